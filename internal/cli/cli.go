@@ -1,0 +1,79 @@
+// Package cli is the command line: one file for each command.
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+// Console is where a command reads and prints. Data goes to Out, everything else to Err.
+type Console struct {
+	In       io.Reader
+	Out, Err io.Writer
+}
+
+type command struct {
+	name, help, group string
+	// build returns a kong struct whose Run method may take a context.Context and a *Console.
+	build func() any
+}
+
+var commands []command
+
+const (
+	groupFlows   = "Flows and writing"
+	groupToolbox = "Parquet toolbox"
+)
+
+// register adds the command that the struct T describes.
+func register[T any](name, group, help string) {
+	commands = append(commands, command{name, help, group, func() any { return new(T) }})
+}
+
+// Main runs the process's command line until it ends or a signal stops it, and returns the exit status.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// After the first signal, a second one ends the process at once.
+	context.AfterFunc(ctx, stop)
+	return Run(ctx, os.Args[1:], &Console{In: os.Stdin, Out: os.Stdout, Err: os.Stderr})
+}
+
+// Run runs one command line and returns the exit status: 1 when the command failed, 2 for bad usage.
+func Run(ctx context.Context, args []string, console *Console) int {
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	helped := false
+	options := []kong.Option{
+		kong.Name("parqflow"),
+		kong.Description("Gets sensor data into Parquet."),
+		kong.Writers(console.Out, console.Err),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.Exit(func(int) { helped = true }),
+		kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.Bind(console),
+	}
+	for _, c := range commands {
+		options = append(options, kong.DynamicCommand(c.name, c.help, c.group, c.build()))
+	}
+	parsed, err := kong.Must(&struct{}{}, options...).Parse(args)
+	if helped {
+		return 0
+	}
+	status := 2
+	if err == nil {
+		status, err = 1, parsed.Run()
+	}
+	if err != nil {
+		_, _ = fmt.Fprintf(console.Err, "parqflow: %v\n", err)
+		return status
+	}
+	return 0
+}

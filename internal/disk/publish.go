@@ -1,0 +1,84 @@
+package disk
+
+import (
+	"crypto/rand"
+	"errors"
+	"os"
+	"path/filepath"
+)
+
+// TempDir is the hidden folder, beside a target, that holds unfinished files and locks.
+// Sync tools skip it, and it is on the target's file system, so a rename out of it is atomic.
+const TempDir = ".tmp"
+
+// tempSuffix keeps unfinished files out of a *.parquet glob.
+const tempSuffix = ".part"
+
+// Pending is the next version of a file. Nobody sees it until Publish.
+type Pending struct {
+	File
+	fsys         FS
+	temp, target string
+	closed, done bool
+}
+
+// Create starts the next version of target, making folders as needed.
+func Create(fsys FS, target string) (*Pending, error) {
+	dir := filepath.Join(filepath.Dir(target), TempDir)
+	if err := MkdirAll(fsys, dir); err != nil {
+		return nil, err
+	}
+	temp := filepath.Join(dir, filepath.Base(target)+"."+rand.Text()[:10]+tempSuffix)
+	file, err := fsys.OpenFile(temp, os.O_RDWR|os.O_CREATE|os.O_EXCL)
+	if err != nil {
+		return nil, err
+	}
+	return &Pending{File: file, fsys: fsys, temp: temp, target: target}, nil
+}
+
+// Seal syncs and closes the file, so that many can wait for Publish without holding a handle each.
+func (p *Pending) Seal() error {
+	if p.closed {
+		return nil
+	}
+	p.closed = true
+	return errors.Join(p.Sync(), p.Close())
+}
+
+// Publish replaces the target. A crash at any point leaves the old file or the new one,
+// and once Publish has returned nil, the new one.
+func (p *Pending) Publish() error {
+	if err := p.Seal(); err != nil {
+		return err
+	}
+	if err := p.fsys.Rename(p.temp, p.target); err != nil {
+		return err
+	}
+	p.done = true
+	return p.fsys.SyncDir(filepath.Dir(p.target))
+}
+
+// Discard removes the file unless it was published. Defer it after Create.
+func (p *Pending) Discard() {
+	if !p.closed {
+		p.closed = true
+		_ = p.Close()
+	}
+	if !p.done {
+		p.done = true
+		_ = p.fsys.Remove(p.temp)
+	}
+}
+
+// WriteFile publishes data as target.
+func WriteFile(fsys FS, target string, data []byte) error {
+	pending, err := Create(fsys, target)
+	if err != nil {
+		return err
+	}
+	defer pending.Discard()
+	if _, err := pending.Write(data); err != nil {
+		return err
+	}
+	return pending.Publish()
+}

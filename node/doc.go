@@ -1,0 +1,2 @@
+// Package node holds the core nodes, one to a file. Importing it registers them.
+package node

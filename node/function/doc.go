@@ -1,0 +1,2 @@
+// Package function holds the function node, which runs JavaScript.
+package function

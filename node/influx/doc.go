@@ -1,0 +1,2 @@
+// Package influx holds the InfluxDB nodes.
+package influx

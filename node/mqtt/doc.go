@@ -1,0 +1,2 @@
+// Package mqtt holds the MQTT nodes.
+package mqtt

@@ -1,0 +1,2 @@
+// Package sparkplug holds the node that decodes Sparkplug B.
+package sparkplug
