@@ -1,0 +1,100 @@
+package remote
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"path"
+	"path/filepath"
+	"strings"
+)
+
+// kind is a sort of storage. Several URL schemes may name one.
+type kind uint8
+
+const (
+	kindLocal kind = iota
+	kindS3
+	kindGCS
+	kindAzure
+	kindHDFS
+	kindHTTP
+)
+
+var kinds = map[string]kind{
+	"file": kindLocal, "s3": kindS3, "gs": kindGCS, "hdfs": kindHDFS, "http": kindHTTP, "https": kindHTTP,
+	"azblob": kindAzure, "az": kindAzure, "wasb": kindAzure, "wasbs": kindAzure, "abfs": kindAzure, "abfss": kindAzure,
+}
+
+// Location is where a file or a folder is.
+type Location struct {
+	// Path is the local path, or the path under a remote host with no leading slash.
+	Path string
+	kind kind
+	url  url.URL
+}
+
+// Parse reads a local path or a URL. Its errors never quote a password or a query, which may hold a token.
+func Parse(location string) (Location, error) {
+	scheme, rest, isURL := strings.Cut(location, "://")
+	kind, known := kinds[strings.ToLower(scheme)]
+	switch {
+	case location == "":
+		return Location{}, errors.New("the file name is empty")
+	case !isURL || strings.ContainsAny(scheme, `/\`):
+		return Location{Path: location}, nil
+	case !known:
+		return Location{}, fmt.Errorf("unknown location scheme %q; use a path, or file, s3, gs, azblob, az, wasbs, abfss, hdfs, http or https", scheme)
+	case kind == kindLocal:
+		return parseFileURL(rest)
+	}
+	parsed, err := url.Parse(location)
+	if err != nil {
+		return Location{}, fmt.Errorf("the %s:// location is not a valid URL: %w", scheme, errors.Unwrap(err))
+	}
+	at := Location{Path: strings.TrimPrefix(parsed.Path, "/"), kind: kind, url: *parsed}
+	if parsed.Host == "" {
+		return Location{}, fmt.Errorf("%s names no bucket or host", at)
+	}
+	return at, nil
+}
+
+// parseFileURL takes all after file:// as the path, so file://data/a.parquet is relative.
+func parseFileURL(rest string) (Location, error) {
+	name, err := url.PathUnescape(rest)
+	if err != nil {
+		return Location{}, fmt.Errorf("file://%s: %w", rest, err)
+	}
+	if drive := strings.TrimPrefix(name, "/"); filepath.VolumeName(drive) != "" {
+		name = drive
+	}
+	if name == "" {
+		return Location{}, errors.New("file:// names no path")
+	}
+	return Location{Path: filepath.FromSlash(name)}, nil
+}
+
+// IsLocal reports whether Path is a path of this machine.
+func (l Location) IsLocal() bool { return l.kind == kindLocal }
+
+// Join returns the location of a slash-separated name in the folder l.
+func (l Location) Join(name string) Location {
+	if l.IsLocal() {
+		l.Path = filepath.Join(l.Path, filepath.FromSlash(name))
+	} else {
+		l.Path = path.Join(l.Path, name)
+	}
+	return l
+}
+
+// String spells the location for people, without its password or query.
+func (l Location) String() string {
+	if l.IsLocal() {
+		return l.Path
+	}
+	host := l.url.Host
+	if user := l.url.User.Username(); user != "" && (l.kind == kindAzure || l.kind == kindHDFS) {
+		host = user + "@" + host
+	}
+	return l.url.Scheme + "://" + host + "/" + l.Path
+}
