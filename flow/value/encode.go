@@ -1,0 +1,169 @@
+package value
+
+import (
+	"encoding/json"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+)
+
+// AppendJSON appends v as JavaScript's JSON.stringify writes it, except that
+// integers are exact and a Lazy value writes its own text.
+func AppendJSON(dst []byte, v any) []byte { return Encoder{}.Append(dst, v) }
+
+// Encoder writes values as JSON. The zero Encoder is AppendJSON.
+type Encoder struct {
+	// Indent, if set, puts each member on its own line, indented by this for each level.
+	Indent string
+	// Reformat writes Lazy values like any other, in place of their own text and spacing.
+	Reformat bool
+	// KeepFloats keeps what a column's type depends on: a whole float64 is
+	// written as 1.0, and NaN and Infinity as those bare words in place of null.
+	KeepFloats bool
+}
+
+// Append appends v as JSON.
+func (e Encoder) Append(dst []byte, v any) []byte { return e.append(dst, v, 0) }
+
+func (e *Encoder) append(dst []byte, v any, depth int) []byte {
+	switch t := v.(type) {
+	case nil:
+		return append(dst, "null"...)
+	case string:
+		return AppendQuoted(dst, t)
+	case int64:
+		return strconv.AppendInt(dst, t, 10)
+	case float64:
+		return e.float(dst, t)
+	case uint64:
+		return strconv.AppendUint(dst, t, 10)
+	case bool:
+		return strconv.AppendBool(dst, t)
+	case *Object:
+		return e.container(dst, "{}", t.keys, t.values, depth)
+	case []any:
+		return e.container(dst, "[]", nil, t, depth)
+	case time.Time:
+		return AppendQuoted(dst, FormatTime(t))
+	case []byte:
+		return e.append(dst, NewObject("type", "Buffer", "data", Bytes(t)), depth)
+	case Lazy:
+		if e.Reformat || e.Indent != "" {
+			return e.append(dst, t.Value(), depth)
+		}
+		return t.AppendJSON(dst)
+	}
+	// A node written in Go may have put any Go value in the message.
+	text, err := json.Marshal(v)
+	if err != nil {
+		return append(dst, "null"...)
+	}
+	return append(dst, text...)
+}
+
+func (e *Encoder) container(dst []byte, brackets string, keys []string, values []any, depth int) []byte {
+	if len(values) == 0 {
+		return append(dst, brackets...)
+	}
+	dst = append(dst, brackets[0])
+	for i, v := range values {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		dst = e.newline(dst, depth+1)
+		if keys != nil {
+			dst = append(AppendQuoted(dst, keys[i]), ':')
+			if e.Indent != "" {
+				dst = append(dst, ' ')
+			}
+		}
+		dst = e.append(dst, v, depth+1)
+	}
+	return append(e.newline(dst, depth), brackets[1])
+}
+
+func (e *Encoder) newline(dst []byte, depth int) []byte {
+	if e.Indent == "" {
+		return dst
+	}
+	return append(append(dst, '\n'), strings.Repeat(e.Indent, depth)...)
+}
+
+func (e *Encoder) float(dst []byte, f float64) []byte {
+	if !e.KeepFloats && (math.IsNaN(f) || math.IsInf(f, 0)) {
+		return append(dst, "null"...)
+	}
+	dst = appendFloat(dst, f)
+	if e.KeepFloats && f == math.Trunc(f) && math.Abs(f) < 1e21 {
+		dst = append(dst, ".0"...)
+	}
+	return dst
+}
+
+// appendFloat writes f as JavaScript does.
+func appendFloat(dst []byte, f float64) []byte {
+	switch size := math.Abs(f); {
+	case f == 0:
+		return append(dst, '0')
+	case math.IsInf(f, 1):
+		return append(dst, "Infinity"...)
+	case math.IsInf(f, -1):
+		return append(dst, "-Infinity"...)
+	case size < 1e-6 || size >= 1e21:
+		dst = strconv.AppendFloat(dst, f, 'e', -1, 64)
+		if n := len(dst); dst[n-4] == 'e' && dst[n-2] == '0' { // 1e-07 is 1e-7
+			dst = append(dst[:n-2], dst[n-1])
+		}
+		return dst
+	}
+	return strconv.AppendFloat(dst, f, 'f', -1, 64)
+}
+
+// AppendQuoted appends text as a JSON string. Bytes that are not UTF-8 become U+FFFD.
+func AppendQuoted(dst []byte, text string) []byte {
+	dst = append(dst, '"')
+	start := 0
+	for i := 0; i < len(text); i++ {
+		c := text[i]
+		if special[c] {
+			dst = appendEscape(append(dst, text[start:i]...), c)
+			start = i + 1
+		} else if c >= utf8.RuneSelf {
+			r, size := utf8.DecodeRuneInString(text[i:])
+			if size == 1 {
+				dst = utf8.AppendRune(append(dst, text[start:i]...), r)
+				start = i + 1
+			}
+			i += size - 1
+		}
+	}
+	return append(append(dst, text[start:]...), '"')
+}
+
+func appendEscape(dst []byte, c byte) []byte {
+	const hex = "0123456789abcdef"
+	if i := strings.IndexByte("\"\\\b\f\n\r\t", c); i >= 0 {
+		return append(dst, '\\', `"\bfnrt`[i])
+	}
+	return append(dst, '\\', 'u', '0', '0', hex[c>>4], hex[c&15])
+}
+
+// FormatTime writes t in UTC as Date.toISOString does, with more than three
+// decimals only where t needs them.
+func FormatTime(t time.Time) string {
+	if t.Nanosecond()%int(time.Millisecond) != 0 {
+		return t.UTC().Format(time.RFC3339Nano)
+	}
+	return t.UTC().Format("2006-01-02T15:04:05.000Z")
+}
+
+// Bytes returns a buffer's bytes as an array of numbers.
+func Bytes(buffer []byte) []any {
+	numbers := make([]any, len(buffer))
+	for i, b := range buffer {
+		numbers[i] = int64(b)
+	}
+	return numbers
+}

@@ -1,0 +1,230 @@
+package value
+
+import (
+	"math"
+	"slices"
+	"strconv"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// Parse turns JSON text into a value that shares no memory with it. A number
+// without fraction or exponent becomes an integer if 64 bits hold it; any other
+// becomes a float64. Its error is a *SyntaxError.
+func Parse(data []byte) (any, error) {
+	raw, err := NewRaw(data)
+	if err != nil {
+		return nil, err
+	}
+	return raw.Value(), nil
+}
+
+// parser builds values from text that is known to be valid.
+type parser struct {
+	data   []byte
+	pos    int
+	stack  []any      // members of the containers that are open
+	shapes [][]string // by depth: the keys of the last object, which the next one usually repeats
+}
+
+// next consumes and returns the next byte that is not space.
+func (p *parser) next() byte {
+	p.pos = skipSpace(p.data, p.pos) + 1
+	return byteAt(p.data, p.pos-1)
+}
+
+// more steps to the next member of the open container, or past its end.
+func (p *parser) more() bool {
+	switch p.next() {
+	case ',':
+		return true
+	case ']', '}', 0:
+		return false
+	}
+	p.pos--
+	return true
+}
+
+func (p *parser) value(depth int) any {
+	switch p.next() {
+	case '"':
+		return string(p.text())
+	case '{':
+		return p.object(depth)
+	case '[':
+		return p.array(depth)
+	case 't':
+		p.pos += len("rue")
+		return true
+	case 'f':
+		p.pos += len("alse")
+		return false
+	case 'n':
+		p.pos += len("ull")
+		return nil
+	case '-':
+		return p.number(p.pos-1, true)
+	case 0:
+		return nil
+	}
+	p.pos--
+	return p.number(p.pos, false)
+}
+
+func (p *parser) pop(base int) []any {
+	members := make([]any, len(p.stack)-base)
+	copy(members, p.stack[base:])
+	p.stack = p.stack[:base]
+	return members
+}
+
+func (p *parser) push(v any) {
+	if p.stack == nil {
+		p.stack = make([]any, 0, 16)
+	}
+	p.stack = append(p.stack, v)
+}
+
+func (p *parser) array(depth int) []any {
+	base := len(p.stack)
+	for p.more() {
+		p.push(p.value(depth + 1))
+	}
+	return p.pop(base)
+}
+
+func (p *parser) object(depth int) *Object {
+	for len(p.shapes) <= depth {
+		p.shapes = append(p.shapes, nil)
+	}
+	base, keys, known := len(p.stack), p.shapes[depth], true
+	for n := 0; p.more(); n++ {
+		if key := p.key(); !known {
+			keys = append(keys, string(key))
+		} else if n == len(keys) || keys[n] != string(key) {
+			keys, known = append(append(make([]string, 0, n+8), keys[:n]...), string(key)), false
+		}
+		p.push(p.value(depth + 1))
+	}
+	values := p.pop(base)
+	o := ObjectOf(keys[:len(values)], values)
+	if !known {
+		if o.repeatsKey() {
+			o = withoutRepeats(keys, values)
+		}
+		p.shapes[depth] = o.keys
+	}
+	return o
+}
+
+func (o *Object) repeatsKey() bool {
+	if o.index != nil {
+		return len(o.index) < len(o.keys)
+	}
+	for i, key := range o.keys {
+		if slices.Contains(o.keys[:i], key) {
+			return true
+		}
+	}
+	return false
+}
+
+func withoutRepeats(keys []string, values []any) *Object {
+	o := &Object{}
+	for i, key := range keys {
+		o.Set(key, values[i])
+	}
+	return o
+}
+
+// key reads a name and its colon.
+func (p *parser) key() []byte {
+	p.next()
+	name := p.text()
+	p.next()
+	return name
+}
+
+// text reads a string whose opening quote has been consumed.
+func (p *parser) text() []byte {
+	var unescaped []byte
+	for {
+		start := p.pos
+		p.pos = skipPlain(p.data, start) + 1
+		plain := p.data[start : p.pos-1]
+		if byteAt(p.data, p.pos-1) == '\\' {
+			unescaped = utf8.AppendRune(append(unescaped, plain...), p.escape())
+		} else if unescaped == nil {
+			return plain
+		} else {
+			return append(unescaped, plain...)
+		}
+	}
+}
+
+var escapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
+
+func (p *parser) escape() rune {
+	if c := p.next(); c != 'u' {
+		return rune(escapes[c])
+	}
+	r := hex4(p.data, p.pos)
+	p.pos += 4
+	if utf16.IsSurrogate(r) && byteAt(p.data, p.pos) == '\\' && byteAt(p.data, p.pos+1) == 'u' {
+		if pair := utf16.DecodeRune(r, hex4(p.data, p.pos+2)); pair != utf8.RuneError {
+			p.pos += 6
+			return pair
+		}
+	}
+	return r
+}
+
+// digits adds the digits at the position to n, and counts them.
+func (p *parser) digits(n uint64) (uint64, int) {
+	i := p.pos
+	for ; isDigit(byteAt(p.data, i)); i++ {
+		n = n*10 + uint64(p.data[i]-'0')
+	}
+	count := i - p.pos
+	p.pos = i
+	return n, count
+}
+
+func (p *parser) number(start int, negative bool) any {
+	n, whole := p.digits(0)
+	fraction := 0
+	if byteAt(p.data, p.pos) == '.' {
+		p.pos++
+		n, fraction = p.digits(n)
+	}
+	exponent := byteAt(p.data, p.pos)|0x20 == 'e'
+	if exponent {
+		p.pos += 2 // the letter, and a sign or the first digit
+		p.digits(0)
+	}
+	signed := int64(n)
+	if negative {
+		signed = -signed
+	}
+	switch {
+	case exponent || (negative && n == 0):
+	case fraction == 0 && whole <= 18:
+		return signed
+	case fraction > 0 && whole+fraction <= 15:
+		// Both operands are exact, so the one rounding of the division is the right one.
+		return float64(signed) / math.Pow10(fraction)
+	}
+	return parseNumber(string(p.data[start:p.pos]))
+}
+
+// parseNumber reads a decimal number as the narrowest type that is exact.
+func parseNumber(text string) any {
+	if n, err := strconv.ParseInt(text, 10, 64); err == nil && (n != 0 || text[0] != '-') {
+		return n
+	}
+	if n, err := strconv.ParseUint(text, 10, 64); err == nil {
+		return n
+	}
+	f, _ := strconv.ParseFloat(text, 64) // out of range gives an infinity, as in JavaScript
+	return f
+}

@@ -1,0 +1,171 @@
+package value
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"unicode/utf16"
+)
+
+// maxGap is how far past its end an array may be set, which fills the gap with nulls.
+const maxGap = 1 << 16
+
+// Get returns the value at p, parsed if it is Lazy. It only reads: Lazy values
+// in root stay as they are, so to change the result, Set it back.
+func (p Path) Get(root *Object) (any, bool) {
+	v, ok := p.Peek(root)
+	return Resolve(v), ok
+}
+
+// Peek is Get without the last parse: the result may be Lazy. It steps through
+// Raw text without building the parts that it passes.
+func (p Path) Peek(root *Object) (v any, ok bool) {
+	p, err := p.Bind(root)
+	if err != nil {
+		return nil, false
+	}
+	v = root
+	for _, s := range p.steps {
+		if v, ok = child(v, s.key); !ok {
+			break
+		}
+	}
+	return v, ok
+}
+
+func child(v any, key string) (any, bool) {
+	switch t := v.(type) {
+	case *Object:
+		return t.Peek(key)
+	case Raw:
+		return t.child(key)
+	case Lazy:
+		return child(t.Value(), key)
+	case []any:
+		return element(t, key, func(e any) any { return e })
+	case []byte:
+		return element(t, key, func(b byte) any { return int64(b) })
+	case string:
+		return element(utf16.Encode([]rune(t)), key, func(unit uint16) any { return string(rune(unit)) })
+	}
+	return nil, false
+}
+
+func element[E any](list []E, key string, convert func(E) any) (any, bool) {
+	if key == "length" {
+		return int64(len(list)), true
+	}
+	if i, err := strconv.Atoi(key); err == nil && i >= 0 && i < len(list) {
+		return convert(list[i]), true
+	}
+	return nil, false
+}
+
+// Bind fills in references such as [msg.topic] from msg. Get, Set and Delete do
+// this with their root; a path into context needs it done first.
+func (p Path) Bind(msg *Object) (Path, error) {
+	for i, s := range p.steps {
+		if s.ref == nil {
+			continue
+		}
+		key, ok := s.ref.Get(msg)
+		if !ok {
+			return Path{}, fmt.Errorf("cannot find %s: %s is not set", p, s.ref)
+		}
+		p.steps = slices.Clone(p.steps)
+		p.steps[i] = step{key: String(key), index: IsNumber(key)}
+	}
+	return p, nil
+}
+
+// Head returns the first key of a bound path, and whether more keys follow it.
+func (p Path) Head() (key string, nested bool) {
+	if len(p.steps) == 0 {
+		return "", false
+	}
+	return p.steps[0].key, len(p.steps) > 1
+}
+
+// Set puts v at p, making the objects and arrays that are missing on the way.
+// Lazy values are parsed only where the path leads through them.
+func (p Path) Set(root *Object, v any) error {
+	bound, err := p.Bind(root)
+	if err != nil {
+		return err
+	}
+	if len(bound.steps) == 0 {
+		return fmt.Errorf("cannot set a property that has no name")
+	}
+	if _, err := set(root, bound.steps, v); err != nil {
+		return fmt.Errorf("cannot set %s: %w", p, err)
+	}
+	return nil
+}
+
+// set returns parent with v at steps. It is a new value if it was parsed or has grown.
+func set(parent any, steps []step, v any) (any, error) {
+	parent, key := Resolve(parent), steps[0].key
+	if len(steps) > 1 {
+		inner, ok := child(parent, key)
+		if !ok && steps[1].index {
+			inner = []any{}
+		} else if !ok {
+			inner = &Object{}
+		}
+		var err error
+		if v, err = set(inner, steps[1:], v); err != nil {
+			return nil, err
+		}
+	}
+	return setChild(parent, key, v)
+}
+
+func setChild(parent any, key string, v any) (any, error) {
+	if o, ok := parent.(*Object); ok {
+		o.Set(key, v)
+		return o, nil
+	}
+	if i, err := strconv.Atoi(key); err == nil && i >= 0 {
+		if list, ok := parent.([]any); ok && i <= len(list)+maxGap {
+			list = append(list, make([]any, max(0, i+1-len(list)))...)
+			list[i] = v
+			return list, nil
+		}
+		if buffer, ok := parent.([]byte); ok && i < len(buffer) {
+			buffer[i] = byte(int64(Float(v)))
+			return buffer, nil
+		}
+	}
+	return nil, fmt.Errorf("a value of type %s has no place for %q", Kind(parent), key)
+}
+
+// Delete removes the value at p, if there is one. Later elements of an array move up.
+func (p Path) Delete(root *Object) {
+	if bound, err := p.Bind(root); err == nil && len(bound.steps) > 0 {
+		remove(root, bound.steps)
+	}
+}
+
+func remove(parent any, steps []step) any {
+	key := steps[0].key
+	if _, ok := child(parent, key); !ok {
+		return parent
+	}
+	parent = Resolve(parent)
+	if len(steps) > 1 {
+		inner, _ := child(parent, key)
+		if changed, err := setChild(parent, key, remove(inner, steps[1:])); err == nil {
+			return changed
+		}
+		return parent
+	}
+	switch t := parent.(type) {
+	case *Object:
+		t.Delete(key)
+	case []any:
+		if i, err := strconv.Atoi(key); err == nil {
+			return slices.Concat(t[:i], t[i+1:])
+		}
+	}
+	return parent
+}
