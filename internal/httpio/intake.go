@@ -1,0 +1,143 @@
+package httpio
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+)
+
+const (
+	// smallBody divides the memory in two pools, so that a slow large upload never keeps a sensor's readings out.
+	smallBody = 1 << 20
+	// progress is how much of a body must arrive to earn another stall timeout.
+	progress = 1 << 10
+	// memoryWait is how long a request queues for memory before it is told to come back.
+	memoryWait = 3 * time.Second
+	// lingerTime is how long the rest of a refused body is read and dropped.
+	lingerTime = 3 * time.Second
+)
+
+// Limits bound what requests may cost.
+type Limits struct {
+	// MaxBody is the largest body in bytes, before and after decompression.
+	MaxBody int64
+	// Memory is the budget for large bodies in flight. Small ones get a quarter as much again.
+	Memory int64
+	// Stall is how long a client may send next to nothing.
+	Stall time.Duration
+	// Answer is how long a flow may take to answer.
+	Answer time.Duration
+}
+
+// Intake admits request bodies within one memory budget.
+type Intake struct {
+	limits       Limits
+	small, large *semaphore.Weighted
+}
+
+// NewIntake returns an Intake. The budget always has room for one body of the largest size.
+func NewIntake(limits Limits) *Intake {
+	limits.Memory = max(limits.Memory, limits.MaxBody)
+	return &Intake{
+		limits: limits,
+		small:  semaphore.NewWeighted(max(limits.Memory/4, smallBody)),
+		large:  semaphore.NewWeighted(limits.Memory),
+	}
+}
+
+// Limit lets next call [ReadBody], and gives the body's memory back when next returns.
+func (in *Intake) Limit(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		b := &body{ReadCloser: r.Body, intake: in, writer: w, ctx: r.Context()}
+		r.Body = b
+		defer func() {
+			r.Body = b.ReadCloser // net/http looks at its own body to decide whether the connection can be used again
+			b.release()
+			if !b.ended && r.ContentLength != 0 {
+				b.linger()
+			}
+		}()
+		next.ServeHTTP(w, r)
+	})
+}
+
+// LimitsOf returns the limits of a request that came through [Intake.Limit].
+func LimitsOf(r *http.Request) Limits { return r.Body.(*body).intake.limits }
+
+// body is a request body with the memory that is reserved for it.
+type body struct {
+	io.ReadCloser
+	intake       *Intake
+	writer       http.ResponseWriter
+	ctx          context.Context
+	small, large int64 // bytes reserved in each pool
+	unpaid       int   // bytes read since the deadline last moved
+	ended        bool
+}
+
+// Read moves the read deadline on for as long as the client makes progress.
+func (b *body) Read(p []byte) (int, error) {
+	if b.unpaid >= progress && !b.ended {
+		b.unpaid = 0
+		b.allow(b.intake.limits.Stall)
+	}
+	n, err := b.ReadCloser.Read(p)
+	b.unpaid += n
+	b.ended = b.ended || err != nil
+	return n, err
+}
+
+func (b *body) allow(d time.Duration) {
+	_ = http.NewResponseController(b.writer).SetReadDeadline(time.Now().Add(d)) // only test recorders cannot
+}
+
+// reserve raises the body's share of the budget to size bytes.
+func (b *body) reserve(size int64) error {
+	pool, held := b.intake.large, &b.large
+	if size <= smallBody {
+		pool, held = b.intake.small, &b.small
+	}
+	more := min(size, b.intake.limits.MaxBody) - *held
+	if more <= 0 {
+		return nil
+	}
+	if !pool.TryAcquire(more) {
+		ctx, cancel := context.WithTimeout(b.ctx, memoryWait)
+		defer cancel()
+		if size > smallBody {
+			b.releaseSmall()
+		}
+		if pool.Acquire(ctx, more) != nil {
+			return Errorf(http.StatusServiceUnavailable, "the server is busy with other requests; send this one again in a moment")
+		}
+		b.unpaid = progress // the wait was ours, not the client's
+	}
+	*held += more
+	return nil
+}
+
+func (b *body) releaseSmall() {
+	if b.small > 0 {
+		b.intake.small.Release(b.small)
+		b.small = 0
+	}
+}
+
+func (b *body) release() {
+	b.releaseSmall()
+	if b.large > 0 {
+		b.intake.large.Release(b.large)
+	}
+}
+
+// linger sends the reply and drops the rest of the body. Closing on unread data would reset the
+// connection, and a client that sends its whole body before it reads would never see the refusal.
+func (b *body) linger() {
+	if http.NewResponseController(b.writer).Flush() == nil {
+		b.allow(lingerTime)
+		_, _ = io.Copy(io.Discard, b.ReadCloser)
+	}
+}
