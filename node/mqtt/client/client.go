@@ -1,0 +1,209 @@
+// Package client is one connection to an MQTT broker, the same for every protocol version.
+//
+// It settles what the Paho libraries leave to their caller: messages come in order to one handler
+// that is in place before the first of them, nothing is acknowledged until the caller says so,
+// a handler may block without losing the connection, and a message of any size can be got past.
+// Reconnecting is left to the caller, who dials again.
+package client
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net/url"
+	"time"
+)
+
+// Version is a protocol level, numbered as in the CONNECT packet.
+type Version byte
+
+// The protocol versions.
+const (
+	Newest Version = 0 // 5, or 3.1.1 where the broker does not speak it
+	V31    Version = 3
+	V311   Version = 4
+	V5     Version = 5
+)
+
+// DefaultMaxPayload is the largest payload that is taken whole, unless Config says otherwise.
+const DefaultMaxPayload = 16 << 20
+
+// answerTimeout bounds connecting, and each wait for the broker's answer to a request.
+const answerTimeout = 15 * time.Second
+
+// ErrRefused marks the broker's considered "no", as opposed to a failing network.
+var ErrRefused = errors.New("refused by the broker")
+
+var errNoAnswer = errors.New("the broker did not answer")
+
+// Config says where and how to connect.
+type Config struct {
+	URL                *url.URL // mqtt, mqtts, ws or wss
+	TLS                *tls.Config
+	Version            Version
+	ClientID           string
+	Username, Password string
+	CleanSession       bool
+	KeepAlive          time.Duration // zero for none
+	MaxPayload         int
+	Will               *Message
+
+	// These apply to MQTT 5 alone.
+	SessionExpiry  uint32 // seconds
+	ReceiveMaximum uint16 // zero for the most that the protocol allows
+	WillDelay      uint32 // seconds
+	User           []UserProperty
+}
+
+// Message is a published message.
+type Message struct {
+	Topic   string
+	Payload []byte
+	QoS     byte
+	Retain  bool
+	Properties
+}
+
+// Properties are what MQTT 5 adds to a message.
+type Properties struct {
+	ContentType     string         `json:"contentType,omitempty"`
+	ResponseTopic   string         `json:"responseTopic,omitempty"`
+	CorrelationData []byte         `json:"correlationData,omitempty"`
+	Expiry          *uint32        `json:"expiry,omitempty"` // seconds
+	UTF8            bool           `json:"utf8,omitempty"`
+	User            []UserProperty `json:"user,omitempty"`
+}
+
+// UserProperty is a name and value that the sender chose.
+type UserProperty struct{ Key, Value string }
+
+// Delivery is a message from the broker.
+type Delivery struct {
+	Message
+	// SubscriptionID is the ID of the subscription that matched, where the broker tells.
+	SubscriptionID int
+	// TooLarge says that the payload was over the limit, and only its start is here.
+	TooLarge bool
+	// Ack tells the broker that the message is ours. Call it once for every delivery, in order.
+	// After the connection has ended it does nothing, and the broker sends the message again.
+	Ack func()
+}
+
+// Subscription asks for the messages that match a filter.
+type Subscription struct {
+	Filter string
+	QoS    byte
+
+	// These apply to MQTT 5 alone.
+	ID                int // zero for none
+	NoLocal           bool
+	RetainAsPublished bool
+	RetainHandling    byte
+}
+
+// Conn is an open connection. Its methods may be called from any goroutine.
+type Conn interface {
+	// Subscribe returns the QoS that the broker granted, which may be less than asked.
+	Subscribe(ctx context.Context, s Subscription) (granted byte, err error)
+	Unsubscribe(ctx context.Context, filter string) error
+	// Publish sends m after those of earlier calls. It does not wait for the broker to accept it: wait does.
+	Publish(ctx context.Context, m *Message) (wait func() error)
+	// Session describes what was agreed with the broker.
+	Session() Session
+	// Context ends with the connection, and its cause says why.
+	Context() context.Context
+	// Close disconnects, once the broker has read every acknowledgement, and waits for the handler
+	// to take what had been read. Call it after a lost connection too.
+	Close()
+}
+
+// Session is what was agreed with the broker.
+type Session struct {
+	Version Version
+	Resumed bool // the broker still had our subscriptions and queue
+}
+
+// Dial connects. It calls handle for each message, one at a time, possibly before it returns.
+// While handle blocks, the broker is slowed.
+func Dial(ctx context.Context, cfg Config, handle func(*Delivery)) (Conn, error) {
+	if cfg.MaxPayload == 0 {
+		cfg.MaxPayload = DefaultMaxPayload
+	}
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	sock, err := dialSocket(ctx, &cfg)
+	if err != nil {
+		return nil, err
+	}
+	connect := connect5
+	if cfg.Version == V31 || cfg.Version == V311 {
+		connect = connect3
+	}
+	keep := context.AfterFunc(ctx, func() { sock.fail(errNoAnswer) })
+	conn, err := connect(sock, &cfg)
+	keep()
+	if err == nil {
+		sock.deliver(handle)
+		return conn, nil
+	}
+	sock.fail(err)
+	if errors.Is(err, ErrRefused) {
+		return nil, err
+	}
+	if cfg.Version == Newest && ctx.Err() == nil {
+		cfg.Version = V311
+		return Dial(ctx, cfg, handle)
+	}
+	return nil, fmt.Errorf("no MQTT session (check the port, TLS and the protocol version): %w", context.Cause(sock.ctx))
+}
+
+// answer waits for the broker's answer to a request.
+func answer[T any](ctx context.Context, sock *socket, answers <-chan T) (got T, err error) {
+	select {
+	case got = <-answers:
+		return got, nil
+	default:
+	}
+	select {
+	case got = <-answers:
+	case <-ctx.Done():
+		err = ctx.Err()
+	case <-sock.ctx.Done():
+		err = context.Cause(sock.ctx)
+	case <-time.After(answerTimeout):
+		err = errNoAnswer
+	}
+	return got, err
+}
+
+// refusal words a reason code of MQTT 5, or the return code of 3.1.1 that means the same.
+func refusal(code byte) error {
+	return fmt.Errorf("%w: %s", ErrRefused, reason(code))
+}
+
+func reason(code byte) string {
+	return cmp.Or(reasons[code], fmt.Sprintf("reason code 0x%02X", code))
+}
+
+var reasons = map[byte]string{
+	0x01: "it does not speak this protocol version",
+	0x02: "it does not accept this client id",
+	0x03: "it is unavailable",
+	0x04: "wrong user name or password",
+	0x05: "not authorised; check the user name, password and access rules",
+	0x80: "check its access rules",
+	0x85: "it does not accept this client id",
+	0x86: "wrong user name or password",
+	0x87: "not authorised; check the user name, password and access rules",
+	0x88: "it is unavailable",
+	0x89: "it is busy",
+	0x8B: "it is shutting down",
+	0x8E: "another client connected with the same client id",
+	0x8F: "it does not accept this topic filter",
+	0x90: "it does not accept this topic",
+	0x95: "the message is larger than it allows",
+	0x97: "a quota is used up",
+	0x9E: "it has no shared subscriptions",
+}
