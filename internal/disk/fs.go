@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 )
 
 // FS is the part of a file system that durability depends on. Tests put a double in its place
@@ -53,14 +54,23 @@ func (osFS) Stat(name string) (fs.FileInfo, error)      { return os.Stat(name) }
 func (osFS) ReadDir(name string) ([]fs.DirEntry, error) { return os.ReadDir(name) }
 func (osFS) SyncDir(name string) error                  { return syncDir(name) }
 
+// making keeps a goroutine from relying on a folder that another has made but not yet synced.
+var making sync.Mutex
+
 // MkdirAll makes a folder and its missing parents, durably.
 func MkdirAll(fsys FS, dir string) error {
+	making.Lock()
+	defer making.Unlock()
+	return mkdirAll(fsys, dir)
+}
+
+func mkdirAll(fsys FS, dir string) error {
 	_, err := fsys.Stat(dir)
 	parent := filepath.Dir(dir)
 	if !errors.Is(err, fs.ErrNotExist) || parent == dir {
 		return err
 	}
-	if err := MkdirAll(fsys, parent); err != nil {
+	if err := mkdirAll(fsys, parent); err != nil {
 		return err
 	}
 	if err := fsys.Mkdir(dir); err != nil && !errors.Is(err, fs.ErrExist) {

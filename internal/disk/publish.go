@@ -3,8 +3,10 @@ package disk
 import (
 	"crypto/rand"
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // TempDir is the hidden folder, beside a target, that holds unfinished files and locks.
@@ -22,10 +24,31 @@ type Pending struct {
 	closed, done bool
 }
 
+// MakeTempDir makes a folder durably, and returns the hidden folder inside it, which a crash may take.
+func MakeTempDir(fsys FS, parent string) (string, error) {
+	dir := filepath.Join(parent, TempDir)
+	if _, err := fsys.Stat(dir); err == nil {
+		return dir, nil
+	}
+	if err := MkdirAll(fsys, parent); err != nil {
+		return "", err
+	}
+	if err := fsys.Mkdir(dir); err != nil && !errors.Is(err, fs.ErrExist) {
+		return "", err
+	}
+	return dir, nil
+}
+
+// TargetOf returns the name of the file that a file in the hidden folder was to become.
+func TargetOf(temp string) (target string, ok bool) {
+	rest, ok := strings.CutSuffix(temp, tempSuffix)
+	return strings.TrimSuffix(rest, filepath.Ext(rest)), ok
+}
+
 // Create starts the next version of target, making folders as needed.
 func Create(fsys FS, target string) (*Pending, error) {
-	dir := filepath.Join(filepath.Dir(target), TempDir)
-	if err := MkdirAll(fsys, dir); err != nil {
+	dir, err := MakeTempDir(fsys, filepath.Dir(target))
+	if err != nil {
 		return nil, err
 	}
 	temp := filepath.Join(dir, filepath.Base(target)+"."+rand.Text()[:10]+tempSuffix)

@@ -1,0 +1,58 @@
+package disktest
+
+import (
+	"io"
+	"slices"
+
+	"github.com/parqflow/parqflow/internal/disk"
+)
+
+// file mirrors its writes into its node.
+type file struct {
+	disk.File
+	fsys *FS
+	node *node
+	name string
+}
+
+func (f *file) Write(p []byte) (n int, err error) {
+	err = f.fsys.do("write", f.name, func() error {
+		if n, err = f.File.Write(p); err != nil {
+			return err
+		}
+		end, err := f.File.Seek(0, io.SeekCurrent)
+		f.node.put(p, int(end)-n)
+		return err
+	})
+	return n, err
+}
+
+func (f *file) WriteAt(p []byte, offset int64) (n int, err error) {
+	err = f.fsys.do("write", f.name, func() error {
+		n, err = f.File.WriteAt(p, offset)
+		f.node.put(p[:n], int(offset))
+		return err
+	})
+	return n, err
+}
+
+func (f *file) Truncate(size int64) error {
+	return f.fsys.do("truncate", f.name, func() error {
+		f.node.put(nil, int(size))
+		f.node.data = f.node.data[:size]
+		return f.File.Truncate(size)
+	})
+}
+
+// Sync skips the real call: tests read what is durable from Crash, and run faster without it.
+func (f *file) Sync() error {
+	return f.fsys.do("sync", f.name, func() error {
+		f.node.syncedData = slices.Clone(f.node.data)
+		return nil
+	})
+}
+
+func (n *node) put(p []byte, offset int) {
+	n.data = append(n.data, make([]byte, max(0, offset+len(p)-len(n.data)))...)
+	copy(n.data[offset:], p)
+}

@@ -1,0 +1,66 @@
+package disk_test
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/parqflow/parqflow/internal/disk"
+	"github.com/parqflow/parqflow/internal/disk/disktest"
+)
+
+// survives publishes two versions, cutting the power before each call and after each publish.
+// It leaves out the skip-th sync, and reports whether every cut left a version that is allowed.
+func survives(t *testing.T, skip int) (ok bool, syncs int) {
+	root := t.TempDir()
+	fsys, err := disktest.New(root)
+	if err != nil {
+		t.Fatal(err)
+	}
+	ok = true
+	allowed := []string{"missing"}
+	cut := func() {
+		for _, loss := range disktest.Losses {
+			image := t.TempDir()
+			if err := fsys.Crash(image, loss); err != nil {
+				t.Fatal(err)
+			}
+			content, err := os.ReadFile(filepath.Join(image, "a", "b", "file"))
+			if err != nil {
+				content = []byte("missing")
+			}
+			ok = ok && slices.Contains(allowed, string(content))
+		}
+	}
+	fsys.Before(func(op disktest.Op) error {
+		cut()
+		if op.Kind == "sync" || op.Kind == "syncdir" {
+			if syncs++; syncs == skip {
+				return disktest.ErrSkip
+			}
+		}
+		return nil
+	})
+	for _, version := range []string{"first version", "second version"} {
+		allowed = append(allowed, version)
+		if err := disk.WriteFile(fsys, filepath.Join(root, "a", "b", "file"), []byte(version)); err != nil {
+			t.Fatal(err)
+		}
+		allowed = []string{version}
+		cut()
+	}
+	return ok, syncs
+}
+
+func TestPublishSurvivesPowerCutsAndNeedsEverySync(t *testing.T) {
+	ok, syncs := survives(t, 0)
+	if !ok {
+		t.Fatal("a power cut left a version that is neither the old nor the new one")
+	}
+	for skip := 1; skip <= syncs; skip++ {
+		if ok, _ := survives(t, skip); ok {
+			t.Errorf("sync %d of %d can be left out unnoticed", skip, syncs)
+		}
+	}
+}
