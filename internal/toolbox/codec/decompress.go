@@ -1,0 +1,139 @@
+package codec
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/andybalholm/brotli"
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/snappy"
+	"github.com/klauspost/compress/zstd"
+	"github.com/parquet-go/parquet-go/format"
+	"github.com/pierrec/lz4/v4"
+)
+
+const (
+	// trusted is how much is allocated on a header's word. Past it, memory follows what really decompresses.
+	trusted = 16 << 20
+	// blockRatio is the most that Snappy or LZ4 can expand.
+	blockRatio = 256
+)
+
+var errSize = errors.New("it does not decompress to its stated size")
+
+func unsupported(codec format.CompressionCodec) error {
+	return fmt.Errorf("compression %v: %w", codec, errors.ErrUnsupported)
+}
+
+// Decompress returns the size bytes that src holds. The result is new memory, or src itself when that is
+// not compressed. The error for a codec that cannot be read matches errors.ErrUnsupported.
+func Decompress(codec format.CompressionCodec, src []byte, size int) ([]byte, error) {
+	switch {
+	case codec == format.Uncompressed:
+		return src, nil
+	case size == 0:
+		return nil, nil
+	case size < 0:
+		return nil, errSize
+	}
+	out, err := decompress(codec, src, size)
+	if err == nil && len(out) != size {
+		err = errSize
+	}
+	return out, err
+}
+
+func decompress(codec format.CompressionCodec, src []byte, size int) ([]byte, error) {
+	switch codec {
+	case format.Snappy:
+		if n, err := snappy.DecodedLen(src); err != nil || n != size || size/blockRatio > len(src) {
+			return nil, errSize
+		}
+		return snappy.Decode(nil, src)
+	case format.Gzip:
+		return gunzip(src, size)
+	case format.Brotli:
+		return drain(brotli.NewReader(bytes.NewReader(src)), size)
+	case format.Zstd:
+		return unzstd(src, size)
+	case format.Lz4, format.Lz4Raw:
+		return unlz4(codec, src, size)
+	default:
+		return nil, unsupported(codec)
+	}
+}
+
+func drain(r io.Reader, size int) ([]byte, error) {
+	out := bytes.NewBuffer(make([]byte, 0, min(size, trusted)+bytes.MinRead))
+	_, err := out.ReadFrom(io.LimitReader(r, int64(size)+1))
+	return out.Bytes(), err
+}
+
+var gzipReaders = sync.Pool{New: func() any { return new(gzip.Reader) }}
+
+func gunzip(src []byte, size int) ([]byte, error) {
+	r := gzipReaders.Get().(*gzip.Reader)
+	defer gzipReaders.Put(r)
+	if err := r.Reset(bytes.NewReader(src)); err != nil {
+		return nil, err
+	}
+	return drain(r, size)
+}
+
+var zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
+	return zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecodeAllCapLimit(true))
+})
+
+func unzstd(src []byte, size int) ([]byte, error) {
+	if size > trusted {
+		r, err := zstd.NewReader(bytes.NewReader(src), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20))
+		if err != nil {
+			return nil, err
+		}
+		defer r.Close()
+		return drain(r, size)
+	}
+	decoder, err := zstdDecoder()
+	if err != nil {
+		return nil, err
+	}
+	const slack = 16 // lets the decoder use its wide copies
+	return decoder.DecodeAll(src, make([]byte, 0, size+slack))
+}
+
+// unlz4 reads a bare block. Under the name LZ4, writers have also used Hadoop's framing and LZ4's own.
+func unlz4(codec format.CompressionCodec, src []byte, size int) ([]byte, error) {
+	if size/blockRatio > len(src) {
+		return nil, errSize
+	}
+	out := make([]byte, size)
+	if codec == format.Lz4 {
+		if unframeHadoop(out, src) {
+			return out, nil
+		}
+		if framed, _ := lz4.ValidFrameHeader(src); framed {
+			return drain(lz4.NewReader(bytes.NewReader(src)), size)
+		}
+	}
+	n, err := lz4.UncompressBlock(src, out)
+	return out[:max(n, 0)], err
+}
+
+// unframeHadoop reports whether src is in Hadoop's framing and fills out exactly.
+func unframeHadoop(out, src []byte) bool {
+	for len(src) >= 8 {
+		plain, packed := int64(binary.BigEndian.Uint32(src)), int64(binary.BigEndian.Uint32(src[4:]))
+		if src = src[8:]; plain > int64(len(out)) || packed > int64(len(src)) {
+			return false
+		}
+		if n, err := lz4.UncompressBlock(src[:packed], out[:plain]); err != nil || int64(n) != plain {
+			return false
+		}
+		out, src = out[plain:], src[packed:]
+	}
+	return len(src) == 0 && len(out) == 0
+}

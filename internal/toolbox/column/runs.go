@@ -1,0 +1,131 @@
+package column
+
+import (
+	"encoding/binary"
+	"errors"
+	"math/bits"
+
+	"github.com/parquet-go/bitpack"
+)
+
+// run is a stretch of the RLE encoding: count copies of a value, or count packed values.
+type run struct {
+	count  int
+	value  uint32
+	packed []byte
+}
+
+// cutRun reads the next run, and takes at most limit values from it.
+// parquet-go's decoder takes all that a run claims, which in a damaged page is gigabytes.
+func cutRun(data []byte, width, limit int) (r run, rest []byte, err error) {
+	header, n := binary.Uvarint(data)
+	if n <= 0 || header > 1<<33 {
+		return r, nil, errShort
+	}
+	data = data[n:]
+	if header&1 == 1 {
+		r.count = int(min(header>>1*8, uint64(limit)))
+		size := int((int64(r.count)*int64(width) + 7) / 8)
+		if size > len(data) {
+			return r, nil, errShort
+		}
+		r.packed = data
+		return r, data[size:], nil
+	}
+	size := (width + 7) / 8
+	if size > len(data) {
+		return r, nil, errShort
+	}
+	r.count = int(min(header>>1, uint64(limit)))
+	for i, b := range data[:size] {
+		r.value |= uint32(b) << (8 * i)
+	}
+	return r, data[size:], nil
+}
+
+// unpack fills dst from a run of at least that many values.
+func (r *run) unpack(dst []int32, width int) {
+	if r.packed == nil || width == 0 {
+		spread(dst, int32(r.value))
+		return
+	}
+	packed := r.packed
+	if padded := bitpack.ByteCount(uint(len(dst)))*width + bitpack.PaddingInt32; len(packed) < padded {
+		packed = make([]byte, padded)
+		copy(packed, r.packed)
+	}
+	bitpack.Unpack(dst, packed, uint(width))
+}
+
+func spread[T any](dst []T, value T) {
+	if len(dst) > 0 {
+		dst[0] = value
+		for done := 1; done < len(dst); done *= 2 {
+			copy(dst[done:], dst[:done])
+		}
+	}
+}
+
+var errLevel = errors.New("it holds a level that its column cannot have")
+
+func decodeLevels(data []byte, highest byte, n int) ([]byte, error) {
+	if highest == 0 {
+		return nil, nil
+	}
+	width, levels := bits.Len8(highest), make([]byte, n)
+	for left := levels; len(left) > 0; {
+		r, rest, err := cutRun(data, width, len(left))
+		if err != nil {
+			return nil, err
+		}
+		top := byte(r.value)
+		if r.packed == nil {
+			spread(left[:r.count], top)
+		} else {
+			top = unpackLevels(left[:r.count], r.packed, width)
+		}
+		if top > highest {
+			return nil, errLevel
+		}
+		left, data = left[r.count:], rest
+	}
+	return levels, nil
+}
+
+// unpackLevels returns the highest level that it wrote.
+func unpackLevels(dst, packed []byte, width int) (top byte) {
+	var held uint
+	have, mask := 0, uint(1)<<width-1
+	for i := range dst {
+		if have < width {
+			held, have, packed = held|uint(packed[0])<<have, have+8, packed[1:]
+		}
+		dst[i] = byte(held & mask)
+		top = max(top, dst[i])
+		held, have = held>>width, have-width
+	}
+	return top
+}
+
+func decodeIndexes(data []byte, dictionary *Values, n int) ([]int32, error) {
+	if dictionary == nil || len(data) == 0 || data[0] > 32 {
+		return nil, errors.New("its dictionary is missing")
+	}
+	width, indexes := int(data[0]), make([]int32, n)
+	data = data[1:]
+	for left := indexes; len(left) > 0; {
+		r, rest, err := cutRun(data, width, len(left))
+		if err != nil {
+			return nil, err
+		}
+		r.unpack(left[:r.count], width)
+		left, data = left[r.count:], rest
+	}
+	size := uint32(dictionary.Len())
+	for _, index := range indexes {
+		if uint32(index) >= size {
+			return nil, errors.New("it points outside its dictionary")
+		}
+	}
+	return indexes, nil
+}
