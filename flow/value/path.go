@@ -21,26 +21,39 @@ func (p Path) Get(root *Object) (any, bool) {
 // Raw text without building the parts that it passes.
 func (p Path) Peek(root *Object) (v any, ok bool) {
 	p, err := p.Bind(root)
-	if err != nil {
+	if err != nil || len(p.steps) == 0 {
 		return nil, false
 	}
 	v = root
 	for _, s := range p.steps {
-		if v, ok = child(v, s.key); !ok {
+		if v, ok = Member(v, s.key); !ok {
 			break
 		}
 	}
 	return v, ok
 }
 
-func child(v any, key string) (any, bool) {
+// Reachable reports whether everything before the last part of p exists and is
+// not null. Where it is false, JavaScript throws in place of giving undefined.
+func (p Path) Reachable(root *Object) bool {
+	p, err := p.Bind(root)
+	if err != nil || len(p.steps) <= 1 {
+		return err == nil
+	}
+	parent, ok := Path{steps: p.steps[:len(p.steps)-1]}.Peek(root)
+	return ok && Kind(parent) != "null"
+}
+
+// Member returns what v holds under one key or index, which may be Lazy. Arrays,
+// buffers and strings also have a length.
+func Member(v any, key string) (any, bool) {
 	switch t := v.(type) {
 	case *Object:
 		return t.Peek(key)
-	case Raw:
-		return t.child(key)
+	case interface{ Member(key string) (any, bool) }:
+		return t.Member(key)
 	case Lazy:
-		return child(t.Value(), key)
+		return Member(t.Value(), key)
 	case []any:
 		return element(t, key, func(e any) any { return e })
 	case []byte:
@@ -106,7 +119,7 @@ func (p Path) Set(root *Object, v any) error {
 func set(parent any, steps []step, v any) (any, error) {
 	parent, key := Resolve(parent), steps[0].key
 	if len(steps) > 1 {
-		inner, ok := child(parent, key)
+		inner, ok := Member(parent, key)
 		if !ok && steps[1].index {
 			inner = []any{}
 		} else if !ok {
@@ -148,12 +161,12 @@ func (p Path) Delete(root *Object) {
 
 func remove(parent any, steps []step) any {
 	key := steps[0].key
-	if _, ok := child(parent, key); !ok {
+	if _, ok := Member(parent, key); !ok {
 		return parent
 	}
 	parent = Resolve(parent)
 	if len(steps) > 1 {
-		inner, _ := child(parent, key)
+		inner, _ := Member(parent, key)
 		if changed, err := setChild(parent, key, remove(inner, steps[1:])); err == nil {
 			return changed
 		}

@@ -71,8 +71,8 @@ func (r Raw) members(yield func(name []byte, member Raw) bool) {
 	}
 }
 
-// child finds one member without building the others.
-func (r Raw) child(key string) (found any, ok bool) {
+// Member finds one member without building the others.
+func (r Raw) Member(key string) (found any, ok bool) {
 	switch r.first() {
 	case '{':
 		// Read to the end: of two members with one name, the last counts.
@@ -86,7 +86,7 @@ func (r Raw) child(key string) (found any, ok bool) {
 	case '[':
 		return r.element(key)
 	}
-	return child(r.Value(), key)
+	return Member(r.Value(), key)
 }
 
 func (r Raw) element(key string) (found any, ok bool) {

@@ -13,7 +13,7 @@ import (
 
 // Lazy is a value that is parsed only when a node looks inside it. A Lazy
 // never changes, so clones of a message share it, also across goroutines.
-// It may have a method Size() int that gives the bytes it holds.
+// Like Raw, it may have the methods Size and Member.
 type Lazy interface {
 	// Value builds a fresh tree, which the caller owns and which is not itself Lazy.
 	Value() any
