@@ -123,3 +123,13 @@ func (b *Batch) Take(rows []int32) *Batch {
 	}
 	return out
 }
+
+// Size is about the number of bytes that the column's values hold.
+func (c *Column) Size() int {
+	const stringHeader = 16
+	size := 8*(len(c.Ints)+len(c.Floats)) + len(c.Present) + stringHeader*len(c.Texts)
+	for _, text := range c.Texts {
+		size += len(text)
+	}
+	return size
+}

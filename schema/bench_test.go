@@ -1,0 +1,48 @@
+package schema
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+	"time"
+)
+
+// plantRows spells rows of the thirteen-column plant workload, each through format.
+func plantRows(n int, format string) []string {
+	rows := make([]string, n)
+	for i := range rows {
+		at := time.UnixMilli(1_783_900_800_000 + int64(i/8)*1000).UTC().Format("2006-01-02T15:04:05.000Z")
+		wave := math.Sin(float64(i))
+		rows[i] = fmt.Sprintf(format, at, i%8+1, 72+9*wave, 72.5+9*wave, 120+40*wave, 1.8+wave/3, 35+20*wave, 55+40*wave, 6.5+wave/3, 14+4*wave, i%8*1000, i%3 == 0, []string{"idle", "fill", "heat"}[i%3])
+	}
+	return rows
+}
+
+const plantJSON = `{"_time":%q,"section":"vat-%02d","TempPV":%.2f,"TempSP":%.1f,"AgitRpmPV":%.1f,"PressurePV":%.3f,"FlowPV":%.2f,"LevelPV":%.1f,"pH":%.2f,"MotorAmps":%.2f,"BatchCount":%d,"ValveOpen":%t,"state":%q}`
+
+func benchmarkWrite(b *testing.B, body string, from Origin, o *Options) {
+	data := []byte(body)
+	var stored []Field
+	b.SetBytes(int64(len(data)))
+	b.ReportAllocs()
+	for b.Loop() {
+		rows, err := Decode(data, from, o)
+		if err != nil {
+			b.Fatal(err)
+		}
+		bound, err := rows.Bind(stored, o)
+		if err != nil {
+			b.Fatal(err)
+		}
+		stored = bound.Fields
+	}
+}
+
+func BenchmarkJSONBody(b *testing.B) {
+	benchmarkWrite(b, "["+strings.Join(plantRows(500, plantJSON), ",")+"]", Origin{}, &Options{Key: []string{"_time", "section"}})
+}
+
+func BenchmarkJSONMessage(b *testing.B) {
+	benchmarkWrite(b, plantRows(1, plantJSON)[0], Origin{Topic: "plant/vat"}, &Options{Key: []string{"_time", "section"}})
+}

@@ -1,0 +1,202 @@
+package clock
+
+import (
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Written is a date, with or without a time of day, as people write it.
+// Where it can be read only one way, whatever the custom, both readings are the same.
+type Written struct {
+	DayFirst, MonthFirst     Reading
+	IsDayFirst, IsMonthFirst bool // whether each reading exists
+	Dotted, HasTime          bool
+}
+
+// ParseWritten reads spellings such as 04.03.2025 09:00, 3/4/25 9:00:00 AM, 2025/03/04 09:00, 4-Mar-2025 and 20250304T090000Z.
+func ParseWritten(s string) (w Written, ok bool) {
+	const shortest, longest = len("1/2/06"), 64
+	if len(s) < shortest || len(s) > longest {
+		return w, false
+	}
+	t := tokens(expandBasic(s))
+	t.skipWeekday()
+	first, mark, second := t.datePart(), t.mark(), t.datePart()
+	if first == "" || second == "" || mark == "" {
+		return w, false
+	}
+	firstMonth, secondMonth := monthNamed(first), monthNamed(second)
+	if again := t.mark(); again != mark && firstMonth+secondMonth == 0 {
+		return w, false
+	}
+	third := t.digits()
+	t.skip(".")
+	w.HasTime, w.Dotted = t != "", mark[0] == '.'
+	clock, ok := t.timeOfDay()
+	if !ok {
+		return w, false
+	}
+	switch {
+	case firstMonth > 0:
+		w.DayFirst, w.IsDayFirst = clock.on(third, firstMonth, second)
+	case mark == " " && secondMonth == 0:
+		return w, false
+	case len(first) == 4:
+		w.DayFirst, w.IsDayFirst = clock.on(first, max(secondMonth, small(second)), third)
+	case secondMonth > 0:
+		w.DayFirst, w.IsDayFirst = clock.on(third, secondMonth, first)
+	default:
+		w.DayFirst, w.IsDayFirst = clock.on(third, small(second), first)
+		w.MonthFirst, w.IsMonthFirst = clock.on(third, small(first), second)
+		return w, w.IsDayFirst || w.IsMonthFirst
+	}
+	w.MonthFirst, w.IsMonthFirst = w.DayFirst, w.IsDayFirst
+	return w, w.IsDayFirst
+}
+
+// Certain reports whether the order of day and month makes no difference.
+func (w Written) Certain() bool { return w.IsDayFirst && w.IsMonthFirst && w.DayFirst == w.MonthFirst }
+
+// expandBasic puts the marks into ISO 8601's basic form, 20250304T090000.
+func expandBasic(s string) string {
+	if len(s) < 15 || s[8] != 'T' || strings.Trim(s[:8], "0123456789") != "" {
+		return s
+	}
+	return s[:4] + "-" + s[4:6] + "-" + s[6:11] + ":" + s[11:13] + ":" + s[13:]
+}
+
+// on puts a time of day on a date.
+func (r Reading) on(yearText string, month int, day string) (Reading, bool) {
+	year, _ := strconv.Atoi(yearText)
+	switch {
+	case len(yearText) == 2 && year < 69:
+		year += 2000
+	case len(yearText) == 2:
+		year += 1900
+	case len(yearText) != 4:
+		return r, false
+	}
+	days, exists := civilDays(year, month, small(day))
+	r.Seconds += days * secondsPerDay
+	return r, exists
+}
+
+// small reads a number of one or two digits, or returns -1.
+func small(s string) int {
+	switch len(s) {
+	case 1:
+		return pair('0', s[0])
+	case 2:
+		return pair(s[0], s[1])
+	}
+	return -1
+}
+
+func monthNamed(s string) int {
+	for month := time.January; month <= time.December && len(s) >= 3 && s[0] > '9'; month++ {
+		if abbreviates(s, month.String()) {
+			return int(month)
+		}
+	}
+	return 0
+}
+
+func abbreviates(s, name string) bool {
+	return len(s) >= 3 && len(s) <= len(name) && strings.EqualFold(s, name[:len(s)])
+}
+
+// tokens is the text that is still to be read.
+type tokens string
+
+func (t *tokens) takeWhile(fits func(byte) bool) string {
+	n := 0
+	for n < len(*t) && fits((*t)[n]) {
+		n++
+	}
+	taken := string((*t)[:n])
+	*t = (*t)[n:]
+	return taken
+}
+
+func (t *tokens) digits() string  { return t.takeWhile(func(c byte) bool { return c-'0' <= 9 }) }
+func (t *tokens) letters() string { return t.takeWhile(func(c byte) bool { return c|0x20-'a' < 26 }) }
+func (t *tokens) mark() string    { return t.anyOf("./-, ") }
+
+func (t *tokens) anyOf(set string) string {
+	return t.takeWhile(func(c byte) bool { return strings.IndexByte(set, c) >= 0 })
+}
+
+func (t *tokens) skip(prefix string) bool {
+	found := len(*t) >= len(prefix) && strings.EqualFold(string((*t)[:len(prefix)]), prefix)
+	if found {
+		*t = (*t)[len(prefix):]
+	}
+	return found
+}
+
+func (t *tokens) datePart() string {
+	if part := t.digits(); part != "" {
+		return part
+	}
+	return t.letters()
+}
+
+func (t *tokens) skipWeekday() {
+	rest := *t
+	word := rest.letters()
+	for day := time.Sunday; day <= time.Saturday && word != ""; day++ {
+		if abbreviates(word, day.String()) {
+			rest.mark()
+			*t = rest
+		}
+	}
+}
+
+// timeOfDay reads all that follows a date. Nothing at all is midnight, and 24:00 is the end of the day.
+func (t *tokens) timeOfDay() (r Reading, ok bool) {
+	if *t == "" {
+		return r, true
+	}
+	if t.anyOf("Tt ,_-") == "" {
+		return r, false
+	}
+	hour, mark, minute, second := small(t.digits()), t.anyOf(":."), small(t.digits()), 0
+	if len(mark) != 1 {
+		return r, false
+	}
+	if t.skip(mark) {
+		second = small(t.digits())
+		if t.skip(".") || t.skip(",") {
+			digits := t.digits()
+			if r.Nanos, _ = fraction(digits); digits == "" || strings.Trim(digits[min(len(digits), 9):], "0") != "" {
+				return r, false
+			}
+		}
+	}
+	hour = t.meridiem(hour)
+	if hour|minute|second < 0 || hour > 24 || minute > 59 || second > 59 || hour == 24 && minute+second+int(r.Nanos) > 0 {
+		return r, false
+	}
+	r.Seconds = int64(hour*3600 + minute*60 + second)
+	if t.anyOf(" "); *t == "" {
+		return r, true
+	}
+	offset, ok := parseOffset(strings.TrimSuffix(string(*t), " UTC"))
+	return Reading{r.Seconds - int64(offset), r.Nanos, true}, ok
+}
+
+// meridiem applies an AM or PM to the hour, and returns -1 where they do not go together.
+func (t *tokens) meridiem(hour int) int {
+	t.anyOf(" \u00a0\u202f")
+	afternoon := t.skip("pm") || t.skip("p.m.")
+	switch {
+	case !afternoon && !t.skip("am") && !t.skip("a.m."):
+		return hour
+	case hour < 0 || hour > 12:
+		return -1
+	case afternoon:
+		return hour%12 + 12
+	}
+	return hour % 12
+}

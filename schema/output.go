@@ -1,0 +1,115 @@
+package schema
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"strconv"
+	"unicode/utf8"
+
+	"github.com/parqflow/parqflow/schema/internal/clock"
+)
+
+// AppendJSON appends one row as an object, nulls included. A [Writer] is faster for many rows.
+func (b *Batch) AppendJSON(dst []byte, row int) []byte {
+	dst = append(dst, '{')
+	for i := range b.Columns {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		dst = b.Columns[i].AppendJSON(append(AppendJSONString(dst, b.Columns[i].Name), ':'), row)
+	}
+	return append(dst, '}')
+}
+
+// AppendJSON appends one value. Times are RFC 3339, binary data is base64, and NaN and the infinities are strings.
+func (c *Column) AppendJSON(dst []byte, row int) []byte {
+	if c.IsNull(row) {
+		return append(dst, "null"...)
+	}
+	switch c.Type {
+	case Double, Float:
+		if floatTag(c.Floats[row]) == tagFloat {
+			return c.AppendText(dst, row)
+		}
+	case Boolean, Int32, Int64, Uint64:
+		return c.AppendText(dst, row)
+	case String:
+		return AppendJSONString(dst, c.Texts[row])
+	case JSON:
+		return appendStoredJSON(dst, c.Texts[row])
+	case Foreign:
+		return c.Codec.AppendJSON(dst, c.Texts[row])
+	}
+	return append(c.AppendText(append(dst, '"'), row), '"')
+}
+
+// appendStoredJSON puts JSON text on one line. Another writer may have stored text that is not JSON, which becomes a string.
+func appendStoredJSON(dst []byte, text string) []byte {
+	j := jsonText{s: text, maxDepth: DefaultMaxDepth}
+	if end := j.skipValue(j.skipSpace(0), 1); end < 0 || j.skipSpace(end) != len(text) || !utf8.ValidString(text) {
+		return AppendJSONString(dst, text)
+	}
+	return append(dst, j.compact(0, len(text))...)
+}
+
+// AppendText appends one value as plain text, and nothing for a null.
+func (c *Column) AppendText(dst []byte, row int) []byte {
+	if c.IsNull(row) {
+		return dst
+	}
+	switch c.Type {
+	case Boolean:
+		return strconv.AppendBool(dst, c.Ints[row] != 0)
+	case Int32, Int64:
+		return strconv.AppendInt(dst, c.Ints[row], 10)
+	case Uint64:
+		return strconv.AppendUint(dst, uint64(c.Ints[row]), 10)
+	case Float:
+		return appendFloat(dst, c.Floats[row], 32)
+	case Double:
+		return appendFloat(dst, c.Floats[row], 64)
+	case Binary:
+		return base64.StdEncoding.AppendEncode(dst, []byte(c.Texts[row]))
+	case Date:
+		return clock.AppendDate(dst, readingOf(c.Ints[row], Date, true).Time())
+	case TimestampMillis, Timestamp, TimestampNanos:
+		return readingOf(c.Ints[row], c.Type, !c.Local).Append(dst, clock.OtherStyle)
+	case Foreign:
+		value := c.Codec.AppendJSON(nil, c.Texts[row])
+		if text := ""; value[0] == '"' && json.Unmarshal(value, &text) == nil {
+			return append(dst, text...)
+		}
+		return append(dst, value...)
+	default:
+		return append(dst, c.Texts[row]...)
+	}
+}
+
+// AppendJSONString appends text in quotes. Bytes that are not UTF-8 become U+FFFD.
+func AppendJSONString(dst []byte, text string) []byte {
+	const hex = "0123456789abcdef"
+	dst = append(dst, '"')
+	start := 0
+	for i := 0; i < len(text); {
+		c := text[i]
+		if c < utf8.RuneSelf && !endsPlainText[c] {
+			i++
+			continue
+		}
+		r, size := utf8.DecodeRuneInString(text[i:])
+		dst = append(dst, text[start:i]...)
+		switch {
+		case c >= utf8.RuneSelf:
+			dst = utf8.AppendRune(dst, r)
+		case c >= ' ':
+			dst = append(dst, '\\', c)
+		case c == '\t' || c == '\n' || c == '\r':
+			dst = append(dst, '\\', "tn  r"[c-'\t'])
+		default:
+			dst = append(dst, '\\', 'u', '0', '0', hex[c>>4], hex[c&15])
+		}
+		i += size
+		start = i
+	}
+	return append(append(dst, text[start:]...), '"')
+}
