@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -48,13 +49,26 @@ func Parse(location string) (Location, error) {
 	case kind == kindLocal:
 		return parseFileURL(rest)
 	}
+	return parseURL(location, scheme, kind)
+}
+
+func parseURL(location, scheme string, kind kind) (Location, error) {
+	if kind != kindHTTP {
+		// An object has no fragment, so this is part of its name.
+		location = strings.ReplaceAll(location, "#", "%23")
+	}
 	parsed, err := url.Parse(location)
-	if err != nil {
-		return Location{}, fmt.Errorf("the %s:// location is not a valid URL: %w", scheme, errors.Unwrap(err))
+	if escape, ok := errors.AsType[url.EscapeError](err); ok {
+		return Location{}, fmt.Errorf("the %s:// location has an %w; a %% in a name is written %%25", scheme, escape)
+	} else if err != nil {
+		return Location{}, fmt.Errorf("the %s:// location is not a valid URL", scheme)
 	}
 	at := Location{Path: strings.TrimPrefix(parsed.Path, "/"), kind: kind, url: *parsed}
-	if parsed.Host == "" {
+	switch {
+	case parsed.Host == "":
 		return Location{}, fmt.Errorf("%s names no bucket or host", at)
+	case parsed.User != nil && (kind == kindS3 || kind == kindGCS):
+		return Location{}, fmt.Errorf("%s: keys do not go in the URL; put them in the environment", at)
 	}
 	return at, nil
 }
@@ -97,4 +111,23 @@ func (l Location) String() string {
 		host = user + "@" + host
 	}
 	return l.url.Scheme + "://" + host + "/" + l.Path
+}
+
+// checkFile refuses a location that can only be a bucket or a folder.
+func (l Location) checkFile() error {
+	if l.kind != kindHTTP && (l.Path == "" || strings.HasSuffix(l.Path, "/")) {
+		return fmt.Errorf("%s is a folder; name a file", l)
+	}
+	return nil
+}
+
+// parameters returns the URL's query, which may hold only the given names.
+func (l Location) parameters(known ...string) (url.Values, error) {
+	query := l.url.Query()
+	for name := range query {
+		if !slices.Contains(known, name) {
+			return nil, fmt.Errorf("unknown URL parameter %q (a ? in a file name is written %%3F); known: [%s]", name, strings.Join(known, ", "))
+		}
+	}
+	return query, nil
 }

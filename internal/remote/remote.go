@@ -3,8 +3,11 @@ package remote
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // Options says how to reach a location. Embed it in a kong command for the flags. The zero value is the default.
@@ -39,10 +42,21 @@ func Open(ctx context.Context, location string, options Options) (Reader, error)
 	if err != nil {
 		return nil, err
 	}
-	if !at.IsLocal() {
-		return nil, fmt.Errorf("%s: only local files can be read", at)
+	if at.IsLocal() {
+		return openLocal(at.Path)
 	}
-	return openLocal(at.Path)
+	client, err := Dial(ctx, at, options)
+	if err != nil {
+		return nil, err
+	}
+	object, err := client.Stat(ctx, at)
+	if err != nil {
+		return nil, errors.Join(err, client.Close())
+	}
+	return struct {
+		*Ranges
+		io.Closer
+	}{client.Ranges(ctx, object), client}, nil
 }
 
 // Create starts the next version of the file at a location. Once ctx has ended, Commit fails.
@@ -51,8 +65,40 @@ func Create(ctx context.Context, location string, options Options) (Writer, erro
 	if err != nil {
 		return nil, err
 	}
-	if !at.IsLocal() {
-		return nil, fmt.Errorf("%s: only local files can be written", at)
+	if at.IsLocal() {
+		return createLocal(ctx, at.Path)
 	}
-	return createLocal(ctx, at.Path)
+	if at.kind == kindHTTP {
+		return nil, fmt.Errorf("%s: %w", at, errReadOnly)
+	}
+	options.ObjectVersion = ""
+	client, err := Dial(ctx, at, options)
+	if err != nil {
+		return nil, err
+	}
+	body, pipe := io.Pipe()
+	w := &streamWriter{PipeWriter: pipe}
+	w.put.Go(func() error {
+		defer client.Close()
+		err := client.Put(ctx, at, body, Condition{})
+		body.CloseWithError(err)
+		return err
+	})
+	return w, nil
+}
+
+// streamWriter feeds a Put that is under way. A body that ends in an error stores nothing.
+type streamWriter struct {
+	*io.PipeWriter
+	put errgroup.Group
+}
+
+func (w *streamWriter) Commit() error {
+	_ = w.Close()
+	return w.put.Wait()
+}
+
+func (w *streamWriter) Abort() {
+	w.CloseWithError(errors.New("the write was abandoned"))
+	_ = w.put.Wait()
 }
