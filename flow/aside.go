@@ -1,0 +1,108 @@
+package flow
+
+import (
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/parqflow/parqflow/flow/value"
+)
+
+// Reject is a message that cannot be used, as it was at the node where it failed.
+type Reject struct {
+	// Node names that node for people.
+	Node     string
+	Reason   string
+	Received time.Time
+	// Topic and Filename are the message's properties of those names.
+	Topic, Filename string
+	// Payload is a string or buffer as it is, and anything else as JSON.
+	Payload []byte
+}
+
+// asides hands rejects to [Options.SetAside] in batches. Their messages finish once that has succeeded.
+type asides struct {
+	count atomic.Uint64
+
+	mu       sync.Mutex
+	rejects  []Reject
+	messages []*Msg
+	running  bool
+}
+
+func (rt *Runtime) setAside(m *Msg, reason error) {
+	if rt.options.SetAside == nil {
+		rt.finish(m)
+		return
+	}
+	reject := Reject{
+		Node: m.node.String(), Reason: reason.Error(), Received: m.Received(),
+		Topic: m.Text("topic"), Filename: m.Text("filename"), Payload: m.rejectedPayload(),
+	}
+	a := &rt.asides
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.rejects, a.messages = append(a.rejects, reject), append(a.messages, m)
+	if !a.running {
+		a.running = true
+		rt.workers.Go(rt.writeAsides)
+	}
+}
+
+func (m *Msg) rejectedPayload() []byte {
+	switch payload := m.Payload().(type) {
+	case nil:
+		if m.unpacking() {
+			return m.roots[0].data
+		}
+		return value.AppendJSON(nil, m.Object)
+	case []byte:
+		return payload
+	case string:
+		return []byte(payload)
+	default:
+		return value.Encoder{KeepFloats: true}.Append(nil, payload)
+	}
+}
+
+func (rt *Runtime) writeAsides() {
+	a := &rt.asides
+	for {
+		a.mu.Lock()
+		rejects, messages := a.rejects, a.messages
+		a.rejects, a.messages, a.running = nil, nil, len(rejects) > 0
+		a.mu.Unlock()
+		if len(rejects) == 0 || !rt.persist("set aside", func() error { return rt.writeRejects(rejects) }) {
+			return
+		}
+		a.count.Add(uint64(len(rejects)))
+		rt.loop.push(event{kind: eventCall, fn: func() {
+			for _, m := range messages {
+				rt.finish(m)
+			}
+		}})
+	}
+}
+
+func (rt *Runtime) writeRejects(rejects []Reject) error {
+	if err := rt.options.SetAside(rejects); err != nil {
+		return fmt.Errorf("unusable messages cannot be set aside, so they wait: %w", err)
+	}
+	return nil
+}
+
+// persist repeats a duty until it succeeds, and reports false if the runtime ends first.
+func (rt *Runtime) persist(duty string, attempt func() error) bool {
+	for pause := firstRetry; ; pause = min(2*pause, lastRetry) {
+		err := attempt()
+		if rt.trouble(duty, err); err == nil {
+			return true
+		}
+		select {
+		case <-time.After(pause):
+		case <-rt.ctx.Done():
+			return false
+		}
+	}
+}

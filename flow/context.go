@@ -1,0 +1,63 @@
+package flow
+
+import "github.com/parqflow/parqflow/flow/value"
+
+// Scope says who shares a context.
+type Scope int
+
+// The scopes of Node-RED's context, flow and global.
+const (
+	ScopeNode Scope = iota
+	ScopeFlow
+	ScopeGlobal
+)
+
+// Context is a node's view of a set of values that survives redeploys and restarts. Use it on the loop only.
+//
+// It is saved together with the retirement of the inbox entries that changed it, and only once those
+// messages are through. So rows that wait in it are not lost, and it never filters out a replay.
+type Context struct {
+	node  *Node
+	scope *scope // for a flow context
+	key   string
+}
+
+// Context returns one of the node's contexts. It may be used from Start on.
+func (n *Node) Context(s Scope) *Context {
+	if n.contexts[s] == nil {
+		switch s {
+		case ScopeNode:
+			n.contexts[s] = &Context{node: n, key: "node:" + n.id}
+		case ScopeFlow:
+			n.contexts[s] = &Context{node: n, key: "flow:" + n.scope.id, scope: n.scope}
+		case ScopeGlobal:
+			n.contexts[s] = &Context{node: n, key: "global", scope: n.graph.global}
+		}
+	}
+	return n.contexts[s]
+}
+
+// Parent returns what "$parent." names in a subflow's flow context: that of the flow around it.
+// Anywhere else it returns c.
+func (c *Context) Parent() *Context {
+	if c.scope == nil || c.scope.instance == nil {
+		return c
+	}
+	outer := c.scope.instance.scope
+	return &Context{node: c.node, key: "flow:" + outer.id, scope: outer}
+}
+
+// Read returns the values. Neither they nor the object may be changed or sent on without a clone.
+// Ask again in each turn of the loop.
+func (c *Context) Read() *value.Object { return c.node.rt.keeper.values(c.key) }
+
+// Write returns the values for changing, at any depth, during this turn of the loop.
+// A value.Lazy in them is asked for its Value, on the loop, when they are saved.
+func (c *Context) Write() *value.Object {
+	n := c.node
+	n.rt.keeper.dirty = true
+	if n.leadsToFile || c.scope != nil && c.scope.leadsToFile {
+		n.rt.contextChanged(n)
+	}
+	return c.Read()
+}

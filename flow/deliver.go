@@ -1,0 +1,169 @@
+package flow
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+
+	"github.com/parqflow/parqflow/flow/value"
+)
+
+const (
+	// maxSpin bounds the nodes that a message may pass without any holding it.
+	maxSpin = 2_000_000
+	// maxCircling bounds the messages of one outcome that may be going round a cycle.
+	maxCircling = 50_000
+)
+
+var (
+	errEndless = errors.New("the message has gone round a loop of wires too many times; check the loop's way out")
+	errRunaway = errors.New("a loop of wires keeps multiplying the message; check for two wires that lead back")
+)
+
+func (rt *Runtime) handle(e event) {
+	switch e.kind {
+	case eventDeliver:
+		if rt.track(e.msg) {
+			rt.deliver(e.msg)
+		}
+	case eventDone:
+		if e.msg.state == msgHeld && !e.msg.node.closed.Load() {
+			rt.conclude(e.msg, e.err)
+		}
+	case eventFail:
+		if rt.track(e.msg) {
+			rt.fail(e.msg, e.err, false)
+		}
+	case eventEmit:
+		rt.emit(e.msg)
+	case eventUnpack:
+		rt.unpack(e.msg)
+	case eventCall:
+		if e.node == nil {
+			e.fn()
+		} else if !e.node.closed.Load() {
+			e.node.attempt(func() error { e.fn(); return nil })
+		}
+	case eventQuiet:
+		rt.keeper.reseal()
+	}
+}
+
+// attempt runs node code that has no message to fail.
+func (n *Node) attempt(fn func() error) {
+	if err := guard(fn); err != nil {
+		n.Logf(slog.LevelError, "%v", err)
+	}
+}
+
+// track lists m's outcome as open, if it is new, and reports whether m's node still runs.
+func (rt *Runtime) track(m *Msg) bool {
+	if m.node.closed.Load() {
+		for _, o := range m.roots {
+			o.abandon()
+		}
+		return false
+	}
+	if o := m.roots[0]; o.link.item == nil && !o.over {
+		rt.open.push(o, &o.link)
+	}
+	return true
+}
+
+func (rt *Runtime) emit(m *Msg) {
+	o := m.roots[0]
+	n := rt.Node(o.source)
+	if n == nil || n.closed.Load() {
+		o.abandon()
+		return
+	}
+	rt.open.push(o, &o.link)
+	n.Send(m)
+	o.release()
+}
+
+func (rt *Runtime) unpack(m *Msg) {
+	o := m.roots[0]
+	m.Object = &value.Object{}
+	m.node = rt.Node(o.source)
+	if m.node == nil {
+		m.node = rt.graph.Load().missing(o.source)
+	}
+	m.count(1)
+	if !rt.track(m) {
+		return
+	}
+	unpacker, ok := m.node.impl.(Unpacker)
+	rt.run(m, func() error {
+		if !ok {
+			return fmt.Errorf("the node %q that took this message is no longer in the flows", o.source)
+		}
+		return unpacker.Unpack(m, o.data)
+	})
+}
+
+func (rt *Runtime) deliver(m *Msg) {
+	n := m.node
+	n.meter.received.Add(1)
+	n.inputs++
+	m.order = n.inputs
+	switch {
+	case m.route.spin > maxSpin:
+		rt.fail(m, errEndless, false)
+	case n.graph.circled(m.route) && m.roots[0].pending.Load() > maxCircling:
+		rt.fail(m, errRunaway, false)
+	case len(n.retries.queue) > 0 && m.owed() && !m.Awaited():
+		n.retries.add(m)
+	case m.alreadyWritten():
+		n.Send(m)
+		rt.finish(m)
+	default:
+		rt.input(m)
+	}
+}
+
+func (rt *Runtime) input(m *Msg) {
+	rt.run(m, func() error { return m.node.handler.Input(m) })
+}
+
+func (rt *Runtime) run(m *Msg, code func() error) {
+	m.state, rt.current = msgRunning, m
+	err := guard(code)
+	rt.current = nil
+	if err != nil || m.state != msgHeld {
+		rt.conclude(m, err)
+	}
+}
+
+// conclude acts on a node's verdict.
+func (rt *Runtime) conclude(m *Msg, err error) {
+	n := m.node
+	n.held.remove(&m.link)
+	m.state = msgFinished
+	if err != nil {
+		rt.fail(m, err, !m.unpacking())
+		return
+	}
+	if len(m.entries) > 0 && len(m.roots) == 1 {
+		m.roots[0].tallyAt(n.id).written++
+	}
+	n.retries.passed(m)
+	if watchers := n.watchers[WatchCompletions]; watchers != nil {
+		n.notify(m.Clone(), watchers)
+	}
+	rt.finish(m)
+}
+
+func (rt *Runtime) finish(m *Msg) {
+	m.state = msgFinished
+	m.count(-1)
+	for _, o := range m.roots {
+		o.release()
+	}
+}
+
+// unpacking reports whether m is the message that its source fills in from an inbox entry.
+func (m *Msg) unpacking() bool { return m.route.hops == 0 && m.node.id == m.roots[0].source }
+
+func (m *Msg) owed() bool { return slices.ContainsFunc(m.roots, (*outcome).owed) }

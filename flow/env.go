@@ -1,0 +1,162 @@
+package flow
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/parqflow/parqflow/flow/value"
+)
+
+// env is one level of environment variables. Above the last level is the process.
+type env struct {
+	variables map[string]any
+	parent    *env
+	isFlow    bool // a tab or subflow instance, which "$parent." steps out of
+}
+
+var (
+	embeddedVariable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{[^}]+\}`) })
+	envTypes         = map[string]EnvType{}
+)
+
+// EnvType gives the value of an environment variable from its text. Lookup finds the other variables.
+type EnvType func(text string, lookup func(name string) (any, bool)) (any, error)
+
+// RegisterEnvType adds a type of environment variable, such as "jsonata". Call it from init.
+func RegisterEnvType(name string, evaluate EnvType) { envTypes[name] = evaluate }
+
+func (e *env) lookup(name string) (any, bool) {
+	if rest, ok := strings.CutPrefix(name, "$parent."); ok {
+		for e != nil && !e.isFlow {
+			e = e.parent
+		}
+		if e != nil {
+			e = e.parent
+		}
+		return e.lookup(rest)
+	}
+	for ; e != nil; e = e.parent {
+		if v, ok := e.variables[name]; ok {
+			return value.Clone(v), true
+		}
+	}
+	if text, ok := os.LookupEnv(name); ok {
+		return text, true
+	}
+	return nil, false
+}
+
+// define adds a definition's "env" list. A variable sees the levels above; one of a registered type
+// also sees the plain ones of its own level.
+func (e *env) define(definition *value.Object, list []any) error {
+	for _, registered := range []bool{false, true} {
+		for _, item := range list {
+			variable := asObject(item)
+			if (envTypes[variable.Text("type")] != nil) != registered {
+				continue
+			}
+			v, ok, err := e.evaluate(variable, objectAt(definition, "credentials"))
+			if err != nil {
+				return fmt.Errorf("environment variable %q: %w", variable.Text("name"), err)
+			}
+			if ok {
+				e.variables[variable.Text("name")] = v
+			}
+		}
+	}
+	return nil
+}
+
+func (e *env) evaluate(variable, credentials *value.Object) (v any, ok bool, err error) {
+	v, ok = variable.Get("value")
+	text := ""
+	if v != nil {
+		text = value.Text(v)
+	}
+	switch kind := variable.Text("type"); kind {
+	case "num":
+		return value.Number(text), true, nil
+	case "bool":
+		return strings.EqualFold(text, "true"), true, nil
+	case "json":
+		v, err = value.Parse([]byte(text))
+	case "bin":
+		var buffer struct {
+			Bytes []byte `flow:"value"`
+		}
+		if v, err = value.Parse([]byte(text)); err == nil {
+			err = Decode(value.NewObject("value", v), &buffer)
+		}
+		v = buffer.Bytes
+	case "env":
+		v, ok = e.parent.expand(text)
+	case "cred":
+		if credentials.Has(variable.Text("name")) {
+			v, ok = credentials.Get(variable.Text("name"))
+		}
+		v = e.parent.substitute(v)
+	default:
+		if evaluate := envTypes[kind]; evaluate != nil {
+			v, err = evaluate(text, e.lookup)
+		} else {
+			v = e.parent.substitute(value.Clone(v))
+		}
+	}
+	return v, ok, err
+}
+
+// expand reads a property of type env: a name, ${name}, or text with such references in it.
+func (e *env) expand(text string) (any, bool) {
+	if name, whole := variableName(text); whole {
+		return e.lookup(name)
+	}
+	if !embeddedVariable().MatchString(text) {
+		return e.lookup(text)
+	}
+	return embeddedVariable().ReplaceAllStringFunc(text, func(reference string) string {
+		if v, ok := e.lookup(reference[2 : len(reference)-1]); ok {
+			return value.String(v)
+		}
+		return ""
+	}), true
+}
+
+// variableName returns NAME if text is exactly ${NAME} or $(NAME).
+func variableName(text string) (string, bool) {
+	if len(text) < 4 || text[0] != '$' {
+		return "", false
+	}
+	brackets, name := text[1:2]+text[len(text)-1:], text[2:len(text)-1]
+	return name, (brackets == "{}" || brackets == "()") && !strings.ContainsAny(name, " \t\n{}()")
+}
+
+// substitute replaces, in place, each string in v that is exactly a reference to a variable that is set.
+func (e *env) substitute(v any) any {
+	return mapStrings(v, func(text string) any {
+		if name, ok := variableName(text); ok {
+			if v, ok := e.lookup(name); ok {
+				return v
+			}
+		}
+		return text
+	})
+}
+
+func mapStrings(v any, change func(string) any) any {
+	switch v := v.(type) {
+	case string:
+		return change(v)
+	case []any:
+		for i, item := range v {
+			v[i] = mapStrings(item, change)
+		}
+	case *value.Object:
+		for i, key := range v.Keys() {
+			v.Set(key, mapStrings(v.At(i), change))
+		}
+	}
+	return v
+}

@@ -1,0 +1,64 @@
+package flow
+
+import (
+	"context"
+	"time"
+
+	"github.com/parqflow/parqflow/flow/inbox"
+)
+
+// feeder hands the inbox's entries to the loop, the replayed and the new alike.
+type feeder struct {
+	rt     *Runtime
+	cancel context.CancelFunc
+	done   chan struct{}
+}
+
+// startFeeder begins at the oldest unretired entry.
+func startFeeder(rt *Runtime) *feeder {
+	ctx, cancel := context.WithCancel(rt.ctx)
+	f := &feeder{rt, cancel, make(chan struct{})}
+	rt.gate.feed(0)
+	go f.run(ctx, rt.inbox.NewReader())
+	return f
+}
+
+func (f *feeder) stop() {
+	f.cancel()
+	<-f.done
+}
+
+func (f *feeder) run(ctx context.Context, reader *inbox.Reader) {
+	defer close(f.done)
+	defer reader.Close()
+	for {
+		entries, through, err := reader.Read(ctx)
+		if ctx.Err() != nil {
+			return
+		}
+		if f.rt.trouble("read the inbox", err); err != nil {
+			time.Sleep(firstRetry)
+			continue
+		}
+		for _, entry := range entries {
+			if f.feed(ctx, entry) != nil {
+				return
+			}
+		}
+		f.rt.gate.feed(through)
+	}
+}
+
+func (f *feeder) feed(ctx context.Context, entry inbox.Entry) error {
+	rt := f.rt
+	// The data is held once as it came and once decoded.
+	size := 2*int64(len(entry.Data)) + messageOverhead
+	if err := rt.gate.enter(ctx, size, 0, false); err != nil {
+		return err
+	}
+	o := new(outcome).init(rt, entry.Received)
+	o.source, o.size, o.seq, o.data, o.replay = entry.Source, size, entry.Seq, entry.Data, entry.Replay
+	o.readNote(entry.Note)
+	rt.loop.arrive(event{kind: eventUnpack, msg: &Msg{roots: o.self[:]}})
+	return nil
+}

@@ -1,0 +1,105 @@
+package flow
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+
+	"github.com/parqflow/parqflow/internal/disk"
+)
+
+const (
+	// saveSettling lets an editor finish writing.
+	saveSettling = 150 * time.Millisecond
+	// rescanEvery covers what sends no events: network shares, links and a full event queue.
+	rescanEvery = 2 * time.Second
+)
+
+// Follow deploys [Options.File] each time that it is saved, until ctx ends. A file that is refused is
+// logged, and the old flows keep running.
+func (rt *Runtime) Follow(ctx context.Context) {
+	var events <-chan fsnotify.Event
+	var failures <-chan error
+	if watcher, err := fsnotify.NewWatcher(); err == nil {
+		defer watcher.Close()
+		// Editors save by renaming a new file into place, which only the folder sees.
+		if watcher.Add(filepath.Dir(rt.options.File)) == nil {
+			events, failures = watcher.Events, watcher.Errors
+		}
+	}
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	var seen string
+	for {
+		select {
+		case event := <-events:
+			if filepath.Base(event.Name) == filepath.Base(rt.options.File) {
+				timer.Reset(saveSettling)
+			}
+		case <-failures:
+		case <-timer.C:
+			seen = rt.reload(seen)
+			timer.Reset(rescanEvery)
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// reload deploys the file unless it is running or has the revision seen, and returns its revision.
+func (rt *Runtime) reload(seen string) string {
+	rt.deploying.Lock()
+	defer rt.deploying.Unlock()
+	flows, err := os.ReadFile(rt.options.File)
+	if err != nil {
+		return seen
+	}
+	rev := revision(flows)
+	if rev == seen || rev == rt.Report().Rev {
+		return rev
+	}
+	if _, err := rt.replace(flows, func() error { return nil }); err != nil && !errors.Is(err, ErrStopped) {
+		rt.log.Error(fmt.Sprintf("%s was not deployed, and the old flows keep running: %v", rt.options.File, err))
+	}
+	return rev
+}
+
+// saveFile replaces the flow file atomically. It may hold secrets, so it keeps its mode or is private.
+func (rt *Runtime) saveFile(flows []byte) error {
+	path := rt.options.File
+	if path == "" {
+		return nil
+	}
+	mode := fs.FileMode(0o600)
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	if info, err := os.Stat(path); err == nil {
+		mode = info.Mode().Perm()
+	}
+	if err := writeWithMode(path, flows, mode); err != nil {
+		return fmt.Errorf("the flows were not deployed, because %s cannot be saved: %w", path, err)
+	}
+	return nil
+}
+
+func writeWithMode(path string, data []byte, mode fs.FileMode) error {
+	pending, err := disk.Create(disk.OS, path)
+	if err != nil {
+		return err
+	}
+	defer pending.Discard()
+	if file, ok := pending.File.(*os.File); ok {
+		_ = file.Chmod(mode) // FAT, common on memory cards, has no modes
+	}
+	if _, err := pending.Write(data); err != nil {
+		return err
+	}
+	return pending.Publish()
+}

@@ -1,0 +1,117 @@
+package flow
+
+import (
+	"context"
+	"sync"
+)
+
+// Reasons for which the gate lets nothing in.
+const (
+	pausedForDeploy = 1 << iota
+	pausedForContext
+)
+
+// gate admits source messages. It bounds the memory of the unsettled ones, and keeps sources that
+// wait behind what the inbox has acknowledged.
+type gate struct {
+	limit int64
+	flush chan struct{}
+
+	mu          sync.Mutex
+	count, used int64
+	unflushed   int64  // bytes admitted since a flush was asked for
+	fed         uint64 // the inbox's entries up to here have been admitted
+	paused      int
+	refusing    bool
+	changed     chan struct{} // nil unless somebody waits
+}
+
+func (g *gate) init(limit int64) {
+	g.limit, g.paused, g.flush = limit, pausedForDeploy, make(chan struct{}, 1)
+}
+
+// enter waits until a message may start, once the inbox has been fed up to after.
+func (g *gate) enter(ctx context.Context, size int64, after uint64, waiting bool) error {
+	limit := g.limit
+	if waiting {
+		// The inbox can always fill its share, so those who wait have more.
+		limit += limit / 2
+	}
+	g.mu.Lock()
+	for {
+		if waiting && g.refusing {
+			g.mu.Unlock()
+			return ErrStopped
+		}
+		if g.paused == 0 && g.fed >= after && g.used < limit {
+			g.add(size)
+			g.mu.Unlock()
+			return nil
+		}
+		if g.changed == nil {
+			g.changed = make(chan struct{})
+		}
+		changed := g.changed
+		g.mu.Unlock()
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return ErrBusy
+		}
+		g.mu.Lock()
+	}
+}
+
+// add asks for a flush when half the memory is taken, so that the other half fills while it runs.
+func (g *gate) add(size int64) {
+	g.count++
+	g.used += size
+	g.unflushed = min(g.unflushed+size, g.used)
+	if g.unflushed >= g.limit/2 {
+		g.unflushed = 0
+		g.wantFlush()
+	}
+}
+
+func (g *gate) wantFlush() {
+	select {
+	case g.flush <- struct{}{}:
+	default:
+	}
+}
+
+func (g *gate) update(change func()) {
+	g.mu.Lock()
+	change()
+	if g.changed != nil {
+		close(g.changed)
+		g.changed = nil
+	}
+	g.mu.Unlock()
+}
+
+// charge admits a message that a node made up, which cannot wait.
+func (g *gate) charge(size int64) { g.update(func() { g.add(size) }) }
+func (g *gate) leave(size int64)  { g.update(func() { g.count--; g.used -= size }) }
+func (g *gate) feed(seq uint64)   { g.update(func() { g.fed = seq }) }
+func (g *gate) refuse()           { g.update(func() { g.refusing = true }) }
+
+func (g *gate) pause(reason int, on bool) {
+	g.update(func() {
+		if g.paused &^= reason; on {
+			g.paused |= reason
+		}
+	})
+}
+
+func (g *gate) load() (count, used int64) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.count, g.used
+}
+
+func (g *gate) position() uint64 {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.fed
+}

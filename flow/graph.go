@@ -1,0 +1,214 @@
+package flow
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/parqflow/parqflow/flow/value"
+)
+
+// graph is a flow file made into nodes and wires.
+type graph struct {
+	rt         *Runtime
+	file       *file
+	report     Report
+	generation uint64
+
+	nodes     []*Node // in the file's order, subflows expanded
+	configs   []*Node // those that are used, in the order in which they were built
+	byID      map[string]*Node
+	global    *scope
+	strangers map[string]*Node // on the loop
+	routes    []Route
+
+	draining      atomic.Bool
+	cancelRunners context.CancelFunc
+	runners       sync.WaitGroup
+}
+
+// scope is a tab, a subflow instance, or what lies outside all tabs.
+type scope struct {
+	id, label   string
+	path        string
+	env         *env
+	instance    *Node // the subflow instance's own node, in the scope around it
+	ownStatus   bool  // the subflow sets its instance's status itself
+	leadsToFile bool
+}
+
+// compile builds a flow file's nodes without starting them. Path, if set, is where the file lies.
+func compile(flows []byte, path string, rt *Runtime) *graph {
+	g := &graph{rt: rt, byID: map[string]*Node{}, strangers: map[string]*Node{}, report: Report{Rev: revision(flows), Findings: []Finding{}}}
+	var err error
+	if g.file, err = parseFile(flows); err != nil {
+		g.report.add(Finding{Severity: SeverityError, Message: err.Error()})
+		return g
+	}
+	credentials, err := loadCredentials(path)
+	if err != nil {
+		g.report.add(Finding{Severity: SeverityRisk, Message: err.Error()})
+	}
+	(&expansion{graph: g, credentials: credentials}).run()
+	for _, n := range g.nodes {
+		if !n.isConfig() {
+			g.build(n)
+		}
+	}
+	g.connectWatchers()
+	g.markPathsToFiles()
+	for _, n := range g.startOrder() {
+		n.checkWires()
+		if checker, ok := n.impl.(Checker); ok {
+			checker.Check()
+		}
+	}
+	return g
+}
+
+func (g *graph) newNode(id, kind string, s *scope) *Node {
+	n := &Node{id: id, fileID: id, kind: kind, scope: s, env: s.env, graph: g, rt: g.rt, properties: &value.Object{}}
+	if g.rt != nil && g.rt.graph.Load() != nil && g.rt.Node(id) != nil {
+		n.meter = g.rt.Node(id).meter
+	} else {
+		n.meter = newMeter()
+	}
+	return n
+}
+
+// missing returns a stand-in for a node that an inbox entry names and the flows no longer have.
+func (g *graph) missing(id string) *Node {
+	if g.strangers[id] == nil {
+		g.strangers[id] = g.newNode(id, "removed node", g.global)
+	}
+	return g.strangers[id]
+}
+
+func (n *Node) isConfig() bool {
+	kind := registry[n.kind]
+	return kind != nil && kind.spec().Category == CategoryConfig
+}
+
+func (g *graph) build(n *Node) {
+	if n.impl != nil {
+		return
+	}
+	n.building = true
+	err := guard(func() (err error) {
+		n.impl, err = n.construct()
+		return err
+	})
+	n.building = false
+	if err != nil {
+		n.impl = &broken{n, err}
+		if !has[unsupported](err) {
+			n.find(SeverityError, err.Error())
+		}
+	}
+	n.handler, _ = n.impl.(Handler)
+	if n.isConfig() {
+		g.configs = append(g.configs, n)
+	}
+}
+
+func (n *Node) construct() (any, error) {
+	kind := registry[n.kind]
+	switch {
+	case kind == nil && (strings.HasPrefix(n.kind, "ui_") || strings.HasPrefix(n.kind, "ui-")):
+		return dashboard{n}, nil
+	case kind == nil:
+		return nil, Unsupported(fmt.Errorf("parqflow has no node of type %q", n.kind))
+	case kind.spec().Strict:
+		if err := refuseUndeclared(n.properties, kind.spec()); err != nil {
+			return nil, err
+		}
+	}
+	return kind.build(n)
+}
+
+// editorProperties are those that Node-RED's editor gives to any node.
+var editorProperties = strings.Fields("id type z g d l x y w h name info icon wires inputs outputs inputLabels outputLabels credentials _users")
+
+func refuseUndeclared(properties *value.Object, spec Spec) error {
+	var known []string
+	for _, p := range spec.Properties {
+		known = append(known, p.Name)
+	}
+	for _, key := range properties.Keys() {
+		if slices.Contains(known, key) || slices.Contains(editorProperties, key) {
+			continue
+		}
+		if i := slices.IndexFunc(known, func(name string) bool { return strings.EqualFold(name, key) }); i >= 0 {
+			return fmt.Errorf("unknown property %q; did you mean %q?", key, known[i])
+		}
+		return fmt.Errorf("unknown property %q; remove it or use one of: %s", key, strings.Join(known, ", "))
+	}
+	return nil
+}
+
+// successors returns the nodes that n's messages can go to next.
+func (n *Node) successors() []*Node {
+	return slices.Concat(slices.Concat(n.wires...), n.links, n.watchers[WatchCompletions])
+}
+
+// reach returns the nodes that can be reached from the starts, them included.
+func reach(starts []*Node, next func(*Node) []*Node) map[*Node]bool {
+	reached := map[*Node]bool{}
+	for queue := slices.Clone(starts); len(queue) > 0; queue = queue[1:] {
+		if n := queue[0]; !reached[n] {
+			reached[n] = true
+			queue = append(queue, next(n)...)
+		}
+	}
+	return reached
+}
+
+func (g *graph) markPathsToFiles() {
+	before := map[*Node][]*Node{}
+	for _, n := range g.nodes {
+		for _, next := range n.successors() {
+			before[next] = append(before[next], n)
+		}
+	}
+	storing := slices.DeleteFunc(slices.Clone(g.nodes), func(n *Node) bool { return !n.stores })
+	for n := range reach(storing, func(n *Node) []*Node { return before[n] }) {
+		n.leadsToFile, n.scope.leadsToFile, g.global.leadsToFile = true, true, true
+	}
+}
+
+// circled reports whether a message has passed so many nodes that it must have gone round a cycle.
+func (g *graph) circled(r route) bool { return int64(r.hops) > 2*int64(len(g.nodes)) }
+
+// broken stands in for a node that is unknown, or could not be built or started.
+type broken struct {
+	node *Node
+	err  error
+}
+
+func (b *broken) Input(*Msg) error { return errors.New(b.err.Error()) }
+
+func (b *broken) Start() error {
+	b.node.SetStatus(Status{"red", "ring", "not supported"})
+	return nil
+}
+
+func (b *broken) Check() {
+	if has[unsupported](b.err) {
+		b.node.find(SeverityUnsupported, b.err.Error()+b.node.consequence("messages that reach it fail"))
+	}
+}
+
+// dashboard stands in for a node of Node-RED's dashboards.
+type dashboard struct{ node *Node }
+
+func (dashboard) Input(*Msg) error { return nil }
+
+func (d dashboard) Check() {
+	if d.node.properties.Has("wires") {
+		d.node.find(SeverityUnsupported, "dashboard nodes show nothing and send nothing"+d.node.consequence(""))
+	}
+}

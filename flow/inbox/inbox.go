@@ -1,0 +1,250 @@
+// Package inbox is a checksummed log of messages that have been acknowledged and not yet stored.
+// Appends are synced in groups. An entry is read back until it is retired, in this run or the next.
+// docs/inbox.md describes the files.
+package inbox
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/parqflow/parqflow/internal/disk"
+)
+
+const (
+	// DefaultLimit is the default of [Config.Limit].
+	DefaultLimit = 512 << 20
+
+	maxSegmentSize = 8 << 20
+	maxQueued      = 2 << 20
+	maxEntrySize   = 1 << 30
+)
+
+// ErrClosed is the error of an append to a closed inbox.
+var ErrClosed = errors.New("the inbox is closed")
+
+// Config says where an inbox is.
+type Config struct {
+	FS  disk.FS
+	Dir string
+	// Limit bounds the log's size in bytes. It may be passed by one entry, and by adopted ones.
+	Limit int64
+	Log   *slog.Logger
+}
+
+// Entry is one message.
+type Entry struct {
+	// Seq rises with each entry, and jumps at each start.
+	Seq      uint64
+	Received time.Time
+	// Source is the id of the node that can unpack Data.
+	Source string
+	// Note is for the caller's own record of what has already been done with the entry.
+	Note []byte
+	Data []byte
+	// Replay is set on an entry that was written before its reader was made.
+	Replay bool
+}
+
+// Inbox is an open log. It is safe for concurrent use.
+type Inbox struct {
+	Config
+	id          string
+	segmentSize int64
+
+	acknowledged atomic.Uint64 // the last synced entry that a reader has to deliver
+	floor        atomic.Uint64
+
+	mu       sync.Mutex
+	segments []*segment // oldest first
+	next     uint64     // the Seq of the next append
+	synced   uint64     // entries below it have been written or have failed
+	queue    batch
+	changed  bool // since the last checkpoint
+	closed   bool
+	err      error
+	damage   []string
+	room     chan struct{} // closed when an append that waits should look again
+
+	work, readable chan struct{}
+	finished       chan struct{}
+
+	saving  sync.Mutex // orders the writing of checkpoints
+	state   []byte
+	stopped bool
+}
+
+// ID returns the inbox's random name, which lasts as long as its folder.
+func (in *Inbox) ID() string { return in.id }
+
+// Floor returns a Seq below which no entry will be replayed, even after a power cut.
+func (in *Inbox) Floor() uint64 { return in.floor.Load() }
+
+// Acknowledged returns the Seq up to which a [Reader] has to read to have seen all acknowledged entries.
+func (in *Inbox) Acknowledged() uint64 { return in.acknowledged.Load() }
+
+// Append queues an entry, waiting while the inbox is full. Synced is called, in order and from one
+// goroutine, when the entry is durable or has failed. A patient entry fails only at Close.
+func (in *Inbox) Append(ctx context.Context, e Entry, patient bool, synced func(error)) error {
+	if err := e.check(); err != nil {
+		return err
+	}
+	in.mu.Lock()
+	for !in.closed && (len(in.queue.data) >= maxQueued || in.size()+int64(len(in.queue.data)) >= in.Limit) {
+		if in.room == nil {
+			in.room = make(chan struct{})
+		}
+		room := in.room
+		in.mu.Unlock()
+		select {
+		case <-room:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		in.mu.Lock()
+	}
+	defer in.mu.Unlock()
+	_, err := in.enqueue(e, waiter{patient: patient, synced: synced})
+	return err
+}
+
+// Adopt is Append for a message that is already being processed. It never waits, and only readers
+// that are made later see the entry. Do not retire it before synced has been called.
+func (in *Inbox) Adopt(e Entry, synced func(error)) (seq uint64, err error) {
+	if err := e.check(); err != nil {
+		return 0, err
+	}
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return in.enqueue(e, waiter{adopted: true, synced: synced})
+}
+
+func (in *Inbox) enqueue(e Entry, w waiter) (uint64, error) {
+	if in.closed {
+		return 0, ErrClosed
+	}
+	e.Seq = in.next
+	in.next++
+	in.queue.add(e, w)
+	signal(in.work)
+	return e.Seq, nil
+}
+
+// Retire says that an entry is no longer needed. The next checkpoint makes that durable.
+func (in *Inbox) Retire(seqs ...uint64) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	for _, seq := range seqs {
+		if i := in.segmentIndex(seq); i >= 0 {
+			in.segments[i].clear(seq)
+			in.changed = true
+		}
+	}
+}
+
+// segmentIndex returns the last segment that starts at or before seq, or -1.
+func (in *Inbox) segmentIndex(seq uint64) int {
+	i, found := slices.BinarySearchFunc(in.segments, seq, (*segment).compare)
+	if found {
+		return i
+	}
+	return i - 1
+}
+
+func (in *Inbox) size() (total int64) {
+	for _, s := range in.segments {
+		total += s.allocated
+	}
+	return total
+}
+
+func (in *Inbox) makeRoom() {
+	if in.room != nil {
+		close(in.room)
+		in.room = nil
+	}
+}
+
+// Stats describes an inbox at one moment.
+type Stats struct {
+	// Entries counts the unretired entries, and Written all that are still on disk.
+	Entries, Written int64
+	Bytes, Limit     int64
+	// Sealed is the Seq below which entries lie in segments that take no more.
+	Sealed uint64
+	// Damage describes the parts that could not be read since the start.
+	Damage []string
+}
+
+// Stats returns the present figures.
+func (in *Inbox) Stats() Stats {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	stats := Stats{Bytes: in.size(), Limit: in.Limit, Sealed: in.synced, Damage: slices.Clone(in.damage)}
+	for _, s := range in.segments {
+		stats.Entries += s.count
+		stats.Written += s.written
+		if s.active {
+			stats.Sealed = s.first
+		}
+	}
+	return stats
+}
+
+// Err returns why appends do not get through, or nil.
+func (in *Inbox) Err() error {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.err == nil && in.size() >= in.Limit {
+		return errors.New("the inbox is full, so new messages wait")
+	}
+	return in.err
+}
+
+// Close writes what is queued and a last checkpoint.
+func (in *Inbox) Close() error {
+	in.stopWriting()
+	err := in.Checkpoint()
+	in.Abort()
+	return err
+}
+
+// Abort is Close without the checkpoint.
+func (in *Inbox) Abort() {
+	in.saving.Lock()
+	in.stopped = true
+	in.saving.Unlock()
+	in.stopWriting()
+}
+
+func (in *Inbox) stopWriting() {
+	in.mu.Lock()
+	in.closed = true
+	in.makeRoom()
+	in.mu.Unlock()
+	signal(in.work)
+	<-in.finished
+}
+
+func signal(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+// Settle waits, for at most limit, until the entries that are queued now have been written or have failed.
+func (in *Inbox) Settle(limit time.Duration) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	deadline := time.Now().Add(limit)
+	for target := in.next; in.synced < target && in.err == nil && time.Now().Before(deadline); {
+		in.mu.Unlock()
+		time.Sleep(time.Millisecond)
+		in.mu.Lock()
+	}
+}

@@ -1,0 +1,98 @@
+package inbox
+
+import (
+	"encoding/binary"
+	"fmt"
+	"hash/crc32"
+	"math"
+	"time"
+)
+
+// Offsets in a record. The checksum covers all that follows it.
+const (
+	atLength     = 4
+	atSeq        = 8
+	atReceived   = 16
+	atFlags      = 24
+	atSourceSize = 25
+	atNoteSize   = 27
+	recordHeader = 29
+)
+
+const (
+	flagAdopted = 1 << iota
+	// flagLeader marks the first record of a commit: all before it had been synced.
+	flagLeader
+)
+
+// maxSegmentEntries bounds how far a record's Seq can be from its segment's first.
+const maxSegmentEntries = 1 << 26
+
+var le = binary.LittleEndian
+
+// checksum is seeded, so that a payload cannot pose as a record when a reader searches past damage.
+func checksum(seed uint64, data []byte) uint32 {
+	return crc32.Update(uint32(seed), crc32.MakeTable(crc32.Castagnoli), data)
+}
+
+func (e *Entry) check() error {
+	if len(e.Data) > maxEntrySize || len(e.Source) > math.MaxUint16 || len(e.Note) > math.MaxUint16 {
+		return fmt.Errorf("a message of %d bytes is too large for the inbox", len(e.Data)+len(e.Source)+len(e.Note))
+	}
+	return nil
+}
+
+// record is an encoded entry.
+type record []byte
+
+// appendRecord encodes e, leaving the checksum to seal.
+func appendRecord(dst []byte, e Entry, flags byte) []byte {
+	dst = le.AppendUint32(dst, 0)
+	dst = le.AppendUint32(dst, uint32(recordHeader+len(e.Source)+len(e.Note)+len(e.Data)))
+	dst = le.AppendUint64(dst, e.Seq)
+	dst = le.AppendUint64(dst, uint64(e.Received.UnixNano()))
+	dst = append(dst, flags)
+	dst = le.AppendUint16(dst, uint16(len(e.Source)))
+	dst = le.AppendUint16(dst, uint16(len(e.Note)))
+	return append(append(append(dst, e.Source...), e.Note...), e.Data...)
+}
+
+func (r record) seal(first uint64) { le.PutUint32(r, checksum(first, r[atLength:])) }
+func (r record) length() int64     { return int64(le.Uint32(r[atLength:])) }
+func (r record) seq() uint64       { return le.Uint64(r[atSeq:]) }
+func (r record) is(flag byte) bool { return r[atFlags]&flag != 0 }
+func (r record) sourceEnd() int    { return recordHeader + int(le.Uint16(r[atSourceSize:])) }
+func (r record) noteEnd() int      { return r.sourceEnd() + int(le.Uint16(r[atNoteSize:])) }
+
+// entry shares r's memory. It reuses source if that is the right text, as it mostly is.
+func (r record) entry(source string) Entry {
+	if text := r[recordHeader:r.sourceEnd()]; source != string(text) {
+		source = string(text)
+	}
+	return Entry{
+		Seq: r.seq(), Received: time.Unix(0, int64(le.Uint64(r[atReceived:]))), Source: source,
+		Note: r[r.sourceEnd():r.noteEnd()], Data: r[r.noteEnd():],
+	}
+}
+
+// recordAt returns the record at the start of data, in the segment that begins with first, or nil.
+func recordAt(data []byte, first uint64) record {
+	r := record(data)
+	if len(r) < recordHeader || r.seq()-first >= maxSegmentEntries || r.length() > int64(len(r)) || r.length() < int64(r.noteEnd()) {
+		return nil
+	}
+	if r = r[:r.length()]; le.Uint32(r) != checksum(first, r[atLength:]) {
+		return nil
+	}
+	return r
+}
+
+// nextRecord returns the first record in data and its offset, or nil and the length of data.
+func nextRecord(data []byte, first uint64) (record, int) {
+	for offset := range data {
+		if r := recordAt(data[offset:], first); r != nil {
+			return r, offset
+		}
+	}
+	return nil, len(data)
+}

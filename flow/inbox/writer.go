@@ -1,0 +1,260 @@
+package inbox
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/parqflow/parqflow/internal/disk"
+)
+
+const (
+	// Zeros are written ahead of the records, so that most syncs change no file size and need no journal.
+	preallocation = 256 << 10
+	// A commit of this size makes the journal's cost small beside its own.
+	largeCommit = 32 << 10
+	pageSize    = 4 << 10
+	retryPause  = 200 * time.Millisecond
+)
+
+// batch is the records of one commit, and who waits for them.
+type batch struct {
+	data    []byte
+	waiters []waiter
+}
+
+type waiter struct {
+	seq              uint64
+	end              int // of its record in data
+	patient, adopted bool
+	synced           func(error)
+}
+
+func (b *batch) add(e Entry, w waiter) {
+	var flags byte
+	if w.adopted {
+		flags = flagAdopted
+	}
+	b.data = appendRecord(b.data, e, flags)
+	w.seq, w.end = e.Seq, len(b.data)
+	b.waiters = append(b.waiters, w)
+}
+
+func (b *batch) record(i int) record {
+	if i == 0 {
+		return b.data[:b.waiters[0].end]
+	}
+	return b.data[b.waiters[i-1].end:b.waiters[i].end]
+}
+
+func (b *batch) copyFrom(from *batch, i int) {
+	b.data = append(b.data, from.record(i)...)
+	w := from.waiters[i]
+	w.end = len(b.data)
+	b.waiters = append(b.waiters, w)
+}
+
+func (b *batch) reset() {
+	clear(b.waiters)
+	b.data, b.waiters = b.data[:0], b.waiters[:0]
+	if cap(b.data) > maxQueued {
+		b.data = nil
+	}
+}
+
+// writer is the one goroutine that appends. It takes all that is queued as one commit, and has no timer.
+type writer struct {
+	*Inbox
+	file    disk.File
+	segment *segment
+}
+
+func (w *writer) run() {
+	defer close(w.finished)
+	defer w.finishSegment()
+	var b batch
+	for {
+		w.mu.Lock()
+		b, w.queue = w.queue, b
+		closed, failing := w.closed, w.err != nil
+		w.makeRoom()
+		w.mu.Unlock()
+		switch {
+		case len(b.waiters) > 0:
+			w.commit(&b, closed)
+			b.reset()
+		case closed:
+			return
+		case failing:
+			w.probe()
+		default:
+			<-w.work
+		}
+	}
+}
+
+func (w *writer) commit(b *batch, last bool) {
+	err := w.write(b)
+	if err != nil {
+		err = fmt.Errorf("the inbox cannot be written: %w", err)
+		w.fail(b, err, last)
+		return
+	}
+	for _, waiter := range b.waiters {
+		waiter.synced(nil)
+	}
+	if w.segment.size >= w.segmentSize {
+		w.finishSegment()
+	}
+}
+
+func (w *writer) write(b *batch) error {
+	if w.file != nil && b.waiters[len(b.waiters)-1].seq-w.segment.first >= maxSegmentEntries {
+		w.finishSegment()
+	}
+	if w.file == nil {
+		if err := w.startSegment(b.waiters[0].seq); err != nil {
+			return err
+		}
+	}
+	s := w.segment
+	b.data[atFlags] |= flagLeader
+	for i := range b.waiters {
+		b.record(i).seal(s.first)
+	}
+	end := s.size + int64(len(b.data))
+	_, err := w.file.WriteAt(b.data, s.size)
+	allocated := max(s.allocated, end)
+	if err == nil && end > s.allocated && len(b.data) < largeCommit {
+		allocated = w.preallocate(end)
+	}
+	if err == nil {
+		err = syncData(w.file)
+	}
+	if err != nil {
+		// What failed must not turn up behind a later commit.
+		_ = w.file.Truncate(s.size)
+		w.mu.Lock()
+		s.allocated = s.size
+		w.mu.Unlock()
+		return err
+	}
+	w.publish(b, end, allocated)
+	return nil
+}
+
+// preallocate writes zeros after end, as far as the disk has room, and returns where they stop.
+// It goes a page at a time: after one large write the kernel would write back as much for each commit.
+func (w *writer) preallocate(end int64) int64 {
+	zeros := make([]byte, pageSize)
+	for limit := min(end+preallocation, w.segmentSize); end < limit; {
+		n, err := w.file.WriteAt(zeros[end%pageSize:], end)
+		if end += int64(n); err != nil {
+			break
+		}
+	}
+	return end
+}
+
+// publish shows a synced batch to readers.
+func (w *writer) publish(b *batch, end, allocated int64) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.segment.size, w.segment.allocated = end, allocated
+	for _, waiter := range b.waiters {
+		w.segment.set(waiter.seq)
+		w.segment.written++
+		w.synced = waiter.seq + 1
+		if !waiter.adopted {
+			w.acknowledged.Store(waiter.seq)
+		}
+	}
+	w.err = nil
+	signal(w.readable)
+}
+
+// fail reports err, and puts the patient entries back at the head of the queue.
+func (w *writer) fail(b *batch, err error, last bool) {
+	var again batch
+	w.mu.Lock()
+	if w.err == nil {
+		w.Log.Error(err.Error())
+	}
+	w.err = err
+	for i, waiter := range b.waiters {
+		if waiter.patient && !last {
+			again.copyFrom(b, i)
+		}
+	}
+	for i := range w.queue.waiters {
+		again.copyFrom(&w.queue, i)
+	}
+	w.queue = again
+	w.mu.Unlock()
+
+	retrying := false
+	for _, waiter := range b.waiters {
+		if waiter.patient && !last {
+			retrying = true
+		} else {
+			waiter.synced(err)
+		}
+	}
+	if retrying {
+		time.Sleep(retryPause)
+	}
+}
+
+// probe clears the error once the disk takes writes again, so that health does not wait for traffic.
+func (w *writer) probe() {
+	select {
+	case <-w.work:
+	case <-time.After(5 * retryPause):
+		w.mu.Lock()
+		w.changed = true
+		w.mu.Unlock()
+		if w.Checkpoint() == nil {
+			w.mu.Lock()
+			w.err = nil
+			w.mu.Unlock()
+		}
+	}
+}
+
+// startSegment makes the next file. The first commit syncs its header.
+func (w *writer) startSegment(first uint64) error {
+	if err := disk.MkdirAll(w.FS, w.Dir); err != nil {
+		return err
+	}
+	path := w.segmentPath(first)
+	file, err := w.FS.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_TRUNC)
+	if err != nil {
+		return err
+	}
+	header := frame(kindSegment, w.id, nil)
+	if _, err = file.WriteAt(header, 0); err == nil {
+		err = w.FS.SyncDir(w.Dir)
+	}
+	if err != nil {
+		return errors.Join(err, file.Close(), w.FS.Remove(path))
+	}
+	size := int64(len(header))
+	w.file, w.segment = file, &segment{first: first, size: size, allocated: size, active: true}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.segments = append(w.segments, w.segment)
+	return nil
+}
+
+func (w *writer) finishSegment() {
+	if w.file == nil {
+		return
+	}
+	_ = w.file.Close() // all that counts in it has been synced
+	w.file = nil
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.segment.active = false
+	w.changed = true
+}

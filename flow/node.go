@@ -1,0 +1,185 @@
+package flow
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/parqflow/parqflow/flow/value"
+)
+
+// Node is a node's handle on the runtime, for one deploy.
+type Node struct {
+	id, kind, name string
+	fileID         string // its id in the flow file, which differs inside a subflow
+	properties     *value.Object
+	scope          *scope // its tab or subflow instance
+	groups         []string
+	env            *env
+	graph          *graph
+	rt             *Runtime // nil in check
+	impl           any
+	handler        Handler
+	building       bool
+
+	wires       [][]*Node
+	links       []*Node // where SendToNode may send
+	watch       *Watch
+	watchers    [watchKinds][]*Node
+	stores      bool
+	leadsToFile bool
+	receiptLog  string
+
+	meter  *meter
+	closed atomic.Bool
+
+	// The rest belongs to the loop.
+	held     list[Msg]
+	inputs   uint64
+	retries  retries
+	contexts [3]*Context
+	collects bool // it has changed context that may decide what reaches a file
+}
+
+// ID returns the node's id. Inside a subflow it starts with the instance's id.
+func (n *Node) ID() string { return n.id }
+
+// Type returns the node's type.
+func (n *Node) Type() string { return n.kind }
+
+// Name returns the name that the user gave the node, which may be blank.
+func (n *Node) Name() string { return n.name }
+
+// String names the node for people.
+func (n *Node) String() string { return label(n.kind, n.name, n.id) }
+
+func label(kind, name, id string) string {
+	if name != "" {
+		return fmt.Sprintf("%s %q", kind, name)
+	}
+	return fmt.Sprintf("%s (%s)", kind, id)
+}
+
+// Properties returns the node as the flow file has it, with ${ENV} properties filled in. Do not change it.
+func (n *Node) Properties() *value.Object { return n.properties }
+
+// Env looks up an environment variable: in the node's groups, its subflow or tab, global-config, and
+// the process. It is safe from any goroutine.
+func (n *Node) Env(name string) (any, bool) { return n.env.lookup(name) }
+
+// Outputs returns the number of the node's outputs.
+func (n *Node) Outputs() int { return len(n.wires) }
+
+// Wired returns the nodes that an output is wired to.
+func (n *Node) Wired(port int) []*Node {
+	if port < 0 || port >= len(n.wires) {
+		return nil
+	}
+	return n.wires[port]
+}
+
+// Impl returns what the node's build function returned. All nodes have it from Check and Start on.
+func (n *Node) Impl() any { return n.impl }
+
+// MarkStoring says that this node is where data becomes durable. Call it in build.
+func (n *Node) MarkStoring() { n.stores = true }
+
+// LeadsToFile reports whether this node stores, or its messages can reach one that does.
+// It is known from Check and Start on.
+func (n *Node) LeadsToFile() bool { return n.leadsToFile }
+
+// Config returns the config node with the given id as a T. Call it in build.
+func Config[T any](n *Node, id string) (T, error) {
+	var zero T
+	other := n.graph.byID[id]
+	if other == nil {
+		return zero, fmt.Errorf("its config node %q is missing or disabled", id)
+	}
+	if other.building {
+		return zero, errors.New("config nodes refer to each other in a circle")
+	}
+	n.graph.build(other)
+	switch impl := other.impl.(type) {
+	case T:
+		return impl, nil
+	case *broken:
+		return zero, fmt.Errorf("its config node %s: %w", other, impl.err)
+	}
+	return zero, fmt.Errorf("%s is not the kind of config node that it needs", other)
+}
+
+// Route is an HTTP route that a node serves.
+type Route struct {
+	Method, Pattern string
+	Handler         http.Handler
+	Node            *Node
+}
+
+// Route asks the server to serve a route for as long as this deploy runs. Call it in build.
+func (n *Node) Route(method, pattern string, handler http.Handler) {
+	n.graph.routes = append(n.graph.routes, Route{method, pattern, handler, n})
+}
+
+// Link returns the running node with the given id, or nil, and counts it as wired after this one.
+// Call it in build.
+func (n *Node) Link(id string) *Node {
+	target := n.graph.byID[id]
+	if target != nil && !slices.Contains(n.links, target) {
+		n.links = append(n.links, target)
+	}
+	return target
+}
+
+// Peers returns the nodes of a type in this deploy, built or not, in the file's order.
+func (n *Node) Peers(kind string) []*Node {
+	return slices.DeleteFunc(slices.Clone(n.graph.nodes), func(peer *Node) bool { return peer.kind != kind })
+}
+
+// Flow returns the id of the node's tab or subflow instance, and whether it is an instance.
+func (n *Node) Flow() (id string, subflow bool) { return n.scope.id, n.scope.instance != nil }
+
+// Post runs fn on the loop, unless the node has closed. It never blocks, and is safe from any goroutine.
+func (n *Node) Post(fn func()) {
+	n.rt.loop.push(event{kind: eventCall, node: n, fn: fn})
+}
+
+// Timer is a call that [Node.After] has planned.
+type Timer struct {
+	timer   *time.Timer
+	stopped atomic.Bool
+}
+
+// After runs fn on the loop after d, unless the timer is stopped by then, or the flows are
+// stopping and the node holds no message.
+func (n *Node) After(d time.Duration, fn func()) *Timer {
+	t := &Timer{}
+	t.timer = time.AfterFunc(d, func() {
+		n.Post(func() {
+			// A drain waits for what a node holds, not for what it would start.
+			idle := n.graph.draining.Load() && n.held.empty()
+			if !t.stopped.Load() && !idle {
+				fn()
+			}
+		})
+	})
+	return t
+}
+
+// Stop cancels the call; on the loop it is never too late for that. A nil Timer may be stopped.
+func (t *Timer) Stop() {
+	if t != nil {
+		t.stopped.Store(true)
+		t.timer.Stop()
+	}
+}
+
+// Offload holds m and runs work off the loop, where it may block. Work, or something that it starts,
+// must call m.Done. All nodes of one type share one goroutine for this, so their work keeps its order.
+// Read context and take the receipt before, in Input.
+func (n *Node) Offload(m *Msg, work func()) {
+	m.Hold()
+	n.rt.lane(n.kind).add(job{m, work})
+}

@@ -1,0 +1,200 @@
+package flow
+
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/parqflow/parqflow/flow/inbox"
+)
+
+// messageOverhead estimates the memory of an unsettled message, beyond its data.
+const messageOverhead = 1200
+
+// outcome is the fate of one source message. It settles when its last message has finished.
+type outcome struct {
+	rt   *Runtime
+	self [1]*outcome // the roots of a message that derives from this one alone
+
+	pending atomic.Int32 // unfinished messages; it never rises again from 0
+	writing atomic.Int32 // those at a node that stores
+	parked  atomic.Int32 // those elsewhere on the way to a file
+	awaited atomic.Bool
+
+	// These are fixed before the first message is sent.
+	retained, replay bool
+	received         time.Time
+	source           string
+	size             int64
+	ticket           *Ticket
+	reply            any
+
+	// The rest belongs to the loop.
+	over, syncing bool
+	pack          func() []byte
+	data          []byte // of its inbox entry
+	seq           uint64 // of its inbox entry, or 0
+	epoch         uint64 // in which it became tied to context, or 0
+	tallies       []tally
+	firstTally    [1]tally
+	link          link[outcome]
+}
+
+func (o *outcome) init(rt *Runtime, received time.Time) *outcome {
+	if received.IsZero() {
+		received = time.Now()
+	}
+	o.rt, o.received, o.self[0] = rt, received, o
+	o.pending.Store(1)
+	return o
+}
+
+// sourced reports whether a source brought the message, rather than a timer or a button.
+func (o *outcome) sourced() bool { return o.source != "" }
+
+// owed reports whether data would be lost if a failure were only reported to whoever waits.
+func (o *outcome) owed() bool { return o.ticket == nil || o.seq != 0 || o.epoch != 0 }
+
+func (o *outcome) retain(count int) bool {
+	for {
+		pending := o.pending.Load()
+		if pending <= 0 {
+			return false
+		}
+		if o.pending.CompareAndSwap(pending, pending+int32(count)) {
+			return true
+		}
+	}
+}
+
+func (o *outcome) release() {
+	if o.over {
+		return
+	}
+	if o.pending.Add(-1) > 0 {
+		if o.ticket != nil {
+			o.ticket.secure()
+		}
+		return
+	}
+	if o.epoch != 0 {
+		o.rt.keeper.settle(o)
+	} else if o.seq != 0 {
+		o.rt.inbox.Retire(o.seq)
+	}
+	o.rt.settled.Add(1)
+	o.end()
+}
+
+// abandon gives up on an outcome whose nodes have closed. Its entry stays in the inbox.
+func (o *outcome) abandon() {
+	if o.over {
+		return
+	}
+	o.pending.Store(0)
+	if o.ticket != nil {
+		o.ticket.fail(ErrStopped, o.seq == 0 || o.syncing)
+	}
+	if o.epoch != 0 {
+		o.rt.keeper.dismiss(o)
+	}
+	o.end()
+}
+
+func (o *outcome) end() {
+	o.over, o.data, o.pack = true, nil, nil
+	o.rt.open.remove(&o.link)
+	o.rt.gate.leave(o.size)
+	if o.ticket != nil {
+		o.ticket.resolve()
+	}
+}
+
+// adopt moves a waiting source's message into the inbox, if it is not there and can be.
+func (o *outcome) adopt() {
+	if o.seq != 0 || o.pack == nil || o.over {
+		return
+	}
+	err := guard(func() error { o.data = o.pack(); return nil })
+	if o.pack = nil; err != nil {
+		o.ticket.fail(err, true)
+		return
+	}
+	o.log(nil)
+}
+
+// log writes the message to the inbox as a new entry, which takes the place of its old one, if any.
+// The outcome cannot settle meanwhile.
+func (o *outcome) log(note []byte) {
+	rt, old := o.rt, o.seq
+	synced := func(err error) {
+		o.syncing = false
+		if err == nil && old != 0 {
+			rt.inbox.Retire(old)
+		} else if err != nil {
+			o.seq = old
+			if o.ticket != nil && old == 0 {
+				o.ticket.fail(Temporary(err), true)
+				o.ticket.resolve()
+			}
+		}
+		o.release()
+	}
+	o.syncing = true
+	o.pending.Add(1)
+	report := func(err error) { rt.loop.push(event{kind: eventCall, fn: func() { synced(err) }}) }
+	var err error
+	if o.seq, err = rt.inbox.Adopt(inbox.Entry{Source: o.source, Received: o.received, Note: note, Data: o.data}, report); err != nil {
+		report(err)
+	}
+}
+
+// fail records a failure. It is unsafe if it means that the data may not have been stored.
+func (t *Ticket) fail(err error, unsafe bool) {
+	if t.resolved {
+		return
+	}
+	if t.err == nil {
+		t.err = err
+	}
+	if unsafe && t.safeErr == nil {
+		t.safeErr = err
+	}
+}
+
+// resolve tells the source the outcome. That comes before the outcome settles if a write is being retried.
+func (t *Ticket) resolve() {
+	if !t.resolved {
+		t.resolved = true
+		t.awaited.Store(false)
+		close(t.done)
+		t.secure()
+	}
+}
+
+// secure answers the callers of Secure if nothing can be lost any more, and works towards that if not.
+func (t *Ticket) secure() {
+	if len(t.securing) == 0 {
+		return
+	}
+	if !t.resolved {
+		if t.parked.Load() > 0 {
+			t.adopt()
+		}
+		inInbox := t.seq != 0 && !t.syncing
+		exposed := t.parked.Load() > 0 && !inInbox
+		if t.syncing || exposed && t.safeErr == nil || t.writing.Load() > 0 && t.awaited.Load() {
+			return
+		}
+		if t.writing.Load() > 0 && !inInbox {
+			// The write is paced, so hurry it.
+			t.awaited.Store(true)
+			t.rt.gate.wantFlush()
+			return
+		}
+		t.awaited.Store(false)
+	}
+	for _, answer := range t.securing {
+		answer <- t.safeErr
+	}
+	t.securing = nil
+}

@@ -1,0 +1,201 @@
+package flow
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/parqflow/parqflow/flow/inbox"
+	"github.com/parqflow/parqflow/internal/disk"
+)
+
+// DefaultMemoryLimit is the default of [Options.MemoryLimit].
+const DefaultMemoryLimit = 32 << 20
+
+// Options says what a runtime works with. Only StateDir is required.
+type Options struct {
+	// StateDir holds the inbox, context and the nodes' own state. One runtime at a time may use it.
+	StateDir string
+	// File is the flow file. Deploy saves to it, and [Runtime.Follow] watches it.
+	File string
+	// Services are the things that nodes find with [Service].
+	Services []any
+	// Flush asks for paced writes to be published now. It may block.
+	Flush func()
+	// SetAside durably keeps messages that cannot be used. After an error it is called again.
+	// Without it, they are only logged.
+	SetAside func([]Reject) error
+	// InboxLimit bounds the inbox on disk, and MemoryLimit the unsettled messages, in bytes.
+	InboxLimit, MemoryLimit int64
+	// Stall is how long the flows may make no progress, when they are full or stopping, before held
+	// messages are released or left for a replay. The default is 3 s.
+	Stall time.Duration
+	Log   *slog.Logger
+	FS    disk.FS
+}
+
+// Runtime runs one flow file at a time. Its methods are safe from any goroutine but the loop.
+type Runtime struct {
+	options Options
+	log     *slog.Logger
+	inbox   *inbox.Inbox
+	graph   atomic.Pointer[graph]
+
+	loop      loop
+	gate      gate
+	keeper    keeper
+	asides    asides
+	survivors survivors
+	debug     debugLog
+	lanes     map[string]*lane // on the loop
+	open      list[outcome]    // on the loop: unsettled outcomes, oldest first
+	current   *Msg             // on the loop: the message in Input
+
+	settled  atomic.Uint64
+	oldest   atomic.Int64 // when the oldest unsettled inbox entry arrived, in Unix nanoseconds
+	troubles troubles
+
+	deploying sync.Mutex // held through a deploy or stop
+	feeder    *feeder
+	saving    sync.Mutex // held while context is saved or rolled back
+	stopping  atomic.Bool
+	ctx       context.Context // ends with the runtime
+	cancel    context.CancelFunc
+	workers   sync.WaitGroup
+}
+
+// Start runs a flow file, beginning with what the inbox still holds. If the flows cannot run, the error
+// is a [*RefusedError].
+func Start(flows []byte, options Options) (*Runtime, error) {
+	options.Log = cmp.Or(options.Log, slog.Default())
+	options.FS = cmp.Or(options.FS, disk.OS)
+	options.MemoryLimit = cmp.Or(options.MemoryLimit, DefaultMemoryLimit)
+	options.Stall = cmp.Or(options.Stall, 3*time.Second)
+	rt := &Runtime{options: options, log: options.Log, lanes: map[string]*lane{}}
+	rt.survivors.things = map[string]survivor{}
+	g := compile(flows, options.File, rt)
+	if err := g.refusal(); err != nil {
+		return nil, err
+	}
+	var err error
+	rt.inbox, err = inbox.Open(inbox.Config{
+		FS: options.FS, Dir: filepath.Join(options.StateDir, "inbox"), Limit: options.InboxLimit, Log: rt.log,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("opening the inbox: %w", err)
+	}
+	rt.restoreContext()
+	rt.ctx, rt.cancel = context.WithCancel(context.Background())
+	rt.gate.init(options.MemoryLimit)
+	rt.loop.init(rt.handle)
+	rt.workers.Go(func() { rt.loop.serve(rt.ctx) })
+	rt.launch(g, true)
+	rt.workers.Go((&supervisor{Runtime: rt}).run)
+	rt.workers.Go(rt.flushOnDemand)
+	return rt, nil
+}
+
+// Close stops the sources, releases what nodes hold, drains, saves context and closes the nodes.
+// What could not be written stays in the inbox for the next start.
+func (rt *Runtime) Close() error {
+	return rt.stop(func(g *graph) error {
+		rt.retire(g, stopCatchUp)
+		rt.feeder.stop()
+		return rt.inbox.Close()
+	})
+}
+
+// Abort ends the runtime as a kill would: nothing is released, drained or saved.
+func (rt *Runtime) Abort() {
+	_ = rt.stop(func(g *graph) error {
+		rt.inbox.Abort()
+		g.stopRunners()
+		rt.feeder.stop()
+		rt.gate.pause(pausedForDeploy, true)
+		rt.loop.call(func() { rt.closeNodes(g) })
+		return nil
+	})
+}
+
+func (rt *Runtime) stop(end func(*graph) error) error {
+	rt.deploying.Lock()
+	defer rt.deploying.Unlock()
+	if rt.stopping.Swap(true) {
+		return nil
+	}
+	rt.gate.refuse()
+	err := end(rt.graph.Load())
+	rt.closeUnclaimed(nil)
+	rt.cancel()
+	rt.workers.Wait()
+	return err
+}
+
+// Node returns the running node with the given id, or nil.
+func (rt *Runtime) Node(id string) *Node { return rt.graph.Load().byID[id] }
+
+// Routes returns the HTTP routes of the running flows, in the file's order, and a number that changes
+// with each deploy.
+func (rt *Runtime) Routes() (routes []Route, generation uint64) {
+	g := rt.graph.Load()
+	return g.routes, g.generation
+}
+
+// Press presses the button of a node that is a [Presser].
+func (rt *Runtime) Press(id string) error {
+	var err error = ErrStopped
+	rt.loop.call(func() {
+		n := rt.Node(id)
+		if n == nil {
+			err = fmt.Errorf("no node %q is running; deploy it first", id)
+		} else if button, ok := n.impl.(Presser); !ok {
+			err = fmt.Errorf("%s has no button", n)
+		} else if !n.closed.Load() {
+			err = guard(button.Press)
+		}
+	})
+	return err
+}
+
+// Backlog is what has been acknowledged and is not yet through.
+type Backlog struct {
+	// Entries counts the inbox's unretired entries. Bytes is its size on disk, which Limit bounds.
+	Entries int64 `json:"entries"`
+	Bytes   int64 `json:"bytes"`
+	Limit   int64 `json:"limit"`
+	// Oldest is when the oldest unsettled entry arrived. It is zero if there is none.
+	Oldest time.Time `json:"oldest,omitzero"`
+	// InFlight counts unsettled messages from all sources, and Memory estimates their bytes.
+	InFlight int64 `json:"inFlight"`
+	Memory   int64 `json:"memory"`
+	// SetAside counts the messages that were set aside since the start.
+	SetAside uint64 `json:"setAside"`
+	// Damage describes the parts of the inbox that could not be read.
+	Damage []string `json:"damage,omitempty"`
+}
+
+// Backlog returns the present backlog.
+func (rt *Runtime) Backlog() Backlog {
+	stats := rt.inbox.Stats()
+	b := Backlog{Entries: stats.Entries, Bytes: stats.Bytes, Limit: stats.Limit, Damage: stats.Damage}
+	b.InFlight, b.Memory = rt.gate.load()
+	b.SetAside = rt.asides.count.Load()
+	if oldest := rt.oldest.Load(); oldest != 0 && b.Entries > 0 {
+		b.Oldest = time.Unix(0, oldest)
+	}
+	return b
+}
+
+// Health returns nil while the flows run and can write, and otherwise what is wrong.
+func (rt *Runtime) Health() error {
+	if rt.stopping.Load() {
+		return ErrStopped
+	}
+	return errors.Join(rt.inbox.Err(), rt.troubles.err())
+}

@@ -1,0 +1,71 @@
+package flow
+
+import (
+	"io"
+	"sync"
+
+	"github.com/parqflow/parqflow/internal/disk"
+)
+
+// Service returns the first of [Options.Services] that is a T. There are none in check, so a build
+// function must accept their absence.
+func Service[T any](n *Node) (service T, ok bool) {
+	if n.rt != nil {
+		for _, candidate := range n.rt.options.Services {
+			if service, ok = candidate.(T); ok {
+				break
+			}
+		}
+	}
+	return service, ok
+}
+
+// StateDir returns the folder for what nodes remember across restarts, and its file system.
+// Call it from Start on.
+func (n *Node) StateDir() (string, disk.FS) { return n.rt.options.StateDir, n.rt.options.FS }
+
+// InstanceID returns a random name for this installation. It lasts as long as the state folder.
+// Call it from Start on.
+func (n *Node) InstanceID() string { return n.rt.inbox.ID() }
+
+// Keep returns something that outlives a redeploy, such as a connection. Call it in Start. It calls open
+// unless this deploy or the one before asked for the same key, so put all that matters into the key.
+// What a new deploy does not ask for is closed once it has started; at shutdown, after the nodes.
+func Keep[T io.Closer](n *Node, key string, open func() (T, error)) (T, error) {
+	s := &n.rt.survivors
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	thing, ok := s.things[key].Closer.(T)
+	if !ok {
+		var err error
+		if thing, err = open(); err != nil {
+			return thing, err
+		}
+	}
+	s.things[key] = survivor{thing, n.graph}
+	return thing, nil
+}
+
+type survivors struct {
+	mu     sync.Mutex
+	things map[string]survivor
+}
+
+type survivor struct {
+	io.Closer
+	claimant *graph
+}
+
+// unclaimed removes and returns the things that g has not asked for.
+func (s *survivors) unclaimed(g *graph) []io.Closer {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var rest []io.Closer
+	for key, thing := range s.things {
+		if thing.claimant != g {
+			rest = append(rest, thing.Closer)
+			delete(s.things, key)
+		}
+	}
+	return rest
+}

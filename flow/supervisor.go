@@ -1,0 +1,185 @@
+package flow
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/parqflow/parqflow/flow/inbox"
+)
+
+const (
+	tickEvery       = 100 * time.Millisecond
+	checkpointEvery = time.Second
+	// maxLag is how many entries may come after one that is unretired before something is done about it.
+	// Until it is retired, files must remember the receipts of all of them.
+	maxLag = 100_000
+	// carriedPerTick bounds the stragglers that are written anew at a time.
+	carriedPerTick = 2000
+	// evictAfter is how many stalls in a row a node gets to release its messages.
+	evictAfter = 10
+)
+
+var errEvicted = errors.New("the node held this message for so long that there was no room for new ones")
+
+// supervisor saves checkpoints and context, and keeps held messages from blocking the rest.
+type supervisor struct {
+	*Runtime
+	checkpointed time.Time
+	full, pinned stall
+}
+
+// stall times a condition that should clear by itself.
+type stall struct {
+	since time.Time
+	count int
+}
+
+// observe returns the number of whole periods for which stuck has been true, once for each, and otherwise 0.
+func (s *stall) observe(stuck bool, period time.Duration) int {
+	switch {
+	case !stuck:
+		*s = stall{}
+	case s.since.IsZero():
+		s.since = time.Now()
+	case time.Since(s.since) >= period:
+		s.since = time.Now()
+		s.count++
+		return s.count
+	}
+	return 0
+}
+
+func (s *supervisor) run() {
+	ticker := time.NewTicker(min(tickEvery, s.options.Stall))
+	defer ticker.Stop()
+	for {
+		settled := s.settled.Load()
+		select {
+		case <-ticker.C:
+			if !s.stopping.Load() {
+				s.tick(s.settled.Load() != settled)
+			}
+		case <-s.ctx.Done():
+			return
+		}
+	}
+}
+
+func (s *supervisor) tick(progress bool) {
+	stats := s.inbox.Stats()
+	crowded := stats.Bytes >= stats.Limit/2
+	s.loop.call(func() {
+		s.noteOldest()
+		s.carryStragglers(stats)
+	})
+
+	waiting, _ := s.keeper.waiting()
+	pinned := waiting > maxLag || waiting > 0 && crowded
+	saved := s.saveContext(pinned)
+	stalls := s.pinned.observe(pinned && !saved, s.options.Stall)
+	// With nothing new coming in, all that is tied to context can settle.
+	s.gate.pause(pausedForContext, s.pinned.count > 0)
+
+	_, used := s.gate.load()
+	full := used >= s.options.MemoryLimit || stats.Bytes >= stats.Limit
+	stalls = max(stalls, s.full.observe(full && !progress, s.options.Stall))
+	if full || pinned || crowded {
+		s.gate.wantFlush()
+	}
+	if stalls > 0 {
+		s.loop.call(func() { s.relieve(stalls >= evictAfter) })
+	}
+
+	if crowded || time.Since(s.checkpointed) >= checkpointEvery {
+		s.checkpointed = time.Now()
+		s.trouble("checkpoint", s.inbox.Checkpoint())
+	}
+}
+
+func (s *supervisor) noteOldest() {
+	var oldest int64
+	for o := range s.open.all() {
+		if o.seq != 0 {
+			oldest = o.received.UnixNano()
+			break
+		}
+	}
+	s.oldest.Store(oldest)
+}
+
+// carryStragglers writes the few entries that nodes have held for long at the end of the log again,
+// so that they pin neither their segments nor the floor.
+func (s *supervisor) carryStragglers(stats inbox.Stats) {
+	var stragglers []*outcome
+	var bytes int64
+	fed := s.gate.position()
+	crowded := stats.Bytes >= stats.Limit/2
+	for o := range s.open.all() {
+		if o.seq == 0 {
+			continue
+		}
+		if !crowded && o.seq+maxLag > fed || len(stragglers) == carriedPerTick {
+			break
+		}
+		if o.epoch == 0 && !o.syncing && o.writing.Load() == 0 && o.seq < stats.Sealed {
+			stragglers = append(stragglers, o)
+			bytes += int64(len(o.data))
+		}
+	}
+	// Copying pays only if most of what it frees has been retired.
+	if bytes > stats.Bytes/8 || stats.Entries > stats.Written/2 {
+		return
+	}
+	for _, o := range stragglers {
+		o.log(o.note())
+	}
+}
+
+// relieve asks the nodes to release what they hold. If that has not helped, their messages fail.
+func (s *supervisor) relieve(evict bool) {
+	g := s.graph.Load()
+	if g.draining.Load() {
+		return
+	}
+	if g.release() {
+		s.log.Warn("held messages left no room for new ones, so they were sent on early")
+	}
+	if !evict || g.writing() {
+		return
+	}
+	for _, n := range g.nodes {
+		for _, m := range slices.Collect(n.held.all()) {
+			m.Done(errEvicted)
+		}
+	}
+}
+
+// release calls the nodes that hold messages, and reports whether there was one.
+func (g *graph) release() (held bool) {
+	for _, n := range g.nodes {
+		if releaser, ok := n.impl.(Releaser); ok && !n.closed.Load() {
+			held = held || !n.held.empty()
+			n.attempt(func() error { releaser.Release(); return nil })
+		}
+	}
+	return held
+}
+
+// writing reports whether a node that stores is at work on a message.
+func (g *graph) writing() bool {
+	return slices.ContainsFunc(g.nodes, func(n *Node) bool { return n.stores && !n.held.empty() })
+}
+
+func (rt *Runtime) flushOnDemand() {
+	for {
+		select {
+		case <-rt.gate.flush:
+			if rt.options.Flush != nil {
+				rt.options.Flush()
+			}
+		case <-rt.ctx.Done():
+			return
+		}
+	}
+}

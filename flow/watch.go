@@ -1,0 +1,133 @@
+package flow
+
+import (
+	"cmp"
+	"log/slog"
+	"slices"
+
+	"github.com/parqflow/parqflow/flow/value"
+)
+
+// WatchKind is what a node can hear about other nodes.
+type WatchKind int
+
+const (
+	// WatchFailures gets a copy of each failed message, with msg.error.
+	WatchFailures WatchKind = iota
+	// WatchStatuses gets a message with msg.status for each status that is set.
+	WatchStatuses
+	// WatchCompletions gets a copy of each message that has finished without an error.
+	WatchCompletions
+	watchKinds
+)
+
+// maxCatches is how often a message may come back from a catch node to fail at the same node.
+const maxCatches = 9
+
+// Watch says which nodes of its own flow a node hears about.
+type Watch struct {
+	Kind WatchKind
+	// Only lists their ids. Nil means all.
+	Only []string
+	// Group narrows them to the watcher's group.
+	Group bool
+	// Fallback narrows them to those that no other watcher hears about.
+	Fallback bool
+}
+
+// Watch has messages about other nodes delivered to this node's Input. Call it in build.
+// What no node in a subflow hears about is reported in the flow around it, as the instance's.
+func (n *Node) Watch(w Watch) { n.watch = &w }
+
+func (w *Watch) covers(watcher, n *Node) bool {
+	if w.Only != nil && !slices.Contains(w.Only, n.id) {
+		return false
+	}
+	return !w.Group || len(watcher.groups) == 0 || slices.Contains(n.groups, watcher.groups[0])
+}
+
+func (g *graph) connectWatchers() {
+	all := slices.DeleteFunc(slices.Clone(g.nodes), func(n *Node) bool { return n.watch == nil })
+	for _, n := range g.nodes {
+		for kind := range watchKinds {
+			for subject := n; subject != nil && n.watchers[kind] == nil; subject = subject.scope.instance {
+				n.watchers[kind] = watchersOf(subject, kind, all)
+				if kind == WatchCompletions || kind == WatchStatuses && subject.scope.ownStatus {
+					break
+				}
+			}
+		}
+	}
+}
+
+func watchersOf(n *Node, kind WatchKind, all []*Node) []*Node {
+	var watchers, fallbacks []*Node
+	for _, watcher := range all {
+		switch w := watcher.watch; {
+		case w.Kind != kind || watcher.scope != n.scope || watcher == n || !w.covers(watcher, n):
+		case w.Fallback:
+			fallbacks = append(fallbacks, watcher)
+		default:
+			watchers = append(watchers, watcher)
+		}
+	}
+	if watchers == nil {
+		return fallbacks
+	}
+	// Those in the nearest group come first.
+	distance := func(watcher *Node) int {
+		if len(watcher.groups) > 0 && slices.Contains(n.groups, watcher.groups[0]) {
+			return slices.Index(n.groups, watcher.groups[0])
+		}
+		return len(n.groups)
+	}
+	slices.SortStableFunc(watchers, func(a, b *Node) int { return cmp.Compare(distance(a), distance(b)) })
+	return watchers
+}
+
+func (n *Node) describe() *value.Object {
+	source := value.NewObject("id", n.id, "type", n.kind)
+	if n.name != "" {
+		source.Set("name", n.name)
+	}
+	return source
+}
+
+// announceFailure tells the catch nodes, and reports whether one took it.
+func (n *Node) announceFailure(m *Msg, err error) bool {
+	watchers := n.watchers[WatchFailures]
+	if watchers == nil {
+		return false
+	}
+	caught := &Msg{Object: m.Object.Clone(), roots: m.roots, route: m.route}
+	count := 1.0
+	if earlier := objectAt(objectAt(caught.Object, "error"), "source"); earlier.Text("id") == n.id {
+		before, _ := earlier.Get("count")
+		count = value.Float(before) + 1
+	}
+	if !(count <= maxCatches) {
+		n.Logf(slog.LevelWarn, "the message has come back from a catch node and failed %d times", maxCatches)
+		return false
+	}
+	if earlier, ok := caught.Peek("error"); ok {
+		caught.Set("_error", earlier)
+	}
+	source := n.describe()
+	source.Set("count", int64(count))
+	caught.Set("error", value.NewObject("message", err.Error(), "source", source))
+	n.notify(caught, watchers)
+	return true
+}
+
+func (n *Node) announceStatus(s Status) {
+	status := &value.Object{}
+	for _, field := range [][2]string{{"fill", s.Fill}, {"shape", s.Shape}, {"text", s.Text}} {
+		if field[1] != "" {
+			status.Set(field[0], field[1])
+		}
+	}
+	status.Set("source", n.describe())
+	if !n.graph.draining.Load() {
+		n.notify(NewMsg("status", status), n.watchers[WatchStatuses])
+	}
+}
