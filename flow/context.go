@@ -61,3 +61,21 @@ func (c *Context) Write() *value.Object {
 	}
 	return c.Read()
 }
+
+// ContextValues is Read or Write of the context named "node", "flow" or "global", after up steps to its Parent.
+func (n *Node) ContextValues(scope string, up int, write bool) *value.Object {
+	c := n.Context(ScopeNode)
+	switch scope {
+	case "flow":
+		c = n.Context(ScopeFlow)
+	case "global":
+		c = n.Context(ScopeGlobal)
+	}
+	for range up {
+		c = c.Parent()
+	}
+	if write {
+		return c.Write()
+	}
+	return c.Read()
+}

@@ -25,7 +25,15 @@ func taggedFields(t reflect.Type) []reflect.StructField {
 func propertiesOf(t reflect.Type) []Property {
 	properties := []Property{}
 	for _, field := range taggedFields(t) {
-		properties = append(properties, propertyOf(field))
+		p := propertyOf(field)
+		item := field.Type
+		for item.Kind() == reflect.Slice || item.Kind() == reflect.Pointer {
+			item = item.Elem()
+		}
+		if item.Kind() == reflect.Struct && item != t {
+			p.Fields = propertiesOf(item)
+		}
+		properties = append(properties, p)
 	}
 	return properties
 }

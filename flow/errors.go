@@ -31,6 +31,9 @@ func IsTemporary(err error) bool { return has[temporary](err) }
 // Kept marks a permanent failure whose data the node has already set aside, so that it is not kept twice.
 func Kept(err error) error { return kept{err} }
 
+// IsKept reports whether err has the mark of [Kept].
+func IsKept(err error) bool { return has[kept](err) }
+
 // Unsupported marks a build error for a feature that Node-RED has and parqflow lacks. The rest of the
 // flow runs, and the node fails each message like a node of unknown type.
 func Unsupported(err error) error { return unsupported{err} }

@@ -45,7 +45,7 @@ func (rt *Runtime) fail(m *Msg, err error, mayRetry bool) {
 
 	// A node with no wire to a file may still have been the way to one.
 	hidden := (isBroken || n.collects || m.unpacking()) && !m.route.stored && slices.ContainsFunc(m.roots, (*outcome).sourced)
-	if m.owed() && !has[kept](err) && (n.leadsToFile || hidden) {
+	if m.owed() && !IsKept(err) && (n.leadsToFile || hidden) {
 		rt.setAside(m, err)
 	} else {
 		rt.finish(m)

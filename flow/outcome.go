@@ -153,12 +153,18 @@ func (t *Ticket) fail(err error, unsafe bool) {
 	if t.resolved {
 		return
 	}
-	if t.err == nil {
-		t.err = err
+	t.err = graver(t.err, err)
+	if unsafe {
+		t.safeErr = graver(t.safeErr, err)
 	}
-	if unsafe && t.safeErr == nil {
-		t.safeErr = err
+}
+
+// graver prefers the first failure, unless its data was kept and that of the second was not.
+func graver(first, second error) error {
+	if first == nil || IsKept(first) && !IsKept(second) {
+		return second
 	}
+	return first
 }
 
 // resolve tells the source the outcome. That comes before the outcome settles if a write is being retried.

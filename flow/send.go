@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"log/slog"
 	"slices"
 	"time"
 
@@ -91,6 +92,21 @@ func (n *Node) claim(roots []*outcome, count int) []*outcome {
 func (n *Node) Fail(m *Msg, err error) {
 	failed := n.address(m.Object.Clone(), n.claim(m.roots, 1), m.route)
 	n.rt.loop.push(event{kind: eventFail, msg: failed, err: err})
+}
+
+// Report logs and counts an error that fails no outcome. Catch nodes get a copy of properties, which
+// may be nil. It is safe from any goroutine that owns them.
+func (n *Node) Report(properties *value.Object, err error) {
+	m := NewMsg()
+	if properties != nil {
+		m.Object = properties.Clone()
+	}
+	n.meter.failed.Add(1)
+	n.Post(func() {
+		if !n.announceFailure(m, err) {
+			n.Logf(slog.LevelError, "%v", err)
+		}
+	})
 }
 
 // address returns a message for n. The outcomes must already count it as pending.

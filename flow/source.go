@@ -57,7 +57,7 @@ func (n *Node) Emit(ctx context.Context, a Arrival) (*Ticket, error) {
 func (t *Ticket) Done() <-chan struct{} { return t.done }
 
 // Err returns the outcome once Done is closed: nil, or the first failure, caught or not.
-// A failure at a node is a [*NodeError].
+// A failure that is not [Kept] goes before one that is. A failure at a node is a [*NodeError].
 func (t *Ticket) Err() error { return t.err }
 
 // Wait returns the outcome, or ctx's error.

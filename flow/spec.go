@@ -26,6 +26,8 @@ type Spec struct {
 	Properties []Property `json:"properties"`
 	// Strict makes a property that is not declared an error.
 	Strict bool `json:"strict,omitempty"`
+	// Button is set by [Register] for a [Presser].
+	Button bool `json:"button,omitempty"`
 }
 
 // CategoryConfig is the category of config nodes.
@@ -42,6 +44,8 @@ type Property struct {
 	Help    string   `json:"help,omitempty"`
 	Default string   `json:"default,omitempty"`
 	Choices []string `json:"choices,omitempty"`
+	// Fields are the properties of an object, or of each object in a list.
+	Fields []Property `json:"fields,omitempty"`
 	// Required properties may not be blank.
 	Required bool `json:"required,omitempty"`
 	// Credential properties are read from the node's "credentials" object first.
@@ -127,6 +131,7 @@ func Register[C, N any](spec Spec, build func(n *Node, config *C) (N, error)) {
 	registry[spec.Type] = &nodeType{
 		spec: sync.OnceValue(func() Spec {
 			spec.Properties = append(propertiesOf(reflect.TypeFor[C]()), spec.Properties...)
+			spec.Button = reflect.TypeFor[N]().Implements(reflect.TypeFor[Presser]())
 			return spec
 		}),
 		build: func(n *Node) (any, error) {
