@@ -1,0 +1,178 @@
+package influx
+
+import (
+	"encoding/csv"
+	"errors"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// fluxReader reads annotated CSV. Its first column holds only the names of annotations.
+type fluxReader struct {
+	input   *lastByte
+	records *csv.Reader
+	// held is a record that was read but belongs to the next table.
+	held     []string
+	types    []string
+	defaults []string
+	// previous holds the last row's texts: a repeated cell, as most are, is not parsed again.
+	previous []string
+	last     []Value
+	table    Table
+}
+
+// NewFluxReader reads the annotated CSV that a Flux query returns.
+func NewFluxReader(r io.Reader) Reader {
+	input := &lastByte{Reader: r, last: '\n'}
+	records := csv.NewReader(input)
+	records.FieldsPerRecord = -1
+	records.ReuseRecord = true
+	return &fluxReader{input: input, records: records, table: Table{Flux: true}}
+}
+
+func (f *fluxReader) Next() (*Table, error) {
+	f.table.Cells = f.table.Cells[:0]
+	for len(f.table.Cells) < tableCells {
+		record, err := f.read()
+		switch {
+		case errors.Is(err, io.EOF) && len(f.table.Cells) > 0:
+			return &f.table, nil
+		case err != nil:
+			return nil, err
+		case strings.HasPrefix(record[0], "#") && len(f.table.Cells) > 0:
+			f.held = record
+			return &f.table, nil
+		case strings.HasPrefix(record[0], "#"):
+			f.annotate(record)
+		case f.table.Columns == nil:
+			err = f.header(record)
+		default:
+			err = f.row(record)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return &f.table, nil
+}
+
+func (f *fluxReader) read() ([]string, error) {
+	if record := f.held; record != nil {
+		f.held = nil
+		return record, nil
+	}
+	record, err := f.records.Read()
+	var syntax *csv.ParseError
+	switch {
+	case errors.As(err, &syntax):
+		return nil, malformed("Flux CSV: %w", err)
+	case errors.Is(err, io.EOF) && (f.input.last != '\n' || f.types != nil && f.table.Columns == nil):
+		return nil, errCut
+	case errors.Is(err, io.EOF) && f.isErrorTable():
+		return nil, errCut
+	}
+	return record, err
+}
+
+func (f *fluxReader) annotate(record []string) {
+	if f.table.Columns != nil {
+		f.table.Columns, f.types, f.defaults = nil, nil, nil
+	}
+	switch record[0] {
+	case "#datatype":
+		f.types = slices.Clone(record[1:])
+	case "#default":
+		f.defaults = slices.Clone(record[1:])
+	}
+}
+
+func (f *fluxReader) header(record []string) error {
+	width := len(record) - 1
+	if width == 0 || len(f.types) != width || f.defaults != nil && len(f.defaults) != width {
+		return f.failure("the header has no #datatype line of its width above it; ask InfluxDB for annotated CSV")
+	}
+	if f.defaults == nil {
+		f.defaults = make([]string, width)
+	}
+	f.table.Columns = slices.Clone(record[1:])
+	f.previous, f.last = make([]string, width), make([]Value, width)
+	return nil
+}
+
+func (f *fluxReader) isErrorTable() bool {
+	return slices.Equal(f.table.Columns, []string{"error", "reference"})
+}
+
+func (f *fluxReader) row(record []string) error {
+	if f.isErrorTable() && len(record) > 1 {
+		return &ReportedError{record[1]}
+	}
+	if len(record) != len(f.types)+1 {
+		return f.failure("%d cells under a header of %d; the reply may have been cut short", len(record), len(f.types)+1)
+	}
+	for i, text := range record[1:] {
+		if text == "" {
+			text = f.defaults[i]
+		}
+		if text != f.previous[i] {
+			value, ok := fluxValue(f.types[i], text)
+			if !ok {
+				return f.failure("%q in column %q is not a %s", text, f.table.Columns[i], f.types[i])
+			}
+			f.previous[i], f.last[i] = text, value
+		}
+	}
+	f.table.Cells = append(f.table.Cells, f.last...)
+	return nil
+}
+
+func (f *fluxReader) failure(format string, args ...any) error {
+	line, _ := f.records.FieldPos(0)
+	return malformed("Flux CSV, line %d: "+format, append([]any{line}, args...)...)
+}
+
+func fluxValue(datatype, text string) (Value, bool) {
+	if text == "" {
+		return Value{}, true
+	}
+	switch datatype {
+	case "double":
+		f, err := strconv.ParseFloat(text, 64)
+		return floatValue(f), err == nil
+	case "long":
+		n, err := strconv.ParseInt(text, 10, 64)
+		return Value{Kind: Int, Bits: n}, err == nil
+	case "unsignedLong":
+		n, err := strconv.ParseUint(text, 10, 64)
+		return Value{Kind: Uint, Bits: int64(n)}, err == nil
+	case "boolean":
+		b, err := strconv.ParseBool(text)
+		return boolValue(b), err == nil
+	case "dateTime", "dateTime:RFC3339", "dateTime:RFC3339Nano":
+		return timeValue(time.RFC3339Nano, text)
+	}
+	return textValue(strings.Clone(text)), true
+}
+
+// timeValue parses a time that nanoseconds since 1970 can hold, as all of InfluxDB's are.
+func timeValue(layout, text string) (Value, bool) {
+	t, err := time.Parse(layout, text)
+	return Value{Kind: Time, Bits: t.UnixNano()}, err == nil && time.Unix(0, t.UnixNano()).Equal(t)
+}
+
+// lastByte remembers how its input ended: a whole reply ends with a line end.
+type lastByte struct {
+	io.Reader
+	last byte
+}
+
+func (l *lastByte) Read(p []byte) (int, error) {
+	n, err := l.Reader.Read(p)
+	if n > 0 {
+		l.last = p[n-1]
+	}
+	return n, err
+}

@@ -1,0 +1,143 @@
+package influx
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/parqflow/parqflow/schema"
+)
+
+func init() {
+	schema.RegisterFormat(schema.Format{Name: "flux", Sniff: isFlux, Read: readWith(NewFluxReader)})
+	schema.RegisterFormat(schema.Format{Name: "influxql", Sniff: isInfluxQL, Read: readWith(NewInfluxQLReader)})
+	schema.RegisterFormat(schema.Format{Name: "line-protocol", Sniff: isLineProtocol, Read: readLines})
+}
+
+func isFlux(head []byte, from schema.Origin) bool {
+	const emptyReply = "\r\n"
+	return startsWith(head, "#datatype,") || startsWith(head, "#group,") || startsWith(head, "#default,") ||
+		string(head) == emptyReply && from.Topic == ""
+}
+
+func isInfluxQL(head []byte, _ schema.Origin) bool {
+	for _, token := range [...]string{"{", `"results"`, ":", "[", "{"} {
+		if head = bytes.TrimLeft(head, " \t\r\n"); !startsWith(head, token) {
+			return false
+		}
+		head = head[len(token):]
+	}
+	return startsWith(bytes.TrimLeft(head, " \t\r\n"), `"statement_id"`)
+}
+
+// isLineProtocol goes by the file's ending, or else by whether the first line is a point.
+func isLineProtocol(head []byte, from schema.Origin) bool {
+	switch path.Ext(strings.TrimSuffix(from.Name, ".gz")) {
+	case ".lp":
+		return true
+	case ".csv", ".tsv":
+		return false
+	}
+	if len(head) == 0 || head[0] == '{' || head[0] == '[' || bytes.IndexByte(head, '=') < 0 {
+		return false
+	}
+	parser := lineParser{rest: head}
+	_, err := parser.next()
+	return err == nil
+}
+
+// Bounds on what is held at once from a file, in cells.
+const (
+	streamCells = 1 << 20
+	pivotCells  = 16 << 20
+)
+
+func readWith(open func(io.Reader) Reader) func(io.Reader, schema.Origin, *schema.Options, *schema.Builder) error {
+	return func(r io.Reader, _ schema.Origin, o *schema.Options, b *schema.Builder) error {
+		reader, shape, out := open(r), Shape{Pivot: true, Tidy: true}.For(o), feeder{builder: b}
+		for {
+			var result Result
+			whole, err := result.Gather(reader, streamCells)
+			if err == nil && !whole && shape.pivots() && result.IsLong() {
+				if whole, err = result.Gather(reader, pivotCells); err == nil && !whole {
+					err = schema.Errorf(schema.ErrTooLarge, "more than %d rows to pivot; end the query with pivot(), or keep the long form by adding _field to the key", result.Len())
+				}
+			}
+			if err == nil {
+				err = out.result(&result, shape)
+			}
+			if whole || err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// readLines reads line protocol piece by piece, and merges the points of a piece that share series and time.
+func readLines(r io.Reader, from schema.Origin, o *schema.Options, b *schema.Builder) error {
+	const pieceBytes = 4 << 20
+	parser := lineParser{now: cmp.Or(from.Received, time.Now()), measurementColumn: true}
+	out := feeder{builder: b}
+	var piece bytes.Buffer
+	for ended := false; !ended; {
+		if int64(piece.Len()) > cmp.Or(o.Limits.Bytes, schema.DefaultMaxBytes) {
+			return schema.Errorf(schema.ErrTooLarge, "line %d is too long, or has a quote that is never closed", parser.line+1)
+		}
+		_, err := io.CopyN(&piece, r, pieceBytes)
+		if ended = errors.Is(err, io.EOF); err != nil && !ended {
+			return err
+		}
+		var points Result
+		used, err := parser.gather(&points, piece.Bytes(), ended)
+		if err == nil {
+			err = out.merged(&points)
+		}
+		if err != nil {
+			return err
+		}
+		piece.Next(used)
+	}
+	return nil
+}
+
+// gather parses the whole points in text, and returns their length.
+func (p *lineParser) gather(points *Result, text []byte, ended bool) (int, error) {
+	if !ended {
+		text = text[:bytes.LastIndexByte(text, '\n')+1]
+	}
+	for p.rest = text; ; {
+		used, line := len(text)-len(p.rest), p.line
+		point, err := p.next()
+		var bad *LineError
+		switch {
+		case errors.Is(err, io.EOF):
+			return len(text), nil
+		case !ended && errors.As(err, &bad) && errors.Is(bad.Reason, errOpenQuote):
+			p.line = line
+			return used, nil
+		case err != nil:
+			return 0, err
+		}
+		points.Add(&point.table)
+	}
+}
+
+func (f *feeder) merged(points *Result) error {
+	identity := []int{0, 1, 2} // time, measurement and series
+	for group := range points.groups(func(int) []int { return identity }) {
+		for _, at := range group {
+			b := points.blocks[at.block]
+			for i, name := range b.head.Columns {
+				f.set(i, name, points.cell(b, int(at.row), i))
+			}
+		}
+		if err := f.builder.EndRow(); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,187 @@
+package influx
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/parqflow/parqflow/schema"
+)
+
+// LineError is a line that is not line protocol. It matches schema.ErrMalformed.
+type LineError struct {
+	// Line counts from 1.
+	Line   int
+	Text   string
+	Reason error
+}
+
+const quotedLineBytes = 200
+
+// Error has InfluxDB's wording, which Telegraf looks for.
+func (e *LineError) Error() string {
+	text := e.Text
+	if len(text) > quotedLineBytes {
+		text = text[:quotedLineBytes] + "..."
+	}
+	return "unable to parse '" + strings.ToValidUTF8(text, "?") + "': " + e.Reason.Error() + " (line " + strconv.Itoa(e.Line) + ")"
+}
+
+func (e *LineError) Unwrap() error { return schema.ErrMalformed }
+
+var (
+	errNoFields   = errors.New("missing fields")
+	errFieldForm  = errors.New("invalid field format")
+	errOpenQuote  = errors.New("unbalanced quotes")
+	errTimestamp  = errors.New("bad timestamp")
+	errTimeRange  = errors.New("time outside range; is the precision right?")
+	errNotUnicode = errors.New("text is not UTF-8")
+)
+
+// lineParser parses line protocol into tables of one row.
+type lineParser struct {
+	// precision is the unit of times. Zero means that each time's size tells its unit.
+	precision time.Duration
+	// now is the time of a point that has none.
+	now time.Time
+	// measurementColumn adds the measurement to each row.
+	measurementColumn bool
+
+	rest   []byte
+	line   int
+	series map[string]*series
+	texts  texts
+}
+
+// next returns the series of the next point, whose table holds the point until the next call.
+// After a *LineError the parser is at the following line.
+func (p *lineParser) next() (*series, error) {
+	for len(p.rest) > 0 {
+		p.line++
+		text := bytes.TrimLeft(p.rest, " \t\r")
+		if len(text) == 0 || text[0] == '\n' || text[0] == '#' {
+			_, p.rest, _ = bytes.Cut(text, newline)
+			continue
+		}
+		s, rest, err := p.point(text)
+		if err != nil {
+			text, p.rest, _ = bytes.Cut(text, newline)
+			return nil, &LineError{Line: p.line, Text: string(bytes.TrimSpace(text)), Reason: err}
+		}
+		p.rest = rest
+		return s, nil
+	}
+	return nil, io.EOF
+}
+
+var newline = []byte{'\n'}
+
+func (p *lineParser) point(text []byte) (s *series, rest []byte, err error) {
+	end := scan(text, &endsSeries)
+	if end == len(text) || text[end] != ' ' {
+		return nil, nil, errNoFields
+	}
+	if s, err = p.seriesOf(text[:end]); err != nil {
+		return nil, nil, err
+	}
+	if rest, err = p.fields(s, skipSpaces(text[end:])); err != nil {
+		return nil, nil, err
+	}
+	stamp, rest, _ := bytes.Cut(rest, newline)
+	nanos, err := p.timestamp(bytes.TrimSpace(stamp))
+	s.table.Cells[0] = Value{Kind: Time, Bits: nanos}
+	return s, rest, err
+}
+
+// fields reads a field set into the series' row. It is quickest when the series' last point had the same fields.
+func (p *lineParser) fields(s *series, text []byte) (rest []byte, err error) {
+	for n := 0; ; n++ {
+		if n >= len(s.fields) || !startsWith(text, s.fields[n].prefix) {
+			end := scan(text, &endsName)
+			switch {
+			case end == 0 || end == len(text) || text[end] != '=':
+				return nil, errFieldForm
+			case !utf8.Valid(text[:end]):
+				return nil, errNotUnicode
+			}
+			s.keepFields(n)
+			if err := s.addField(p.texts.of(text[:end+1])); err != nil {
+				return nil, err
+			}
+		}
+		field := &s.fields[n]
+		if s.table.Cells[field.cell], text, err = p.value(text[len(field.prefix):]); err != nil {
+			return nil, err
+		}
+		if len(text) == 0 || text[0] != ',' {
+			s.keepFields(n + 1)
+			return text, nil
+		}
+		text = text[1:]
+	}
+}
+
+func startsWith(text []byte, prefix string) bool {
+	return len(text) >= len(prefix) && string(text[:len(prefix)]) == prefix
+}
+
+func (p *lineParser) timestamp(text []byte) (int64, error) {
+	if len(text) == 0 {
+		return p.now.Truncate(p.precision).UnixNano(), nil
+	}
+	count, ok := parseInt(text)
+	if !ok {
+		return 0, errTimestamp
+	}
+	unit := int64(p.precision)
+	if unit == 0 {
+		unit = unitOf(count)
+	}
+	if unit > 1 && (count > math.MaxInt64/unit || count < math.MinInt64/unit) {
+		return 0, errTimeRange
+	}
+	return count * unit, nil
+}
+
+// unitOf finds the unit in which a count is a time between 1973 and 2262, or else gives nanoseconds.
+func unitOf(count int64) int64 {
+	const earliest = 1e17
+	for unit := int64(time.Second); unit > 1; unit /= 1000 {
+		if count >= earliest/unit && count <= math.MaxInt64/unit {
+			return unit
+		}
+	}
+	return 1
+}
+
+// stops is a set of bytes at which a scan ends.
+type stops [256]bool
+
+var (
+	endsSeries = stops{' ': true, '\n': true}
+	endsTag    = stops{',': true}
+	endsName   = stops{'=': true, ',': true, ' ': true, '\n': true}
+	endsValue  = stops{',': true, ' ': true, '\n': true, '\r': true}
+)
+
+// scan returns the index of the first stop that no backslash escapes, or the length of text.
+func scan(text []byte, ends *stops) int {
+	for i, c := range text {
+		if ends[c] && (i == 0 || text[i-1] != '\\' || c == '\n') {
+			return i
+		}
+	}
+	return len(text)
+}
+
+func skipSpaces(text []byte) []byte {
+	for len(text) > 0 && text[0] == ' ' {
+		text = text[1:]
+	}
+	return text
+}
