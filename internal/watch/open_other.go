@@ -1,0 +1,6 @@
+//go:build !linux
+
+package watch
+
+// isOpenForWriting is false where the system does not tell. Quiet time alone decides there.
+func isOpenForWriting(string) bool { return false }
