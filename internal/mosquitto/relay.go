@@ -88,6 +88,8 @@ func (r *Relay) serve(conn net.Conn) {
 const (
 	connect, connack  = 0x10, 0x20
 	subscribe, suback = 0x82, 0x90
+	publishQoS1       = 0x32
+	disconnect        = 0xE0
 )
 
 func (r *Relay) forward(conn, broker net.Conn) {
@@ -133,6 +135,6 @@ func eachPacket(conn net.Conn, visit func(kind byte, body []byte)) {
 	}
 }
 
-func writePacket(conn net.Conn, kind byte, body []byte) {
+func writePacket(conn io.Writer, kind byte, body []byte) {
 	_, _ = conn.Write(append(binary.AppendUvarint([]byte{kind}, uint64(len(body))), body...))
 }

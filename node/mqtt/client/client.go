@@ -7,6 +7,7 @@
 package client
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
@@ -29,6 +30,9 @@ const (
 
 // DefaultMaxPayload is the largest payload that is taken whole, unless Config says otherwise.
 const DefaultMaxPayload = 16 << 20
+
+// MaxPacket is the size that every MQTT packet stays under.
+const MaxPacket = 1 << 28
 
 // answerTimeout bounds connecting, and each wait for the broker's answer to a request.
 const answerTimeout = 15 * time.Second
@@ -82,13 +86,19 @@ type UserProperty struct{ Key, Value string }
 // Delivery is a message from the broker.
 type Delivery struct {
 	Message
-	// SubscriptionID is the ID of the subscription that matched, where the broker tells.
+	// SubscriptionID is the ID of the subscription that matched, if Marked says that the broker tells.
 	SubscriptionID int
+	Marked         bool
 	// TooLarge says that the payload was over the limit, and only its start is here.
 	TooLarge bool
 	// Ack tells the broker that the message is ours. Call it once for every delivery, in order.
 	// After the connection has ended it does nothing, and the broker sends the message again.
 	Ack func()
+}
+
+// Cut drops all but the start of the payload, and sets TooLarge.
+func (d *Delivery) Cut() {
+	d.Payload, d.TooLarge = bytes.Clone(d.Payload[:min(len(d.Payload), 1<<10)]), true
 }
 
 // Subscription asks for the messages that match a filter.
@@ -123,6 +133,7 @@ type Conn interface {
 type Session struct {
 	Version Version
 	Resumed bool // the broker still had our subscriptions and queue
+	Marks   bool // it marks messages with the ID of their subscription
 }
 
 // Dial connects. It calls handle for each message, one at a time, possibly before it returns.
@@ -145,7 +156,7 @@ func Dial(ctx context.Context, cfg Config, handle func(*Delivery)) (Conn, error)
 	conn, err := connect(sock, &cfg)
 	keep()
 	if err == nil {
-		sock.deliver(handle)
+		sock.deliver(handle, conn.Session().Marks)
 		return conn, nil
 	}
 	sock.fail(err)
@@ -206,4 +217,12 @@ var reasons = map[byte]string{
 	0x95: "the message is larger than it allows",
 	0x97: "a quota is used up",
 	0x9E: "it has no shared subscriptions",
+}
+
+func (s Session) String() string {
+	name := map[Version]string{V31: "MQTT 3.1", V311: "MQTT 3.1.1", V5: "MQTT 5"}[s.Version]
+	if s.Resumed {
+		return name + ", resuming its session"
+	}
+	return name + ", in a new session"
 }

@@ -192,7 +192,7 @@ func (s *socket) nextPacket() error {
 	if err != nil {
 		return err
 	}
-	if length >= 1<<28 {
+	if length >= MaxPacket {
 		return errors.New("malformed packet length")
 	}
 	s.body = min(int(length), s.maxPayload+headerRoom)
@@ -248,15 +248,15 @@ func (s *socket) writeNetwork() {
 // receive takes a message from a Paho client, and never blocks it.
 func (s *socket) receive(d *Delivery) {
 	if len(d.Payload) > s.maxPayload {
-		d.TooLarge = true
-		d.Payload = append([]byte(nil), d.Payload[:min(s.maxPayload, 1<<10)]...)
+		d.Cut()
 	}
 	s.backlog.add(d)
 }
 
-func (s *socket) deliver(handle func(*Delivery)) {
+func (s *socket) deliver(handle func(*Delivery), marked bool) {
 	s.handling.Go(func() {
 		for d := s.backlog.next(); d != nil; d = s.backlog.next() {
+			d.Marked = marked
 			handle(d)
 		}
 	})

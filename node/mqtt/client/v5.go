@@ -139,7 +139,9 @@ func (c *conn5) onMessage(received paho.PublishReceived) (bool, error) {
 	return true, nil
 }
 
-func (c *conn5) Session() Session { return Session{Version: V5, Resumed: c.connack.SessionPresent} }
+func (c *conn5) Session() Session {
+	return Session{Version: V5, Resumed: c.connack.SessionPresent, Marks: c.connack.Properties.SubIDAvailable}
+}
 
 func (c *conn5) Subscribe(ctx context.Context, s Subscription) (byte, error) {
 	request := &paho.Subscribe{Subscriptions: []paho.SubscribeOptions{{

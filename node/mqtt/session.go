@@ -1,0 +1,232 @@
+package mqtt
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"reflect"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/parqflow/parqflow/flow"
+	"github.com/parqflow/parqflow/node/mqtt/client"
+)
+
+const (
+	// A broker that comes back without its sessions drops everything until we have subscribed again,
+	// so the pause between attempts stays short.
+	firstPause, longestPause = 100 * time.Millisecond, 2 * time.Second
+	// farewellTimeout bounds the wait for the close message and the last acknowledgements.
+	farewellTimeout = 3 * time.Second
+)
+
+// plan is what the running flows want of a broker. It never changes; a new one takes its place.
+type plan struct {
+	broker   *flow.Node
+	settings settings
+	online   bool
+	users    []*flow.Node // show the state of the connection
+	routes   []route
+}
+
+// session keeps up one connection to a broker, from deploy to deploy.
+type session struct {
+	ctx     context.Context
+	stop    context.CancelFunc
+	stopped chan struct{}
+	plan    atomic.Pointer[plan]
+	changed chan struct{} // signals a new plan
+
+	mu       sync.Mutex
+	fresh    []string           // filters to subscribe to again
+	hangUp   context.CancelFunc // ends the current attempt or connection
+	conn     client.Conn        // nil while there is none
+	failure  error              // why there is none
+	resolved chan struct{}      // closed once the first attempt with the current settings has ended
+}
+
+var errOffline = errors.New("disconnected")
+
+func newSession() *session {
+	s := &session{stopped: make(chan struct{}), changed: make(chan struct{}, 1), hangUp: func() {}, resolved: make(chan struct{})}
+	s.ctx, s.stop = context.WithCancel(context.Background())
+	go s.run()
+	return s
+}
+
+// Close disconnects.
+func (s *session) Close() error {
+	s.stop()
+	<-s.stopped
+	return nil
+}
+
+// follow makes p the plan. It reconnects only if the settings differ.
+func (s *session) follow(p *plan, fresh []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if old := s.plan.Swap(p); old != nil && (old.online != p.online || !reflect.DeepEqual(old.settings, p.settings)) {
+		s.hangUp()
+		s.resolve()
+		s.resolved = make(chan struct{})
+	}
+	s.fresh = append(s.fresh, fresh...)
+	select {
+	case s.changed <- struct{}{}:
+	default:
+	}
+}
+
+func (s *session) resolve() {
+	select {
+	case <-s.resolved:
+	default:
+		close(s.resolved)
+	}
+}
+
+// connection returns the open connection. It waits for a first attempt, but not for a broker
+// that is known to be away: messages that waited for one would hold up those for the files.
+func (s *session) connection() (client.Conn, error) {
+	s.mu.Lock()
+	resolved := s.resolved
+	s.mu.Unlock()
+	select {
+	case <-resolved:
+	case <-s.ctx.Done():
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.conn == nil {
+		return nil, fmt.Errorf("not connected to the broker: %w", cmp.Or(s.failure, errOffline))
+	}
+	return s.conn, nil
+}
+
+// settle records how the attempt that ctx belongs to stands.
+func (s *session) settle(ctx context.Context, conn client.Conn, failure error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.conn, s.failure = conn, failure
+	if ctx.Err() == nil {
+		s.resolve()
+	}
+}
+
+func (s *session) run() {
+	defer close(s.stopped)
+	s.pause(nil) // for the first plan
+	pause, logged := firstPause, ""
+	for s.ctx.Err() == nil {
+		ctx, p := s.begin()
+		if !p.online {
+			s.settle(ctx, nil, errOffline)
+			s.show(flow.Status{Fill: "red", Shape: "ring", Text: errOffline.Error()})
+			s.pause(nil)
+			continue
+		}
+		if logged == "" {
+			s.show(flow.Status{Fill: "yellow", Shape: "ring", Text: "connecting"})
+		}
+		began := time.Now()
+		connected, err := s.attempt(ctx, p)
+		if connected {
+			logged = ""
+		}
+		if ctx.Err() != nil {
+			continue
+		}
+		s.settle(ctx, nil, err)
+		s.show(flow.Status{Fill: "red", Shape: "ring", Text: "disconnected: " + err.Error()})
+		if logged != err.Error() {
+			logged = err.Error()
+			p.broker.Logf(slog.LevelWarn, "no connection to %s: %v; trying again", p.settings.URL.Host, err)
+		}
+		if connected && time.Since(began) > longestPause {
+			pause = firstPause
+		}
+		s.pause(time.After(pause))
+		pause = min(2*pause, longestPause)
+	}
+}
+
+// begin returns the plan, and a context that ends when a later plan has other settings.
+func (s *session) begin() (ctx context.Context, p *plan) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.hangUp()
+	ctx, s.hangUp = context.WithCancel(s.ctx)
+	return ctx, s.plan.Load()
+}
+
+func (s *session) pause(until <-chan time.Time) {
+	select {
+	case <-until:
+	case <-s.changed:
+	case <-s.ctx.Done():
+	}
+}
+
+func (s *session) show(status flow.Status) {
+	for _, user := range s.plan.Load().users {
+		user.SetStatus(status)
+	}
+}
+
+// attempt connects, and keeps the subscriptions as planned until the connection or ctx ends.
+func (s *session) attempt(ctx context.Context, p *plan) (connected bool, err error) {
+	config, err := p.settings.load()
+	if err != nil {
+		return false, err
+	}
+	intake := newIntake(s.ctx, &s.plan)
+	conn, err := client.Dial(ctx, config, intake.take)
+	if err != nil {
+		return false, err
+	}
+	defer s.leave(ctx, p, conn, intake)
+	p.broker.Logf(slog.LevelInfo, "connected to %s as %s with %v", config.URL.Host, config.ClientID, conn.Session())
+	if birth := p.settings.birth; birth != nil {
+		conn.Publish(ctx, birth)
+	}
+	s.settle(ctx, conn, nil)
+	for subscriber := newSubscriber(conn, p); ; {
+		retry := subscriber.follow(ctx, s.takePlan)
+		select {
+		case <-retry:
+		case <-s.changed:
+		case <-ctx.Done():
+			return true, ctx.Err()
+		case <-conn.Context().Done():
+			return true, context.Cause(conn.Context())
+		}
+	}
+}
+
+// takePlan returns the plan, and the fresh filters that nobody has taken yet.
+func (s *session) takePlan() (p *plan, fresh []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	fresh, s.fresh = s.fresh, nil
+	return s.plan.Load(), fresh
+}
+
+// leave ends a connection. If it is still open, what the inbox has taken is acknowledged first,
+// so that the broker does not send it a second time.
+func (s *session) leave(attempt context.Context, p *plan, conn client.Conn, intake *intake) {
+	s.settle(attempt, nil, context.Cause(conn.Context()))
+	if conn.Context().Err() == nil {
+		ctx, cancel := context.WithTimeout(conn.Context(), farewellTimeout)
+		defer cancel()
+		if !p.settings.CleanSession {
+			intake.finish(ctx)
+		}
+		if p.settings.close != nil {
+			_ = conn.Publish(ctx, p.settings.close)() // we are leaving either way
+		}
+	}
+	conn.Close()
+}

@@ -1,0 +1,49 @@
+package mqtt
+
+import (
+	"bytes"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/parqflow/parqflow/node/mqtt/client"
+)
+
+func TestAddress(t *testing.T) {
+	for want, c := range map[string]brokerConfig{
+		"mqtt://localhost:1883":    {},
+		"mqtt://broker:1884":       {Host: " broker ", Port: 1884},
+		"mqtt://broker:1885":       {Host: "broker:1885", Port: 1883},
+		"mqtt://[::1]:1883":        {Host: "::1"},
+		"mqtts://broker:8883":      {Host: "broker", UseTLS: true},
+		"mqtts://other:8883":       {Host: "ssl://other", Port: 1883},
+		"ws://broker:9001/mqtt":    {Host: "ws://broker:9001/mqtt", Port: 1883},
+		"wss://broker:443/a?key=1": {Host: "ws://broker/a?key=1", UseTLS: true},
+	} {
+		if got, err := c.address(); err != nil || got.String() != want {
+			t.Errorf("%q: got %v, %v; want %s", c.Host, got, err, want)
+		}
+	}
+	for _, bad := range []string{"http://user:hidden@broker", "mqtt://user:hidden@broker:port", "mqtt://"} {
+		if _, err := (&brokerConfig{Host: bad}).address(); err == nil || strings.Contains(err.Error(), "hidden") {
+			t.Errorf("%s: %v", bad, err)
+		}
+	}
+}
+
+func FuzzEntry(f *testing.F) {
+	full := client.Message{Topic: "a/b", Payload: []byte("1"), Retain: true, Properties: client.Properties{ContentType: "text/csv", Expiry: new(uint32(5))}}
+	f.Add(appendEntry(nil, &client.Delivery{Message: full, TooLarge: true}, 2))
+	f.Add([]byte(`{"payload": 1}`))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		m, tooLarge, err := parseEntry(data)
+		if err != nil {
+			return
+		}
+		again, stillTooLarge, err := parseEntry(appendEntry(nil, &client.Delivery{Message: m, TooLarge: tooLarge}, m.QoS))
+		if err != nil || again.Topic != m.Topic || !bytes.Equal(again.Payload, m.Payload) || again.QoS != m.QoS ||
+			again.Retain != m.Retain || stillTooLarge != tooLarge || !reflect.DeepEqual(again.Expiry, m.Expiry) {
+			t.Errorf("%+v became %+v, %v", m, again, err)
+		}
+	})
+}
