@@ -1,0 +1,85 @@
+package sparkplug
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/parqflow/parqflow/flow/flowtest"
+	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/testenv"
+)
+
+const decoding = `[
+	{"id": "in", "type": "test in", "wires": [["n"]]},
+	{"id": "n", "type": "sparkplug decode", "wires": [["out"], ["commands"]]},
+	{"id": "out", "type": "test out", "stores": true},
+	{"id": "commands", "type": "test out"}]`
+
+func sample(t *testing.T, kind string) *value.Object {
+	data, err := os.ReadFile(testenv.Root("testdata", "payloads", "sparkplug_"+strings.ToLower(kind)+".bin"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return value.NewObject("topic", "spBv1.0/dairy/"+kind+"/edge1/chiller", "payload", data)
+}
+
+func expectRows(t *testing.T, f *flowtest.Flow, msg *value.Object, want ...string) {
+	t.Helper()
+	if err := f.Send("in", msg); err != nil {
+		t.Fatal(err)
+	}
+	const sender = `","group":"dairy","node":"edge1","device":"chiller","name":"Chiller/`
+	got := strings.NewReplacer(`{"timestamp":"2025-03-04T`, "", sender, " ", `","type":"`, " ", `","value":`, " ", `,"historical":`, " ", "}", "").
+		Replace(value.Text(f.Next("out").Payload()))
+	if got != "["+strings.Join(want, ",")+"]" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestAliasesAreRememberedAcrossARestart(t *testing.T) {
+	f := flowtest.Start(t, decoding)
+	expectRows(t, f, sample(t, "DBIRTH"),
+		"08:00:00.000Z Temp Float 4.1 false", "08:00:00.000Z Offset Int32 3 false", "08:00:00.000Z Run Boolean true false")
+	f.Restart()
+	expectRows(t, f, sample(t, "DDATA"),
+		"08:00:04.900Z Offset Int32 -5 false", "08:00:04.900Z Temp Float null false", "07:59:00.000Z Temp Float 3.5 true")
+}
+
+func TestDataWithoutABirthIsRefusedAndOneIsRequested(t *testing.T) {
+	f := flowtest.Start(t, decoding)
+	for _, msg := range []*value.Object{sample(t, "DBIRTH"), value.NewObject("topic", "spBv1.0/dairy/NBIRTH/edge1", "payload", []byte{})} {
+		if err := f.Send("in", msg); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for range 2 { // the node's birth has voided the device's
+		if err := f.Send("in", sample(t, "DDATA")); err == nil || !strings.Contains(err.Error(), "no birth") {
+			t.Errorf("got %v", err)
+		}
+	}
+	request := f.Expect("commands", `{"topic": "spBv1.0/dairy/NCMD/edge1"}`).Payload().([]byte)
+	if got := column(t, ddata, newBirth(), "name", request) + column(t, ddata, newBirth(), "value", request); got != `"Node Control/Rebirth"true` {
+		t.Errorf("the request says %s", got)
+	}
+	if more := f.Take("commands"); len(more) > 0 {
+		t.Error("it asked twice")
+	}
+}
+
+func TestOtherMessages(t *testing.T) {
+	f := flowtest.Start(t, decoding)
+	for _, topic := range []string{"spBv1.0/STATE/scada", "STATE/scada", "spBv1.0/g/NDEATH/n", "spBv1.0/g/DCMD/n/d"} {
+		if err := f.Send("in", value.NewObject("topic", topic, "payload", "ONLINE")); err != nil || len(f.Take("out")) > 0 {
+			t.Errorf("%s: %v", topic, err)
+		}
+	}
+	for want, msg := range map[string]string{
+		"Sparkplug B topic": `{"topic": "plant/vat", "payload": ""}`,
+		"payload to buffer": `{"topic": "spBv1.0/g/NDATA/n", "payload": {}}`,
+	} {
+		if err := f.Send("in", msg); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: %v", msg, err)
+		}
+	}
+}
