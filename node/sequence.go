@@ -1,0 +1,122 @@
+package node
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/parqflow/parqflow/flow"
+	"github.com/parqflow/parqflow/flow/value"
+)
+
+// partsOf returns msg.parts, which says where a message stands in a sequence, or nil.
+func partsOf(m *value.Object) *value.Object {
+	v, _ := m.Get("parts")
+	parts, _ := v.(*value.Object)
+	return parts
+}
+
+// partsNumber returns a whole number from msg.parts.
+func partsNumber(parts *value.Object, key string) (int, bool) {
+	v, _ := parts.Get(key)
+	number := value.Float(v)
+	if v == nil || !(number >= 0 && number < 1<<31) {
+		return 0, false
+	}
+	return int(number), true
+}
+
+// sequenceID returns msg.parts.id as text.
+func sequenceID(parts *value.Object) string {
+	id, _ := parts.Get("id")
+	return value.String(id)
+}
+
+// parseSeparator reads text with escapes such as \n or, for the kind "bin", a JSON array of bytes.
+func parseSeparator(text, kind string) (separator any, err error) {
+	if kind != "bin" {
+		return strings.NewReplacer(`\n`, "\n", `\r`, "\r", `\t`, "\t", `\e`, "e", `\f`, "\f", `\0`, "\x00").Replace(text), nil
+	}
+	parsed, _ := value.Parse([]byte(text))
+	if items, ok := parsed.([]any); ok {
+		return items, nil
+	}
+	return nil, errors.New("it must be an array of bytes, such as [13,10]")
+}
+
+// rawBytes returns the bytes of a buffer, of text, or of an array of byte values.
+func rawBytes(v any) (data []byte, ok bool) {
+	switch v := value.Resolve(v).(type) {
+	case []byte:
+		return v, true
+	case string:
+		return []byte(v), true
+	case []any:
+		for _, item := range v {
+			data = append(data, byte(int64(value.Float(item))))
+		}
+		return data, true
+	}
+	return nil, false
+}
+
+// finishHeld ends held messages with success. Whatever was sent on for them carries their outcomes.
+func finishHeld(held ...*flow.Msg) {
+	for _, m := range held {
+		if m != nil {
+			m.Done(nil)
+		}
+	}
+}
+
+// begun orders the things that nodes wait on, such as a join's groups, by their start.
+type begun uint64
+
+var lastBegun atomic.Uint64
+
+func nextBegun() begun { return begun(lastBegun.Add(1)) }
+
+func (b begun) order() begun { return b }
+
+// oldestFirst returns the keys of waiting.
+func oldestFirst[T interface{ order() begun }](waiting map[string]T) []string {
+	return slices.SortedFunc(maps.Keys(waiting), func(a, b string) int { return cmp.Compare(waiting[a].order(), waiting[b].order()) })
+}
+
+// scaled returns so many units of time, no fewer than none and no more than a century.
+func scaled(count float64, unit time.Duration) time.Duration {
+	const century = 100 * 365 * 24 * time.Hour
+	return time.Duration(min(max(count*float64(unit), 0), float64(century)))
+}
+
+// repeater calls a function on the loop at a steady interval.
+type repeater struct{ timer *flow.Timer }
+
+// start begins, or begins again, with a whole interval.
+func (r *repeater) start(n *flow.Node, interval time.Duration, tick func()) {
+	r.stop()
+	interval = max(interval, time.Millisecond)
+	due := time.Now()
+	var plan func()
+	plan = func() {
+		if due = due.Add(interval); time.Since(due) > 0 { // ticks that a busy loop missed are not made up
+			due = time.Now().Add(interval)
+		}
+		r.timer = n.After(time.Until(due), func() {
+			plan()
+			tick()
+		})
+	}
+	plan()
+}
+
+func (r *repeater) stop() {
+	r.timer.Stop()
+	r.timer = nil
+}
+
+func (r *repeater) running() bool { return r.timer != nil }
