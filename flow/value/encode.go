@@ -6,7 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
+
+	"github.com/parqflow/parqflow/internal/textfmt"
 )
 
 // AppendJSON appends v as JavaScript's JSON.stringify writes it, except that
@@ -32,7 +33,7 @@ func (e *Encoder) append(dst []byte, v any, depth int) []byte {
 	case nil:
 		return append(dst, "null"...)
 	case string:
-		return AppendQuoted(dst, t)
+		return textfmt.AppendQuoted(dst, t)
 	case int64:
 		return strconv.AppendInt(dst, t, 10)
 	case float64:
@@ -46,7 +47,7 @@ func (e *Encoder) append(dst []byte, v any, depth int) []byte {
 	case []any:
 		return e.container(dst, "[]", nil, t, depth)
 	case time.Time:
-		return AppendQuoted(dst, FormatTime(t))
+		return textfmt.AppendQuoted(dst, FormatTime(t))
 	case []byte:
 		return e.append(dst, NewObject("type", "Buffer", "data", Bytes(t)), depth)
 	case Lazy:
@@ -74,7 +75,7 @@ func (e *Encoder) container(dst []byte, brackets string, keys []string, values [
 		}
 		dst = e.newline(dst, depth+1)
 		if keys != nil {
-			dst = append(AppendQuoted(dst, keys[i]), ':')
+			dst = append(textfmt.AppendQuoted(dst, keys[i]), ':')
 			if e.Indent != "" {
 				dst = append(dst, ' ')
 			}
@@ -102,54 +103,6 @@ func (e *Encoder) float(dst []byte, f float64) []byte {
 	return dst
 }
 
-// appendFloat writes f as JavaScript does.
-func appendFloat(dst []byte, f float64) []byte {
-	switch size := math.Abs(f); {
-	case f == 0:
-		return append(dst, '0')
-	case math.IsInf(f, 1):
-		return append(dst, "Infinity"...)
-	case math.IsInf(f, -1):
-		return append(dst, "-Infinity"...)
-	case size < 1e-6 || size >= 1e21:
-		dst = strconv.AppendFloat(dst, f, 'e', -1, 64)
-		if n := len(dst); dst[n-4] == 'e' && dst[n-2] == '0' { // 1e-07 is 1e-7
-			dst = append(dst[:n-2], dst[n-1])
-		}
-		return dst
-	}
-	return strconv.AppendFloat(dst, f, 'f', -1, 64)
-}
-
-// AppendQuoted appends text as a JSON string. Bytes that are not UTF-8 become U+FFFD.
-func AppendQuoted(dst []byte, text string) []byte {
-	dst = append(dst, '"')
-	start := 0
-	for i := 0; i < len(text); i++ {
-		c := text[i]
-		if special[c] {
-			dst = appendEscape(append(dst, text[start:i]...), c)
-			start = i + 1
-		} else if c >= utf8.RuneSelf {
-			r, size := utf8.DecodeRuneInString(text[i:])
-			if size == 1 {
-				dst = utf8.AppendRune(append(dst, text[start:i]...), r)
-				start = i + 1
-			}
-			i += size - 1
-		}
-	}
-	return append(append(dst, text[start:]...), '"')
-}
-
-func appendEscape(dst []byte, c byte) []byte {
-	const hex = "0123456789abcdef"
-	if i := strings.IndexByte("\"\\\b\f\n\r\t", c); i >= 0 {
-		return append(dst, '\\', `"\bfnrt`[i])
-	}
-	return append(dst, '\\', 'u', '0', '0', hex[c>>4], hex[c&15])
-}
-
 // FormatTime writes t in UTC as Date.toISOString does, with more than three
 // decimals only where t needs them.
 func FormatTime(t time.Time) string {
@@ -166,4 +119,11 @@ func Bytes(buffer []byte) []any {
 		numbers[i] = int64(b)
 	}
 	return numbers
+}
+
+func appendFloat(dst []byte, f float64) []byte {
+	if f == 0 {
+		f = 0 // JavaScript does not show the sign of -0
+	}
+	return textfmt.AppendFloat(dst, f, 64)
 }
