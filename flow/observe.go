@@ -119,9 +119,10 @@ type DebugEvent struct {
 	Text string `json:"text"`
 }
 
-// Debug shows a value in the debug panel. It is sampled, so most calls under load cost nothing.
-func (n *Node) Debug(topic, property string, v any) {
+// Debug shows a value in the debug panel. It is sampled, so under load most calls do not call pick.
+func (n *Node) Debug(topic, property string, pick func() any) {
 	if n.meter.debugs.Allow() {
+		v := pick()
 		n.record(DebugEvent{
 			Level: "debug", Topic: shorten(topic, statusLimit), Property: property,
 			Kind: value.Kind(v), Text: shorten(value.Text(v), debugTextLimit),
