@@ -27,7 +27,8 @@ type Scope interface {
 
 // Value is a typed value that is ready to evaluate. The zero Value is undefined.
 type Value struct {
-	eval func(s Scope, msg *value.Object) (any, bool, error)
+	eval     func(s Scope, msg *value.Object) (any, bool, error)
+	property Property // if that is what it reads
 }
 
 // Parse checks text as a value of the given type: str (or blank), num, bool,
@@ -37,17 +38,17 @@ func Parse(kind, text string) (Value, error) {
 	switch kind {
 	case "msg", "flow", "global":
 		property, err := ParseProperty(kind, text)
-		return Value{func(s Scope, msg *value.Object) (any, bool, error) {
+		return Value{property: property, eval: func(s Scope, msg *value.Object) (any, bool, error) {
 			v, ok := property.Copy(s, msg)
 			return v, ok, nil
 		}}, err
 	case "jsonata":
 		expr, err := Compile(text)
-		return Value{func(s Scope, msg *value.Object) (any, bool, error) { return expr.Eval(s, msg, nil) }}, err
+		return Value{eval: func(s Scope, msg *value.Object) (any, bool, error) { return expr.Eval(s, msg, nil) }}, err
 	case "env":
-		return Value{func(s Scope, _ *value.Object) (any, bool, error) { return Env(s, text), true, nil }}, nil
+		return Value{eval: func(s Scope, _ *value.Object) (any, bool, error) { return Env(s, text), true, nil }}, nil
 	case "date":
-		return Value{func(Scope, *value.Object) (any, bool, error) { return date(time.Now(), text), true, nil }}, nil
+		return Value{eval: func(Scope, *value.Object) (any, bool, error) { return date(time.Now(), text), true, nil }}, nil
 	}
 	v, err := parseConstant(kind, text)
 	return Constant(v), err
@@ -55,7 +56,7 @@ func Parse(kind, text string) (Value, error) {
 
 // Constant returns a Value that evaluates to a copy of v.
 func Constant(v any) Value {
-	return Value{func(Scope, *value.Object) (any, bool, error) { return value.Clone(v), true, nil }}
+	return Value{eval: func(Scope, *value.Object) (any, bool, error) { return value.Clone(v), true, nil }}
 }
 
 // Eval returns the value, which the caller owns and which may be a value.Lazy;
@@ -69,6 +70,9 @@ func (v Value) Eval(s Scope, msg *value.Object) (result any, ok bool, err error)
 	}
 	return v.eval(s, msg)
 }
+
+// Reachable is false if the value is a property of the message whose parent is missing too.
+func (v Value) Reachable(msg *value.Object) bool { return v.property.Reachable(msg) }
 
 // Text is Eval for a name, such as that of a file. Undefined and null give "".
 func (v Value) Text(s Scope, msg *value.Object) (string, error) {

@@ -1,0 +1,134 @@
+package node
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/cbroglie/mustache"
+
+	"github.com/parqflow/parqflow/flow/typed"
+	"github.com/parqflow/parqflow/flow/value"
+)
+
+// The library would look up dotted names by reflection. While it works, this
+// noncharacter stands in for each dot, so that whole names are looked up here.
+const dotStandIn = "\ufdd0"
+
+var (
+	htmlEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", `"`, "&quot;", "'", "&#39;", "/", "&#x2F;", "`", "&#x60;", "=", "&#x3D;")
+	jsonEscaper = strings.NewReplacer(`\`, `\\`, "\n", `\n`, "\t", `\t`, "\r", `\r`, "\f", `\f`, "\b", `\b`)
+)
+
+// mustacheTemplate fills in names from a message, flow.*, global.* and env.*.
+type mustacheTemplate struct {
+	template *mustache.Template
+	// forJSON escapes backslashes and control characters in the message's strings.
+	forJSON bool
+}
+
+func parseMustache(text string) (*mustacheTemplate, error) {
+	// Without a provider of partials, the library would read them from files.
+	template, err := mustache.ParseStringPartials(strings.ReplaceAll(text, ".", dotStandIn), &mustache.StaticProvider{})
+	if err != nil {
+		return nil, fmt.Errorf("invalid template: %s", strings.ReplaceAll(err.Error(), dotStandIn, "."))
+	}
+	template.Escape(htmlEscaper.Replace)
+	return &mustacheTemplate{template: template}, nil
+}
+
+func (t *mustacheTemplate) render(s typed.Scope, msg *value.Object) (string, error) {
+	view := mustacheView{}
+	mustacheLevel{scope: s, value: msg, forJSON: t.forJSON}.fill(view, t.template.Tags())
+	text, err := t.template.Render(view)
+	return strings.ReplaceAll(text, dotStandIn, "."), err
+}
+
+// mustacheView holds the value of each name that one level of a template uses.
+type mustacheView map[string]any
+
+// mustacheValue is a value that counts as true: a view for each time that its
+// section repeats. The first also holds the value's text, under no name.
+type mustacheValue []mustacheView
+
+func (v mustacheValue) String() string { return fmt.Sprint(v[0][""]) }
+
+// mustacheLevel is the value of a section, within those around it.
+type mustacheLevel struct {
+	scope   typed.Scope
+	value   any
+	outer   *mustacheLevel
+	forJSON bool
+}
+
+func (l mustacheLevel) fill(view mustacheView, tags []mustache.Tag) {
+	for _, tag := range tags {
+		if tag.Type() == mustache.InvertedSection {
+			l.fill(view, tag.Tags())
+		}
+		v := value.Resolve(l.lookup(strings.ReplaceAll(tag.Name(), dotStandIn, ".")))
+		items, isArray := v.([]any)
+		if !isArray {
+			items = []any{v}
+		}
+		if !value.Truthy(v) || len(items) == 0 {
+			view[tag.Name()] = falseInMustache(v)
+			continue
+		}
+		views, _ := view[tag.Name()].(mustacheValue)
+		for len(views) < len(items) {
+			views = append(views, mustacheView{})
+		}
+		view[tag.Name()] = views
+		if tag.Type() == mustache.Variable {
+			views[0][""] = value.String(v)
+		}
+		for i := 0; tag.Type() == mustache.Section && i < len(items); i++ {
+			mustacheLevel{scope: l.scope, value: items[i], outer: &l}.fill(views[i], tag.Tags())
+		}
+	}
+}
+
+// falseInMustache returns a zero value, which skips a section, that prints as v does.
+func falseInMustache(v any) any {
+	switch {
+	case v == false:
+		return false
+	case value.IsNumber(v):
+		return 0
+	}
+	return ""
+}
+
+func (l mustacheLevel) lookup(name string) any {
+	if name == "." {
+		return l.value
+	}
+	for level := &l; level != nil; level = level.outer {
+		v, ok := level.value, true
+		for key := range strings.SplitSeq(name, ".") {
+			if ok {
+				v, ok = value.Member(v, key)
+			}
+		}
+		if ok && l.forJSON && value.Kind(v) == "string" {
+			return jsonEscaper.Replace(value.String(v))
+		} else if ok {
+			return v
+		}
+	}
+	return l.lookupOutside(name)
+}
+
+func (l mustacheLevel) lookupOutside(name string) any {
+	place, key, _ := strings.Cut(name, ".")
+	place, _, _ = strings.Cut(place, "[") // the name of a store
+	if place != "env" && place != "flow" && place != "global" {
+		return nil
+	}
+	source, err := typed.Parse(place, key)
+	if err != nil {
+		return nil
+	}
+	v, _, _ := source.Eval(l.scope, nil)
+	return v
+}
