@@ -166,8 +166,5 @@ func (s *Server) ResidentMB() float64 { return s.Proc("status", "VmRSS") / 1024 
 // Proc reads one figure from a file of /proc/PID, such as write_bytes from io. It is 0 where there is none.
 func (s *Server) Proc(file, name string) float64 {
 	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/%s", s.PID(), file))
-	_, rest, _ := strings.Cut("\n"+string(text), "\n"+name+":")
-	var figure float64
-	_, _ = fmt.Sscan(rest, &figure)
-	return figure
+	return figureAfter(text, name+":")
 }
