@@ -4,6 +4,8 @@ package column
 import (
 	"bytes"
 	"slices"
+
+	"github.com/parqflow/parqflow/internal/toolbox/tree"
 )
 
 // Values is a list of physical values, each as its little-endian bytes. A boolean is one byte.
@@ -150,6 +152,16 @@ func (v *Vector) Cut(rows int) Vector {
 		head.Values, v.Values = v.Values.slice(0, count), v.Values.slice(count, v.Values.Len())
 	}
 	return head
+}
+
+// AddEntry appends the levels of one entry of a leaf, but not its value.
+func (v *Vector) AddEntry(leaf *tree.Node, rep, def byte) {
+	if v.Entries++; leaf.Rep > 0 {
+		v.Rep = append(v.Rep, rep)
+	}
+	if leaf.Def > 0 {
+		v.Def = append(v.Def, def)
+	}
 }
 
 // AddLevels appends the levels of other's entries, but not their values.

@@ -126,7 +126,7 @@ func (c *Chunk) readable() error {
 }
 
 // Stored returns the chunk's pages as they are in the file.
-func (c *Chunk) Stored() (io.Reader, error) {
+func (c *Chunk) Stored() (*io.SectionReader, error) {
 	if err := c.readable(); err != nil {
 		return nil, err
 	}

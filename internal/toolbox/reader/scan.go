@@ -2,7 +2,6 @@ package reader
 
 import (
 	"context"
-	"iter"
 	"runtime"
 
 	"golang.org/x/sync/errgroup"
@@ -45,23 +44,22 @@ func (f *File) Spans(from, count int64) []Span {
 	return spans
 }
 
-// Scan yields a span of the given leaves in batches of at most batchRows. It ends after an error.
-func (g *Group) Scan(ctx context.Context, span Span, leaves []*tree.Node, batchRows int) iter.Seq2[Batch, error] {
-	return func(yield func(Batch, error) bool) {
-		cursors, err := g.cursors(span, leaves)
-		if err != nil {
-			yield(Batch{}, err)
-			return
-		}
-		rowBytes := max(g.File.Groups[g.Number].Uncompressed/max(g.NumRows, 1), 1)
-		step := max(min(int64(batchRows), batchBytes/rowBytes), 1)
-		for left := span.Rows; left > 0; left -= step {
-			batch, err := g.read(ctx, cursors, int(min(left, step)))
-			if !yield(batch, err) || err != nil {
-				return
-			}
-		}
+// Scanner reads a span of a row group in batches.
+type Scanner struct {
+	// Left is the number of rows still to be read.
+	Left int64
+
+	group   *Group
+	cursors []*cursor
+}
+
+// Scan starts to read a span of the given leaves.
+func (g *Group) Scan(span Span, leaves []*tree.Node) (*Scanner, error) {
+	if len(leaves) == 0 {
+		return nil, g.File.damaged("it claims rows, and has no columns")
 	}
+	cursors, err := g.cursors(span, leaves)
+	return &Scanner{span.Rows, g, cursors}, err
 }
 
 func parallel() *errgroup.Group {
@@ -101,14 +99,18 @@ func (g *Group) cursors(span Span, leaves []*tree.Node) (cursors []*cursor, err 
 	return cursors, work.Wait()
 }
 
-// read takes the next rows from each cursor. Those that must decode a page do so side by side.
-func (g *Group) read(ctx context.Context, cursors []*cursor, rows int) (Batch, error) {
+// Next returns at most that many rows, and fewer where they are long. Columns that must decode a page do so side by side.
+func (s *Scanner) Next(ctx context.Context, most int64) (Batch, error) {
+	g := s.group
+	rowBytes := max(g.File.Groups[g.Number].Uncompressed/max(g.NumRows, 1), 1)
+	rows := int(min(most, s.Left, max(batchBytes/rowBytes, 1)))
+	s.Left -= int64(rows)
 	batch := Batch{Rows: rows, Vectors: make([]column.Vector, len(g.Chunks))}
 	if err := ctx.Err(); err != nil {
 		return batch, err
 	}
 	work := parallel()
-	for _, c := range cursors {
+	for _, c := range s.cursors {
 		v := &batch.Vectors[c.pages.chunk.Leaf.First]
 		if c.ready(rows) {
 			*v = c.cut(rows)

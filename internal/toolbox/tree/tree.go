@@ -192,17 +192,14 @@ func (n *Node) Elements() []wire.SchemaElement {
 	return elements
 }
 
-// Clone returns a copy of the tree below n, to be changed and then settled.
-func (n *Node) Clone() *Node {
-	clone := *n
-	clone.Children = nil
-	for _, child := range n.Children {
-		clone.Children = append(clone.Children, child.Clone())
-	}
-	return &clone
-}
-
 // Group returns a new group.
 func Group(name string, repetition format.FieldRepetitionType, children ...*Node) *Node {
 	return &Node{SchemaElement: wire.SchemaElement{Name: name, Repetition: &repetition}, Children: children}
+}
+
+// NewList returns a list in the standard layout.
+func NewList(name string, repetition format.FieldRepetitionType, element *Node) *Node {
+	list := Group(name, repetition, Group("list", format.Repeated, element))
+	list.Annotate(wire.Logical{List: set})
+	return list
 }

@@ -1,0 +1,63 @@
+package column
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/parqflow/parqflow/store/pfor"
+)
+
+// BloomAuto is the Bloom of a filter that is sized to its values.
+const BloomAuto = -1
+
+// Storage says how a column is stored. A nil field is not known, or left to the default.
+type Storage struct {
+	Encoding  *format.Encoding
+	Codec     *format.CompressionCodec
+	OmitStats bool
+	// Bloom is the size of the bloom filter in bytes, 0 for none, or BloomAuto.
+	Bloom int
+}
+
+var encodings = []format.Encoding{
+	format.Plain, format.RLE, format.BitPacked, format.DeltaBinaryPacked, format.DeltaByteArray,
+	format.DeltaLengthByteArray, format.ByteStreamSplit, format.RLEDictionary, format.PlainDictionary,
+}
+
+// EncodingNamed finds an encoding for values of a type, by its name in any letter case.
+// The format has no BIT_PACKED for values, so that name gives PLAIN, which packs booleans into bits.
+func EncodingNamed(name string, physical format.Type) (format.Encoding, error) {
+	if strings.EqualFold(name, pfor.Name) {
+		return 0, pfor.ErrNotInFormat
+	}
+	var suitable []format.Encoding
+	for _, encoding := range encodings {
+		named := strings.EqualFold(name, encoding.String())
+		switch {
+		case named && encoding == format.BitPacked && physical <= format.Int64:
+			return format.Plain, nil
+		case Suits(encoding, physical) && named:
+			return encoding, nil
+		case Suits(encoding, physical):
+			suitable = append(suitable, encoding)
+		}
+	}
+	return 0, fmt.Errorf("encoding %q cannot store %v values; use one of %v", name, physical, suitable)
+}
+
+// ParseBloom reads true, false or a size in bytes.
+func ParseBloom(text string) (int, error) {
+	const least, most = 32, 128 << 20
+	switch size, err := strconv.Atoi(text); {
+	case strings.EqualFold(text, "true"):
+		return BloomAuto, nil
+	case strings.EqualFold(text, "false"):
+		return 0, nil
+	case err == nil && size >= least && size <= most && size&(size-1) == 0:
+		return size, nil
+	}
+	return 0, fmt.Errorf("bloom filter %q is not true, false or a power of 2 from %d to %d", text, least, most)
+}
