@@ -43,6 +43,7 @@ var holders = map[string]struct{ node, want string }{
 	"delay":          {`"type": "delay", "timeout": 1, "timeoutUnits": "days"`, `"a" "b"`},
 	"delay by rate":  {`"type": "delay", "pauseType": "rate", "rateUnits": "day"`, `"a" "b"`},
 	"delay by topic": {`"type": "delay", "pauseType": "timed", "rateUnits": "day"`, `"b"`},
+	"trigger":        {`"type": "trigger", "op1type": "nul", "op2type": "payl", "duration": 1, "units": "hr"`, `"b"`},
 }
 
 var heldMessages = []string{
@@ -180,12 +181,37 @@ func TestDelayKeepsTheOrderOfMessages(t *testing.T) {
 	}
 }
 
+func TestAtAStopAPulseEndsAndAWatchdogKeepsQuiet(t *testing.T) {
+	for extend, want := range map[string]string{"false": `"on" "off"`, "true": `"on"`} {
+		f := flowtest.Start(t, chainOf(`"type": "trigger", "op1": "on", "op2": "off", "duration": 1, "units": "hr", "extend": `+extend))
+		ticket := f.Emit("in", `{"payload": 1}`)
+		f.Stop()
+		if got, err := payloadsAt(f, "out"), f.Wait(ticket); got != want || err != nil {
+			t.Errorf("extend %s: sent %s, %v", extend, got, err)
+		}
+	}
+}
+
+func TestTriggerRepeatsUntilItIsReset(t *testing.T) {
+	f := flowtest.Start(t, chainOf(`"type": "trigger", "op1type": "pay", "duration": "-5"`))
+	if err := f.Send("in", `{"payload": 7}`); err != nil {
+		t.Fatal(err)
+	}
+	for range 3 {
+		f.Expect("out", `{"payload": 7}`)
+	}
+	if err := f.Send("in", `{"reset": true}`); err != nil || f.Status("n0") != (flow.Status{}) {
+		t.Errorf("after a reset: %v, %v", f.Status("n0"), err)
+	}
+}
+
 func TestSequenceNodesRefuseBadProperties(t *testing.T) {
 	for want, node := range map[string]string{
 		"arraySplt": `"type": "split", "arraySplt": 0`,
 		"splt":      `"type": "split", "spltType": "len", "splt": "x"`,
 		"joiner":    `"type": "join", "mode": "custom", "joinerType": "bin", "joiner": "x"`,
 		"reduceExp": `"type": "join", "mode": "reduce", "reduceExp": "$A +"`,
+		"op2":       `"type": "trigger", "op2type": "json", "op2": "{"`,
 		"overlap":   `"type": "batch", "count": 2, "overlap": 2`,
 		"rate":      `"type": "delay", "pauseType": "rate", "rate": 0`,
 	} {
