@@ -169,3 +169,20 @@ func TestDynamicSubscriptions(t *testing.T) {
 		}
 	})
 }
+
+func TestTimesOfArrivalNeverRepeat(t *testing.T) {
+	r := newRig(t, "5")
+	r.start("", source("in", "a", ""))
+	r.connected("in")
+	r.Stop()
+	r.say("a", numbers(0, 900)...) // so that they come in one burst
+	r.start("", source("in", "a", ""))
+	var last int64
+	for range 900 {
+		at := r.Next("in>").Received().UnixMicro()
+		if at <= last {
+			t.Fatalf("%d follows %d", at, last)
+		}
+		last = at
+	}
+}

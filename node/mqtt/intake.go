@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/node/mqtt/client"
@@ -26,8 +27,9 @@ type intake struct {
 	plan *atomic.Pointer[plan]
 
 	// These belong to take.
-	matched []*route
-	entry   []byte
+	matched  []*route
+	entry    []byte
+	received time.Time
 
 	mu       sync.Mutex
 	unacked  []*arrival // in order of arrival, in which MQTT wants the acknowledgements
@@ -48,6 +50,7 @@ func newIntake(ctx context.Context, plan *atomic.Pointer[plan]) *intake {
 // take handles one message. It blocks while the inbox is full.
 func (in *intake) take(d *client.Delivery) {
 	in.match(d)
+	in.stamp()
 	synced := func(error) {}
 	if d.QoS > 0 {
 		a := &arrival{ack: d.Ack, unsynced: len(in.matched)}
@@ -65,7 +68,7 @@ func (in *intake) take(d *client.Delivery) {
 
 func (in *intake) accept(r *route, d *client.Delivery, synced func(error)) error {
 	in.entry = appendEntry(in.entry[:0], d, min(d.QoS, r.QoS))
-	err := r.node.Accept(in.ctx, flow.Delivery{Data: in.entry, Patient: true}, synced)
+	err := r.node.Accept(in.ctx, flow.Delivery{Data: in.entry, Received: in.received, Patient: true}, synced)
 	if cap(in.entry) > 1<<20 {
 		in.entry = nil
 	}
@@ -76,6 +79,15 @@ func (in *intake) accept(r *route, d *client.Delivery, synced func(error)) error
 	r.node.Logf(slog.LevelWarn, "a message on %s does not fit in the inbox: %v", d.Topic, err)
 	d.Cut()
 	return in.accept(r, d, synced)
+}
+
+// stamp sets the time of arrival. No two messages get the same microsecond, so that it can be part of a key.
+func (in *intake) stamp() {
+	now := time.Now().Truncate(time.Microsecond)
+	if ahead := in.received.Sub(now); ahead >= 0 && ahead < time.Second { // more is a clock that was set back
+		now = in.received.Add(time.Microsecond)
+	}
+	in.received = now
 }
 
 // match finds one route for each node that wants the message. A copy that the broker marked as
