@@ -1,2 +1,3 @@
-// Package influx holds the InfluxDB nodes.
+// Package influx holds the InfluxDB nodes: the archiver, the listener that takes line protocol,
+// and the nodes of node-red-contrib-influxdb.
 package influx

@@ -1,0 +1,59 @@
+package influx
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"time"
+
+	"github.com/parqflow/parqflow/internal/disk"
+)
+
+const checkpointVersion = 1
+
+// checkpoint is what an archive node remembers.
+type checkpoint struct {
+	Version int `json:"version"`
+	// Job is a digest of what is being archived.
+	Job string `json:"job"`
+	// From is where archiving began. Nothing before it is asked for.
+	From time.Time `json:"from"`
+	// Through is where the next run starts: all before it is stored, and was read a full lookback after its time.
+	Through time.Time `json:"through"`
+}
+
+// checkpointFile is a checkpoint and its place on disk.
+type checkpointFile struct {
+	checkpoint
+	fsys disk.FS
+	path string
+}
+
+// load reads the checkpoint, which stays zero if there is none.
+func (f *checkpointFile) load() error {
+	f.checkpoint = checkpoint{}
+	data, err := disk.ReadFile(f.fsys, f.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if json.Unmarshal(data, &f.checkpoint) != nil || f.Version != checkpointVersion || f.Through.IsZero() {
+		return fmt.Errorf(`the checkpoint %s is damaged or from a newer parqflow; set "from" and delete the file to archive again from there`, f.path)
+	}
+	return nil
+}
+
+func (f *checkpointFile) save(next checkpoint) error {
+	next.Version = checkpointVersion
+	data, err := json.MarshalIndent(next, "", "  ")
+	if err == nil {
+		err = disk.WriteFile(f.fsys, f.path, append(data, '\n'))
+	}
+	if err != nil {
+		return fmt.Errorf("saving the checkpoint: %w", err)
+	}
+	f.checkpoint = next
+	return nil
+}
