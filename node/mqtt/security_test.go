@@ -1,34 +1,15 @@
 package mqtt_test
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
-	"crypto/x509"
-	"crypto/x509/pkix"
-	"encoding/pem"
 	"fmt"
-	"math/big"
-	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
-
-	"github.com/youmark/pkcs8"
 
 	"github.com/parqflow/parqflow/flow/flowtest"
-	"github.com/parqflow/parqflow/internal/testenv"
+	"github.com/parqflow/parqflow/internal/mosquitto"
 )
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 func writeFile(t *testing.T, name string, data []byte) string {
 	t.Helper()
@@ -39,24 +20,9 @@ func writeFile(t *testing.T, name string, data []byte) string {
 	return path
 }
 
-// selfSigned returns the files of a certificate for loopback, and of its key, encrypted if there is a passphrase.
-func selfSigned(t *testing.T, name, passphrase string) (certFile, keyFile string) {
-	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
-	template := &x509.Certificate{
-		SerialNumber: big.NewInt(1), Subject: pkix.Name{CommonName: name}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
-		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour), IsCA: true, BasicConstraintsValid: true,
-	}
-	cert := must(x509.CreateCertificate(rand.Reader, template, template, &key.PublicKey, key))
-	block := &pem.Block{Type: "PRIVATE KEY", Bytes: must(pkcs8.MarshalPrivateKey(key, []byte(passphrase), nil))}
-	if passphrase != "" {
-		block.Type = "ENCRYPTED PRIVATE KEY"
-	}
-	return writeFile(t, name+".crt", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert})), writeFile(t, name+".key", pem.EncodeToMemory(block))
-}
-
 func TestTLSWithAClientCertificate(t *testing.T) {
-	serverCert, serverKey := selfSigned(t, "server", "")
-	clientCert, clientKey := selfSigned(t, "client", "open sesame")
+	serverCert, serverKey := mosquitto.Certificate(t, t.TempDir(), "server", "")
+	clientCert, clientKey := mosquitto.Certificate(t, t.TempDir(), "client", "open sesame")
 	eachVersion(t, func(t *testing.T, r *rig) {
 		flows := func(certificates string) string {
 			return r.flows(`, "usetls": true, "tls": "tls"`, source("in", "a", ""), publisher(`, "topic": "a"`),
@@ -79,10 +45,7 @@ func TestTLSWithAClientCertificate(t *testing.T) {
 
 func TestPasswordsComeFromAnywhereAndShowNowhere(t *testing.T) {
 	const password = "s3cr3t-phrase"
-	users := writeFile(t, "users", nil)
-	if out, err := exec.Command(testenv.Program(t, "mosquitto_passwd"), "-b", users, "gateway", password).CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, out)
-	}
+	users := mosquitto.PasswordFile(t, "gateway", password)
 	eachVersion(t, func(t *testing.T, r *rig) {
 		file := writeFile(t, "password", []byte("wrong-"+password))
 		in := source("in", "a", "")
