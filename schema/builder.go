@@ -47,6 +47,10 @@ type Cell struct {
 	builder *Builder
 	// next is the row that can be appended without padding, or -1 while the column is not among the builder's.
 	next int
+	// optional drops the column where it holds only nulls.
+	optional bool
+	// timeLength is the length of the last time that CSV gave this column.
+	timeLength int
 }
 
 // Column returns the cell of the named column. The column appears when it is first set.
@@ -106,10 +110,13 @@ func (b *Builder) Rows() (*Rows, error) {
 	// All columns share three allocations, which is most of what a one-row message costs.
 	n := b.rows
 	tags, bits, texts := make([]tag, 0, n*len(b.columns)), make([]int64, 0, n*numeric), make([]string, 0, n*textual)
-	rows := &Rows{n: n, columns: make([]cells, len(b.columns)), notes: b.notes, textBytes: b.bytes}
-	for i, c := range b.columns {
-		out := &rows.columns[i]
-		*out = cells{name: c.name, seen: c.seen, outer: c.outer, extra: c.extra, tags: carve(&tags, c.tags, n)}
+	rows := &Rows{n: n, columns: make([]cells, 0, len(b.columns)), notes: b.notes, textBytes: b.bytes}
+	for _, c := range b.columns {
+		if c.optional && c.seen.within(0) {
+			continue
+		}
+		rows.columns = append(rows.columns, cells{name: c.name, seen: c.seen, outer: c.outer, extra: c.extra, tags: carve(&tags, c.tags, n)})
+		out := &rows.columns[len(rows.columns)-1]
 		if c.seen&kindsInBits != 0 {
 			out.bits = carve(&bits, c.bits, n)
 		}

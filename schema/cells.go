@@ -6,6 +6,7 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/parqflow/parqflow/internal/textfmt"
 	"github.com/parqflow/parqflow/schema/internal/clock"
 )
 
@@ -173,7 +174,7 @@ func (c *cells) appendValue(dst []byte, row int) []byte {
 	case t == tagUint:
 		return strconv.AppendUint(dst, uint64(c.bits[row]), 10)
 	case t == tagFloat, t == tagNonFinite:
-		return appendFloat(dst, c.float(row), 64)
+		return textfmt.AppendFloat(dst, c.float(row), 64)
 	}
 	return dst
 }

@@ -3,6 +3,8 @@ package schema
 import (
 	"slices"
 	"strings"
+
+	"github.com/parqflow/parqflow/internal/textfmt"
 )
 
 // choose returns the incoming columns that are to be stored, in order.
@@ -71,7 +73,7 @@ func (b *binder) regroup(columns []cells) []cells {
 		}
 		prefix := field.Name + "."
 		inside := func(c cells) bool {
-			return c.tags != nil && strings.HasPrefix(c.name, prefix) && b.find(c.name) < 0
+			return c.details().typed == nil && strings.HasPrefix(c.name, prefix) && b.find(c.name) < 0
 		}
 		if !slices.ContainsFunc(columns, inside) {
 			continue
@@ -100,7 +102,7 @@ func nest(group *cells, parts []cells) cells {
 	for row := range out.tags {
 		var present []cells
 		for _, part := range parts {
-			if part.tags[row] != tagAbsent {
+			if part.tags != nil && part.tags[row] != tagAbsent {
 				present = append(present, part)
 			}
 		}
@@ -116,7 +118,7 @@ func nest(group *cells, parts []cells) cells {
 func appendNested(dst []byte, parts []cells, row int) []byte {
 	for separator := byte('{'); len(parts) > 0; separator = ',' {
 		name, _, dotted := strings.Cut(parts[0].name, ".")
-		dst = append(AppendJSONString(append(dst, separator), name), ':')
+		dst = append(textfmt.AppendQuoted(append(dst, separator), name), ':')
 		if !dotted {
 			dst, parts = parts[0].appendJSON(dst, row), parts[1:]
 			continue

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/parqflow/parqflow/internal/textfmt"
 	"github.com/parqflow/parqflow/schema/internal/clock"
 )
 
@@ -202,7 +203,7 @@ func (v *conversion) text(row int) (string, string) {
 	case v.to.Type == JSON && t.is(kindsText) && isJSONContainer(text):
 		return text, ""
 	case v.to.Type == JSON && t == tagBinary:
-		return view(AppendJSONString(nil, text)), ""
+		return view(textfmt.AppendQuoted(nil, text)), ""
 	case v.to.Type == JSON:
 		return view(c.appendJSON(nil, row)), ""
 	}

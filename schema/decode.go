@@ -1,12 +1,78 @@
 package schema
 
-// Decode reads a whole body or payload.
+import (
+	"bytes"
+	"errors"
+	"io"
+	"unicode/utf8"
+)
+
+// Decode reads a whole body or payload: JSON, JSON Lines, CSV, XLSX, an added [Format] or a bare value, gzipped or not.
+// An empty one is no rows.
 func Decode(data []byte, from Origin, o *Options) (*Rows, error) {
 	o = o.orDefaults()
-	rows, err := decodeJSON(view(data), o)
+	if limit := o.Limits.orDefaults().Bytes; int64(len(data)) > limit {
+		return nil, tooLong(limit)
+	}
+	quick := reading{from: from, options: o}
+	if !isPlainText(data) || o.Encoding != "" || o.InputFormat == formatXLSX {
+		return decodeSlowly(quick, func(r *reading) error { return r.read(bytes.NewReader(data), int64(len(data))) })
+	}
+	var rows *Rows
+	var err error
+	switch format := quick.sniff(data); format {
+	case formatJSON:
+		rows, err = decodeJSON(view(data), o)
+	case formatBare:
+		rows = bareRows(view(data), o)
+	default:
+		return decodeSlowly(quick, func(r *reading) error { return r.readFormat(format, wholeText(data)) })
+	}
 	if err != nil {
 		return nil, err
 	}
 	rows.shape(from, o)
 	return rows, nil
+}
+
+// isPlainText reports whether data is UTF-8 as it stands, with nothing to unpack.
+func isPlainText(data []byte) bool {
+	isJSON := len(data) > 1 && (data[0] == '{' || data[0] == '[') && data[1] != 0
+	return utf8.Valid(data) && (isJSON || !hasControlBytes(data) && !bytes.HasPrefix(data, utf8Mark) && !bytes.HasPrefix(data, []byte("%PDF-")))
+}
+
+func decodeSlowly(r reading, read func(*reading) error) (*Rows, error) {
+	for {
+		rows := &Rows{shaped: true}
+		r.take, r.notes = func(all *Rows) error { rows = all; return nil }, nil
+		switch err := read(&r); {
+		case err == nil:
+			rows.notes = append(rows.notes, r.notes...)
+			return rows, nil
+		case !errors.Is(err, errReadAgain):
+			return nil, err
+		}
+	}
+}
+
+// Text returns an input as UTF-8, unpacked and without a byte order mark. It reads the input through first, to learn its character set.
+func Text(source io.ReaderAt, size int64, o *Options) (io.Reader, error) {
+	r := reading{options: o.orDefaults()}
+	for checked := false; ; {
+		raw, head, _, err := unpack(source, size)
+		if err == nil {
+			err = r.checkText(head)
+		}
+		if err != nil {
+			return nil, err
+		}
+		text, err := r.asUTF8(raw, head)
+		if checked || err != nil {
+			return text, err
+		}
+		if _, err = io.Copy(io.Discard, text); err != nil && !errors.Is(err, errReadAgain) {
+			return nil, err
+		}
+		checked = true
+	}
 }

@@ -15,6 +15,8 @@ type jsonDecoder struct {
 	options *Options
 	root    *jsonKey
 	keys    int
+	// inArray is set between the rows of an array.
+	inArray bool
 }
 
 // jsonKey is a key at one place in the rows' structure.
@@ -38,7 +40,7 @@ func decodeJSON(text string, o *Options) (*Rows, error) {
 	d := jsonDecoders.Get().(*jsonDecoder)
 	d.limits, d.options = o.Limits.orDefaults(), o
 	d.jsonText = jsonText{s: text, maxDepth: d.limits.Depth, scratch: d.scratch}
-	if err := d.documents(); err != nil {
+	if err := d.documents(true); err != nil {
 		return nil, err
 	}
 	rows, err := d.Rows()
@@ -49,12 +51,21 @@ func decodeJSON(text string, o *Options) (*Rows, error) {
 	return rows, err
 }
 
-// documents reads the whole text: any number of objects and arrays of objects.
-func (d *jsonDecoder) documents() error {
-	for i := d.skipSpace(0); i < len(d.s); i = d.skipSpace(i) {
-		if d.s[i] == '[' {
-			i = d.elements(i, 1, func(i int) int { return d.item(i, 2) })
-		} else {
+// documents reads any number of objects and arrays of objects. Unless the text is the last of its input, it may stop after any row.
+func (d *jsonDecoder) documents(last bool) error {
+	for i := d.skipSpace(0); i < len(d.s) || last && d.inArray; i = d.skipSpace(i) {
+		switch c := d.at(i); {
+		case d.inArray && c == ']':
+			i, d.inArray = i+1, false
+		case d.inArray && c == ',':
+			i = d.item(d.skipSpace(i+1), 2)
+		case d.inArray:
+			i = d.expected(i, "a comma or ]")
+		case c == '[':
+			if i, d.inArray = d.skipSpace(i+1), true; d.at(i) != ']' {
+				i = d.item(i, 2)
+			}
+		default:
 			i = d.item(i, 1)
 		}
 		if i < 0 {

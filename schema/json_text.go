@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/parqflow/parqflow/internal/textfmt"
 )
 
 // jsonText is the grammar of JSON over valid UTF-8. Its methods take a position and return the one
@@ -246,7 +248,7 @@ func (j *jsonText) compact(from, to int) string {
 			out = append(out, j.s[i:end]...)
 		case c == 'N' || c == 'I' || c == '-' && j.at(end) == 'I':
 			_, _, end = j.word(i)
-			out = AppendJSONString(out, j.s[i:end])
+			out = textfmt.AppendQuoted(out, j.s[i:end])
 		default:
 			out = append(out, c)
 		}

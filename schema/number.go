@@ -135,38 +135,3 @@ func exactInDouble(v int64) bool {
 	f := float64(v)
 	return f < 1<<63 && int64(f) == v
 }
-
-// appendFloat spells a number in the fewest digits that give it back, as JavaScript does.
-func appendFloat(dst []byte, v float64, size int) []byte {
-	abs := math.Abs(v)
-	switch {
-	case math.IsInf(v, 1):
-		return append(dst, "Infinity"...)
-	case math.IsInf(v, -1):
-		return append(dst, "-Infinity"...)
-	case size == 64 && abs >= 1e-4 && abs < 1e9:
-		// Readings have few decimals, and finding that out is much cheaper than the general method.
-		if millionths := int64(abs*1e6 + 0.5); float64(millionths)/1e6 == abs {
-			return appendMillionths(dst, millionths, v < 0)
-		}
-	case abs != 0 && (abs < 1e-6 || abs >= 1e21):
-		return strconv.AppendFloat(dst, v, 'e', -1, size)
-	}
-	return strconv.AppendFloat(dst, v, 'f', -1, size)
-}
-
-func appendMillionths(dst []byte, n int64, negative bool) []byte {
-	if negative {
-		dst = append(dst, '-')
-	}
-	dst = strconv.AppendInt(dst, n/1e6, 10)
-	rest := uint32(n % 1e6)
-	if rest != 0 {
-		dst = append(dst, '.')
-	}
-	for rest != 0 {
-		dst = append(dst, '0'+byte(rest/1e5))
-		rest = rest % 1e5 * 10
-	}
-	return dst
-}

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"unicode/utf8"
 
+	"github.com/parqflow/parqflow/internal/textfmt"
 	"github.com/parqflow/parqflow/schema/internal/clock"
 )
 
@@ -16,7 +17,7 @@ func (b *Batch) AppendJSON(dst []byte, row int) []byte {
 		if i > 0 {
 			dst = append(dst, ',')
 		}
-		dst = b.Columns[i].AppendJSON(append(AppendJSONString(dst, b.Columns[i].Name), ':'), row)
+		dst = b.Columns[i].AppendJSON(append(textfmt.AppendQuoted(dst, b.Columns[i].Name), ':'), row)
 	}
 	return append(dst, '}')
 }
@@ -34,7 +35,7 @@ func (c *Column) AppendJSON(dst []byte, row int) []byte {
 	case Boolean, Int32, Int64, Uint64:
 		return c.AppendText(dst, row)
 	case String:
-		return AppendJSONString(dst, c.Texts[row])
+		return textfmt.AppendQuoted(dst, c.Texts[row])
 	case JSON:
 		return appendStoredJSON(dst, c.Texts[row])
 	case Foreign:
@@ -47,7 +48,7 @@ func (c *Column) AppendJSON(dst []byte, row int) []byte {
 func appendStoredJSON(dst []byte, text string) []byte {
 	j := jsonText{s: text, maxDepth: DefaultMaxDepth}
 	if end := j.skipValue(j.skipSpace(0), 1); end < 0 || j.skipSpace(end) != len(text) || !utf8.ValidString(text) {
-		return AppendJSONString(dst, text)
+		return textfmt.AppendQuoted(dst, text)
 	}
 	return append(dst, j.compact(0, len(text))...)
 }
@@ -65,13 +66,13 @@ func (c *Column) AppendText(dst []byte, row int) []byte {
 	case Uint64:
 		return strconv.AppendUint(dst, uint64(c.Ints[row]), 10)
 	case Float:
-		return appendFloat(dst, c.Floats[row], 32)
+		return textfmt.AppendFloat(dst, c.Floats[row], 32)
 	case Double:
-		return appendFloat(dst, c.Floats[row], 64)
+		return textfmt.AppendFloat(dst, c.Floats[row], 64)
 	case Binary:
 		return base64.StdEncoding.AppendEncode(dst, []byte(c.Texts[row]))
 	case Date:
-		return clock.AppendDate(dst, readingOf(c.Ints[row], Date, true).Time())
+		return textfmt.AppendDate(dst, c.Ints[row])
 	case TimestampMillis, Timestamp, TimestampNanos:
 		return readingOf(c.Ints[row], c.Type, !c.Local).Append(dst, clock.OtherStyle)
 	case Foreign:
@@ -83,33 +84,4 @@ func (c *Column) AppendText(dst []byte, row int) []byte {
 	default:
 		return append(dst, c.Texts[row]...)
 	}
-}
-
-// AppendJSONString appends text in quotes. Bytes that are not UTF-8 become U+FFFD.
-func AppendJSONString(dst []byte, text string) []byte {
-	const hex = "0123456789abcdef"
-	dst = append(dst, '"')
-	start := 0
-	for i := 0; i < len(text); {
-		c := text[i]
-		if c < utf8.RuneSelf && !endsPlainText[c] {
-			i++
-			continue
-		}
-		r, size := utf8.DecodeRuneInString(text[i:])
-		dst = append(dst, text[start:i]...)
-		switch {
-		case c >= utf8.RuneSelf:
-			dst = utf8.AppendRune(dst, r)
-		case c >= ' ':
-			dst = append(dst, '\\', c)
-		case c == '\t' || c == '\n' || c == '\r':
-			dst = append(dst, '\\', "tn  r"[c-'\t'])
-		default:
-			dst = append(dst, '\\', 'u', '0', '0', hex[c>>4], hex[c&15])
-		}
-		i += size
-		start = i
-	}
-	return append(append(dst, text[start:]...), '"')
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 	"unsafe"
+
+	"github.com/parqflow/parqflow/internal/textfmt"
 )
 
 // Rows are decoded columns whose types are not yet settled: [Rows.Bind] settles them against a dataset's.
@@ -149,7 +151,7 @@ func (r *Rows) appendJSON(dst []byte, row int) []byte {
 		if dst[len(dst)-1] != '{' {
 			dst = append(dst, ',')
 		}
-		if dst = append(AppendJSONString(dst, c.name), ':'); typed != nil {
+		if dst = append(textfmt.AppendQuoted(dst, c.name), ':'); typed != nil {
 			one := typed.Slice(row, row+1)
 			dst = cellsOf(&one).appendJSON(dst, 0)
 		} else {
@@ -172,5 +174,5 @@ func (c *cells) appendJSON(dst []byte, row int) []byte {
 	case t.is(kindsFinite), t == tagNonFinite && isJSONNumber(c.spelling(row)):
 		return append(dst, c.digits(row)...)
 	}
-	return AppendJSONString(dst, c.spelling(row))
+	return textfmt.AppendQuoted(dst, c.spelling(row))
 }

@@ -1,10 +1,10 @@
 package schema
 
 import (
-	"bytes"
 	"io"
-	"slices"
 	"strings"
+
+	"github.com/parqflow/parqflow/internal/textfmt"
 )
 
 // Layout is a text format for rows.
@@ -79,7 +79,7 @@ type rowAppender func(dst []byte, row int) []byte
 func (w *Writer) jsonRows(b *Batch) rowAppender {
 	keys := make([][]byte, len(b.Columns))
 	for i := range keys {
-		keys[i] = append(AppendJSONString([]byte(","[:min(i, 1)]), b.Columns[i].Name), ':')
+		keys[i] = append(textfmt.AppendQuoted([]byte(","[:min(i, 1)]), b.Columns[i].Name), ':')
 	}
 	return func(dst []byte, row int) []byte {
 		if w.layout == JSONArray {
@@ -101,7 +101,7 @@ func (w *Writer) delimiter() byte { return ",\t"[w.layout-CSV] }
 func (w *Writer) header() {
 	if !w.started && !w.NoHeader && len(w.Columns) > 0 {
 		for _, name := range w.Columns {
-			w.buffer = append(w.escape(append(w.buffer, name...), len(w.buffer), true), w.delimiter())
+			w.buffer = append(w.appendField(w.buffer, name), w.delimiter())
 		}
 		w.buffer[len(w.buffer)-1] = '\n'
 	}
@@ -125,26 +125,27 @@ func (w *Writer) tableRows(b *Batch) rowAppender {
 			if i > 0 {
 				dst = append(dst, delimiter)
 			}
-			if start := len(dst); c != nil && !c.IsNull(row) {
-				if dst = c.AppendText(dst, row); c.Texts != nil {
-					dst = w.escape(dst, start, c.Type == String || c.Type == JSON)
-				}
+			switch {
+			case c == nil || c.IsNull(row):
+			case c.Type == String || c.Type == JSON:
+				dst = w.appendField(dst, c.Texts[row])
+			case c.Type == Foreign:
+				dst = w.appendField(dst, view(c.AppendText(nil, row)))
+			default:
+				dst = c.AppendText(dst, row)
 			}
 		}
 		return append(dst, '\n')
 	}
 }
 
-// escape makes one field of dst[start:]. Empty text gets quotes, which tell it from a null.
-func (w *Writer) escape(dst []byte, start int, isText bool) []byte {
-	field := view(dst[start:])
-	if w.GuardFormulas && isText && field != "" && strings.IndexByte("=+-@\t\r", field[0]) >= 0 && !isJSONNumber(field) {
-		dst = slices.Insert(dst, start, '\'')
-		field = view(dst[start:])
+// appendField appends text as one field. Empty text gets quotes, which tell it from a null.
+func (w *Writer) appendField(dst []byte, text string) []byte {
+	if text == "" {
+		return append(dst, `""`...)
 	}
-	if field != "" && !strings.ContainsAny(field, "\"\r\n") && strings.IndexByte(field, w.delimiter()) < 0 && len(strings.TrimSpace(field)) == len(field) {
-		return dst
+	if w.GuardFormulas && strings.IndexByte("=+-@\t\r", text[0]) >= 0 && !isJSONNumber(text) {
+		text = "'" + text
 	}
-	quoted := bytes.ReplaceAll(dst[start:], []byte(`"`), []byte(`""`))
-	return append(append(append(dst[:start], '"'), quoted...), '"')
+	return textfmt.AppendCSV(dst, text, w.delimiter())
 }

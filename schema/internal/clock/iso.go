@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/parqflow/parqflow/internal/textfmt"
 )
 
 // Reading is an instant or, where it is not Zoned, a wall-clock time counted as if it were in UTC.
@@ -151,21 +153,19 @@ func Zone(name string) (*time.Location, error) {
 
 // Append spells the reading.
 func (r Reading) Append(dst []byte, style Style) []byte {
-	digits, separator := int(style%10), byte('T')
+	dst = textfmt.AppendTimestamp(dst, r.Seconds, 0)
+	digits := int(style % 10)
 	if style == OtherStyle {
 		for r.Nanos%nanosPerDigit[digits] != 0 {
 			digits += 3
 		}
 	} else if style >= LocalSpaceStyle {
-		separator = ' '
+		dst[len(dst)-len("T15:04:05")] = ' '
 	}
-	t := r.Time()
-	hour, minute, second := t.Clock()
-	dst = append(AppendDate(dst, t), separator, tens(hour), ones(hour), ':', tens(minute), ones(minute), ':', tens(second), ones(second))
 	if digits > 0 {
 		dst = append(dst, '.')
 		for _, unit := range nanosPerDigit[1 : digits+1] {
-			dst = append(dst, ones(int(r.Nanos/unit)))
+			dst = append(dst, '0'+byte(r.Nanos/unit%10))
 		}
 	}
 	if r.Zoned {
@@ -173,15 +173,3 @@ func (r Reading) Append(dst []byte, style Style) []byte {
 	}
 	return dst
 }
-
-// AppendDate spells the date of t as 2006-01-02.
-func AppendDate(dst []byte, t time.Time) []byte {
-	year, month, day := t.Date()
-	if year < 0 || year > 9999 {
-		return t.AppendFormat(dst, time.DateOnly)
-	}
-	return append(dst, tens(year/100), ones(year/100), tens(year), ones(year), '-', tens(int(month)), ones(int(month)), '-', tens(day), ones(day))
-}
-
-func tens(n int) byte { return ones(n / 10) }
-func ones(n int) byte { return '0' + byte(uint(n)%10) }

@@ -1,0 +1,231 @@
+package schema
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/parqflow/parqflow/schema/internal/clock"
+	"github.com/parqflow/parqflow/schema/internal/delimited"
+)
+
+// csvDialect is how one file is written.
+type csvDialect struct {
+	*heading
+	delimiter, decimal byte
+}
+
+// csvFindings is what reading found besides the rows. A tally's row is a line number.
+type csvFindings struct {
+	marks                                 markEvidence
+	errorCells, short, markers, headlines tally
+}
+
+func (f *csvFindings) add(other *csvFindings) {
+	f.marks.add(&other.marks)
+	f.errorCells.add(other.errorCells)
+	f.short.add(other.short)
+	f.markers.add(other.markers)
+	f.headlines.add(other.headlines)
+}
+
+// csvParser reads blocks of whole records. Each goroutine has its own.
+type csvParser struct {
+	csvDialect
+	delimited.Scanner
+	csvFindings
+	builder *Builder
+	cells   []*Cell
+	// asText marks the columns that are declared as text, where nothing is guessed.
+	asText    []bool
+	firstLine int
+}
+
+func newCSVParser(dialect csvDialect, o *Options) *csvParser {
+	p := &csvParser{csvDialect: dialect, builder: NewBuilder(o), asText: make([]bool, len(dialect.names))}
+	p.cells = dialect.cells(p.builder)
+	for i, name := range dialect.names {
+		p.asText[i] = o.declared(name) == String || o.declared(name) == Binary
+	}
+	return p
+}
+
+// parse reads a block that starts at the given line.
+func (p *csvParser) parse(block string, line int) (*Rows, error) {
+	p.Scanner, p.csvFindings, p.firstLine = delimited.Scanner{Text: block, Delimiter: p.delimiter}, csvFindings{}, line
+	if at := strings.IndexByte(block, 0); at >= 0 {
+		return nil, Errorf(ErrMalformed, "CSV line %d holds a NUL byte: the file is binary, or was damaged, as by a power cut", p.line(at))
+	}
+	for !p.Done() {
+		if p.skipsRecord() {
+			continue
+		}
+		if err := p.record(); err != nil {
+			return nil, err
+		}
+	}
+	if p.Err != nil {
+		return nil, Errorf(ErrMalformed, "CSV line %d: %w", p.line(p.At), p.Err)
+	}
+	return p.builder.Rows()
+}
+
+func (p *csvParser) line(at int) int { return p.firstLine + delimited.Lines(p.Text[:at]) }
+
+func (p *csvParser) count(t *tally, at int, text string) {
+	if t.n == 0 {
+		t.row, t.text = p.line(at), strings.Clone(text)
+	}
+	t.n++
+}
+
+// skipsRecord passes a record that is no data: an empty one, the header again, or one of WinCC's markers.
+func (p *csvParser) skipsRecord() bool {
+	start := p.At
+	if c := p.Text[start]; c-'0' <= 9 {
+		return false
+	}
+	first, _ := p.Field()
+	p.At = start
+	marker := strings.HasPrefix(first, "$RT_") && strings.HasSuffix(first, "$")
+	if first != "" && !marker && (p.given == nil || first != p.given[0].Text) {
+		return false
+	}
+	blank, header := true, p.given != nil
+	for i, last := 0, false; !last && (blank || header || marker); i++ {
+		var field string
+		field, last = p.Field()
+		field = strings.TrimSpace(field)
+		blank = blank && field == ""
+		header = header && (i < len(p.given) && field == p.given[i].Text || i >= len(p.given) && field == "") && (!last || i+1 >= len(p.given))
+	}
+	switch {
+	case p.Err != nil, blank:
+	case marker:
+		p.count(&p.markers, start, first)
+	case header && len(p.given) > 1:
+		p.count(&p.headlines, start, first)
+	default:
+		p.At = start
+		return false
+	}
+	return true
+}
+
+func (p *csvParser) record() error {
+	start := p.At
+	for i, c := range p.cells {
+		last, done := false, false
+		if !p.asText[i] {
+			last, done = p.plainValue(c)
+		}
+		if !done {
+			var field string
+			field, last = p.Field()
+			p.put(c, field, p.asText[i])
+		}
+		if last {
+			return p.endRecord(start, i+1)
+		}
+	}
+	for extra, last := len(p.cells)+1, false; !last; extra++ {
+		var field string
+		if field, last = p.Field(); field != "" {
+			return Errorf(ErrMalformed, "CSV line %d has too many fields: field %d is %s, but there are %s. Put quotes around values that hold %q, or set delimiter or headerRow",
+				p.line(start), extra, quote(field), plural(len(p.cells), "column"), p.delimiter)
+		}
+	}
+	return p.builder.EndRow()
+}
+
+func (p *csvParser) endRecord(start, fields int) error {
+	if fields < len(p.cells) && slices.ContainsFunc(p.cells[fields:], func(c *Cell) bool { return !c.optional }) {
+		p.count(&p.short, start, p.names[fields])
+		for i := fields; p.builder.rows == 0 && i < len(p.cells); i++ {
+			p.cells[i].Null()
+		}
+	}
+	return p.builder.EndRow()
+}
+
+// plainValue is the quick way for a field that is a JSON number, or a time as long as the column's last.
+func (p *csvParser) plainValue(c *Cell) (last, ok bool) {
+	start := p.At
+	if end := start + c.timeLength; c.timeLength > 0 && end < len(p.Text) && (p.Text[end] == p.delimiter || p.Text[end] == '\n') &&
+		p.delimiter != ' ' && c.putISOTime(p.Text[start:end]) {
+		return p.EndField(end)
+	}
+	t, bits, end, spelled := scanNumber(p.Text, start)
+	if end == start || spelled || t != tagInt && p.decimal != '.' {
+		return false, false
+	}
+	if last, ok = p.EndField(end); !ok {
+		return false, false
+	}
+	if c.put(t, bits); t != tagInt {
+		// With a point before its last three digits, a short number could also be a thousand times larger.
+		digits := strings.TrimPrefix(p.Text[start:end], "-")
+		evidence := &p.marks.point
+		if t == tagDecimal+3 && len(digits) <= len("999.999") && digits[0] != '0' {
+			evidence = &p.marks.eitherPoint
+		}
+		if evidence.n++; evidence.n == 1 {
+			evidence.text = strings.Clone(p.Text[start:end])
+		}
+	}
+	return last, true
+}
+
+// put sets a field as the value that it spells.
+func (p *csvParser) put(c *Cell, field string, asText bool) {
+	value := strings.TrimSpace(field)
+	switch {
+	case value == "":
+		c.Null()
+	case len(value) >= 3 && value[:2] == `="` && value[len(value)-1] == '"': // How exporters keep Excel from dropping zeros.
+		c.putText(tagText, 0, value[2:len(value)-1])
+	case asText:
+		c.putText(tagText, 0, field)
+	case value[0] >= 'A' && value[0] < 0x80 && p.putWord(c, value):
+	case len(value) >= clock.ShortestISO && c.putISOTime(value):
+		c.timeLength = len(value)
+	case value[0] == '#' && slices.Contains(spreadsheetErrors, value):
+		p.count(&p.errorCells, p.At-1, value)
+		c.Null()
+	case mayBeNumber(value) && p.putNumber(c, value):
+	case value[0] < '0' && isNaNWord(value):
+		c.putText(tagNaNWord, 0, value)
+	case !c.putWritten(value):
+		c.putText(tagText, 0, field)
+	}
+}
+
+func (p *csvParser) putWord(c *Cell, word string) bool {
+	switch value, isBool := parseBool(word); {
+	case word == "true" || word == "false":
+		c.Bool(value)
+	case isBool:
+		c.putText(tagBool, boolBits(value), word)
+	case isNaNWord(word):
+		c.putText(tagNaNWord, 0, word)
+	default:
+		return false
+	}
+	return true
+}
+
+// putNumber leaves as text what is too large for a number, such as a 20-digit serial or the hex id 41E2209.
+func (p *csvParser) putNumber(c *Cell, text string) bool {
+	t, bits, end, _ := scanNumber(p.marks.localNumber(text, p.decimal), 0)
+	if end == 0 || t == tagBigInt || t == tagNonFinite {
+		return false
+	}
+	c.putText(t, bits, text)
+	return true
+}
+
+// spreadsheetErrors are Excel's error values in English, German, French, Spanish, Italian and Dutch.
+var spreadsheetErrors = []string{
+	"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!",
+	"#NV", "#WERT!", "#BEZUG!", "#ZAHL!", "#VALEUR!", "#NOM?", "#NOMBRE!", "#N/D", "#¡DIV/0!", "#¡VALOR!", "#¡REF!", "#¡NUM!", "#¿NOMBRE?",
+	"#VALORE!", "#RIF!", "#NOME?", "#N/B", "#DEEL/0!", "#WAARDE!", "#VERW!", "#NAAM?", "#GETAL!",
+}

@@ -1,0 +1,118 @@
+package schema
+
+import (
+	"fmt"
+	"net/netip"
+	"strings"
+)
+
+// markEvidence counts what a file's numbers say of its decimal mark.
+type markEvidence struct {
+	// point and comma count numbers that only one decimal mark explains.
+	point, comma tally
+	// eitherPoint counts numbers such as 1.250, and eitherComma such as 1,250.
+	eitherPoint, eitherComma tally
+}
+
+func (e *markEvidence) add(other *markEvidence) {
+	e.point.add(other.point)
+	e.comma.add(other.comma)
+	e.eitherPoint.add(other.eitherPoint)
+	e.eitherComma.add(other.eitherComma)
+}
+
+// decide returns the decimal mark, with a note where there was room for doubt. With an error, the mark is only the likelier one.
+func (e *markEvidence) decide(delimiter byte) (mark byte, note string, err error) {
+	mark, against, grouped := byte('.'), e.comma, e.eitherComma
+	if e.comma.n > e.point.n || e.comma.n == e.point.n && delimiter == ';' {
+		mark, against, grouped = ',', e.point, e.eitherPoint
+	}
+	const settle = "set decimal=point or decimal=comma"
+	switch silent := e.point.n+e.comma.n == 0; {
+	case grouped.n > 0 && (silent || against.n > 0):
+		err = Errorf(ErrUnusable, "%s could hold a decimal mark or a thousands mark, and the other numbers do not settle it; %s", quote(grouped.text), settle)
+	case against.n > 0:
+		note = fmt.Sprintf("the decimal mark is taken to be %q, but %s has the other (%s); if that is wrong, %s", mark, quote(against.text), plural(against.n, "value"), settle)
+	case mark == ',' && silent && e.eitherComma.n > 0:
+		note = fmt.Sprintf("the comma in %s is read as a decimal mark; if it marks thousands, set decimal=point", quote(e.eitherComma.text))
+	case mark == ',' && delimiter == ',':
+		note = fmt.Sprintf("the comma in %s is read as a decimal mark; if it is not one, set decimal=point", quote(e.comma.text))
+	}
+	return mark, note, err
+}
+
+// localNumber reads a number that may have thousands marks or a decimal comma, and counts it as evidence.
+// It returns the number as JSON would spell it under the given decimal mark, or "" where it is none.
+func (e *markEvidence) localNumber(text string, mark byte) string {
+	asPoint, asComma := withMark(text, '.'), withMark(text, ',')
+	one := tally{n: 1, text: text}
+	switch {
+	case asPoint == asComma:
+	case asComma == "":
+		e.point.add(one)
+	case asPoint == "":
+		e.comma.add(one)
+	case strings.Contains(text, "."):
+		e.eitherPoint.add(one)
+	default:
+		e.eitherComma.add(one)
+	}
+	if mark == ',' {
+		return asComma
+	}
+	return asPoint
+}
+
+// withMark respells a number with the given decimal mark as JSON, or returns "" where it is none.
+func withMark(text string, mark byte) string {
+	whole, fraction, hasFraction := strings.Cut(text, string(rune(mark)))
+	unsigned := strings.TrimLeft(whole, "+-\u2212")
+	if at := strings.IndexAny(unsigned, ".,' \u00a0\u202f\u2019"); at >= 0 {
+		digits := ungroup(unsigned, at)
+		if digits == "" {
+			return ""
+		}
+		whole = whole[:len(whole)-len(unsigned)] + digits
+	}
+	if hasFraction {
+		if fraction == "" && mark == ',' {
+			return ""
+		}
+		whole += "." + fraction
+	}
+	if whole = asJSONNumber(whole); !isJSONNumber(whole) {
+		return ""
+	}
+	return whole
+}
+
+// ungroup removes the thousands marks, of which the first is at the given position, or returns "" where they are out of place.
+func ungroup(text string, at int) string {
+	if _, err := netip.ParseAddr(text); err == nil || at < 1 || at > 3 || text[0] == '0' {
+		return ""
+	}
+	mark := string([]rune(text[at:])[:1])
+	groups := strings.Split(text, mark)
+	for i, group := range groups {
+		// India groups in twos before the last three digits.
+		inTwos := len(group) == 2 && mark == "," && at <= 2 && i < len(groups)-1
+		if i > 0 && len(group) != 3 && !inTwos || strings.Trim(group, "0123456789") != "" {
+			return ""
+		}
+	}
+	return strings.Join(groups, "")
+}
+
+// mayBeNumber is a quick test that keeps most text and all times from the slower ones.
+func mayBeNumber(text string) bool {
+	digits := false
+	for _, r := range text {
+		switch {
+		case r >= '0' && r <= '9':
+			digits = true
+		case !strings.ContainsRune(".,+-eE' \u00a0\u202f\u2019\u2212", r):
+			return false
+		}
+	}
+	return digits
+}

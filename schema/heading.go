@@ -1,0 +1,148 @@
+package schema
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/parqflow/parqflow/schema/internal/clock"
+	"github.com/parqflow/parqflow/schema/internal/table"
+)
+
+// heading is what stands above the data of a CSV file or a sheet.
+type heading struct {
+	names []string
+	// given is the header as it was written. It is nil where there is none.
+	given []table.Cell
+	// dataRow is the number of the first row that may hold data.
+	dataRow int
+	notes   []string
+}
+
+// findHeading reads the heading from a table's first rows. Noun is what the format calls a row.
+func findHeading(rows []table.Row, noun string, o *Options) (*heading, error) {
+	h := &heading{dataRow: max(o.DataRow, 1)}
+	if o.HeaderRow == NoHeader {
+		h.nameByPosition(rows, o)
+		return h, h.checkWidth(o)
+	}
+	at := slices.IndexFunc(rows, func(r table.Row) bool { return r.Number == o.HeaderRow })
+	if o.HeaderRow == 0 {
+		if at = table.Find(rows); at < 0 {
+			return nil, Errorf(ErrUnusable, "no %s looks like column names; the first is %s. Set headerRow to the number of the %s with the names, or to none",
+				noun, quote(rows[0].String()), noun)
+		}
+		if at > 0 {
+			h.note("the column names are taken from %s %d, skipping %s above it, such as %s; headerRow overrides this", noun, rows[at].Number, plural(at, noun), quote(rows[0].String()))
+		}
+	} else if at < 0 {
+		return nil, Errorf(ErrUnusable, "%s %d, which headerRow names, is empty or does not exist", noun, o.HeaderRow)
+	}
+	h.given, h.names = rows[at].Cells, table.Names(rows[at].Cells)
+	for i, name := range h.names {
+		if own := h.given[i].Text; own != "" && !strings.ContainsAny(own, "\r\n") && own != name {
+			h.note("the name %q is used twice, so column %d is stored as %q", own, i+1, name)
+		}
+	}
+	if o.DataRow == 0 {
+		for range table.Units(rows, at) {
+			at++
+			h.note("%s %d holds units and is skipped: %s; dataRow overrides this", noun, rows[at].Number, quote(rows[at].String()))
+		}
+	}
+	h.dataRow = max(h.dataRow, rows[at].Number+1)
+	return h, h.checkWidth(o)
+}
+
+func (h *heading) note(format string, args ...any) {
+	if len(h.notes) < namedProblems {
+		h.notes = append(h.notes, fmt.Sprintf(format, args...))
+	}
+}
+
+// nameByPosition names the columns of a table without a header after the schema option, and then by number.
+func (h *heading) nameByPosition(rows []table.Row, o *Options) {
+	width := len(o.Schema)
+	for _, r := range rows {
+		width = max(width, len(r.Cells))
+	}
+	cells := make([]table.Cell, width)
+	for i, field := range o.Schema {
+		cells[i].Text = field.Name
+	}
+	h.names = table.Names(cells)
+}
+
+func (h *heading) checkWidth(o *Options) error {
+	if limit := o.Limits.orDefaults().Columns; len(h.names) > limit {
+		return tooManyColumns(limit)
+	}
+	return nil
+}
+
+// unnamed reports whether the column at index i has no name of its own. Such a column is dropped if it is empty.
+func (h *heading) unnamed(i int) bool {
+	return h.names[i] == table.Unnamed(i) && (i >= len(h.given) || h.given[i].Text == "")
+}
+
+// cells returns the builder's cells in the order of the columns.
+func (h *heading) cells(b *Builder) []*Cell {
+	cells := make([]*Cell, len(h.names))
+	for i, name := range h.names {
+		cells[i] = b.Column(name)
+		cells[i].optional = h.unnamed(i)
+		if zone := statedZone(name); zone != nil {
+			cells[i].extra = &extra{zone: zone}
+		}
+	}
+	return cells
+}
+
+var zonePattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\b(?:GMT|UTC) ?(?:[+-]\d\d?(?::?\d\d)?)?(?:[)\]]|$)`)
+})
+
+// statedZone finds the zone in a name such as "Date Time, GMT-07:00" or "Time (UTC)".
+func statedZone(name string) *time.Location {
+	if !strings.Contains(name, "GMT") && !strings.Contains(name, "UTC") {
+		return nil
+	}
+	stated := strings.ReplaceAll(strings.TrimRight(zonePattern().FindString(name), ")]"), " ", "")
+	if zone, err := clock.Zone(stated); err == nil && stated != "" {
+		return zone
+	}
+	return nil
+}
+
+// putWritten sets text that may be a time in any spelling that a table has, and reports whether it is one.
+func (c *Cell) putWritten(text string) bool {
+	if c.putISOTime(text) {
+		return true
+	}
+	const shortest = len("1/2/06 3:45")
+	if len(text) < shortest || strings.IndexByte(text, ':') < 0 && text[0]-'0' > 9 {
+		return false
+	}
+	written, ok := clock.ParseWritten(text)
+	if ok = ok && written.HasTime; ok {
+		t, bits := writtenTag(written)
+		c.putText(t, bits, text)
+	}
+	return ok
+}
+
+// tally counts one kind of oddity in a table, and keeps the first.
+type tally struct {
+	n, row int
+	text   string
+}
+
+func (t *tally) add(other tally) {
+	if t.n == 0 {
+		t.row, t.text = other.row, strings.Clone(other.text)
+	}
+	t.n += other.n
+}

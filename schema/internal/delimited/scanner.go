@@ -1,0 +1,182 @@
+// Package delimited splits CSV text into fields, a block at a time, so that blocks can be read in parallel.
+package delimited
+
+import (
+	"errors"
+	"strings"
+)
+
+// The ways in which quoting can be wrong.
+var (
+	ErrUnclosedQuote  = errors.New("a quote opens here and is never closed")
+	ErrTextAfterQuote = errors.New("text follows a closing quote; a quote may be unclosed, or the delimiter may be another")
+)
+
+// Scanner reads fields from whole records. Lines may end in LF, CRLF or CR.
+// A quote is special only at the start of a field, so 5" needs no escape.
+type Scanner struct {
+	Text string
+	// At is the position of the next field. After an error it is that of the bad field.
+	At        int
+	Delimiter byte
+	Err       error
+}
+
+// Done reports whether the text is used up or an error has stopped the scan.
+func (s *Scanner) Done() bool { return s.At >= len(s.Text) || s.Err != nil }
+
+// Field reads a field, and reports whether it ends its record. An unquoted field loses its padding.
+func (s *Scanner) Field() (field string, last bool) {
+	text, start := s.Text, s.skipPadding(s.At)
+	if start < len(text) && text[start] == '"' {
+		return s.quoted(start)
+	}
+	end := start
+	for end < len(text) && text[end] != s.Delimiter && (text[end] > '\r' || text[end] != '\n' && text[end] != '\r') {
+		end++
+	}
+	last, _ = s.EndField(end)
+	for end > start && isPadding(text[end-1]) {
+		end--
+	}
+	return text[start:end], last
+}
+
+func isPadding(c byte) bool { return c == ' ' || c == '\t' }
+
+// skipPadding also passes a run of spaces that are the delimiter, which aligned columns have.
+func (s *Scanner) skipPadding(i int) int {
+	for i < len(s.Text) && (s.Text[i] == ' ' || s.Text[i] == '\t' && s.Delimiter != '\t') {
+		i++
+	}
+	return i
+}
+
+// EndField moves past a field that ends at i, if a delimiter or the end of a record is there.
+func (s *Scanner) EndField(i int) (last, ok bool) {
+	switch {
+	case i >= len(s.Text):
+		s.At = i
+		return true, true
+	case s.Text[i] == s.Delimiter:
+		s.At = i + 1
+		return false, true
+	case s.Text[i] == '\r' && i+1 < len(s.Text) && s.Text[i+1] == '\n':
+		s.At = i + 2
+		return true, true
+	case s.Text[i] == '\n' || s.Text[i] == '\r':
+		s.At = i + 1
+		return true, true
+	}
+	return false, false
+}
+
+func (s *Scanner) quoted(open int) (field string, last bool) {
+	end, escaped := closingQuote(s.Text, open)
+	if end < 0 {
+		s.Err = ErrUnclosedQuote
+		return "", true
+	}
+	last, ok := s.EndField(end + 1)
+	if !ok {
+		if last, ok = s.EndField(s.skipPadding(end + 1)); !ok {
+			s.Err = ErrTextAfterQuote
+			return "", true
+		}
+	}
+	if field = s.Text[open+1 : end]; escaped {
+		field = strings.ReplaceAll(field, `""`, `"`)
+	}
+	return field, last
+}
+
+// closingQuote returns the position of the quote that closes the one at open, or -1.
+func closingQuote(text string, open int) (end int, escaped bool) {
+	for end = open + 1; ; end, escaped = end+2, true {
+		next := strings.IndexByte(text[end:], '"')
+		if next < 0 {
+			return -1, false
+		}
+		if end += next; end+1 == len(text) || text[end+1] != '"' {
+			return end, escaped
+		}
+	}
+}
+
+// Record reads the fields up to the end of a record.
+func (s *Scanner) Record() (fields []string) {
+	for last := false; !last; {
+		var field string
+		field, last = s.Field()
+		fields = append(fields, field)
+	}
+	return fields
+}
+
+// Cut returns the length of the whole records at the start of text, which more text follows.
+func Cut(text string, delimiter byte) int {
+	// A CR at the very end may be half of a CRLF.
+	text = strings.TrimSuffix(text, "\r")
+	lastLine := func(end int) int { return strings.LastIndexAny(text[:end], "\r\n") + 1 }
+	// recordStart is the start of a record before the latest quoted field, which ends before outside.
+	recordStart, outside := 0, 0
+	for at := 0; ; {
+		next := strings.IndexByte(text[at:], '"')
+		if next < 0 {
+			if cut := lastLine(len(text)); cut > outside {
+				return cut
+			}
+			return recordStart
+		}
+		if at += next; !opensField(text[:at], delimiter) {
+			at++
+			continue
+		}
+		if line := strings.LastIndexAny(text[outside:at], "\r\n"); line >= 0 {
+			recordStart = outside + line + 1
+		}
+		end, _ := closingQuote(text, at)
+		if end < 0 {
+			return recordStart
+		}
+		at, outside = end+1, end+1
+	}
+}
+
+// opensField reports whether a field starts after before, padding aside.
+func opensField(before string, delimiter byte) bool {
+	for i := len(before) - 1; i >= 0; i-- {
+		if c := before[i]; c == delimiter || !isPadding(c) {
+			return c == delimiter || c == '\n' || c == '\r'
+		}
+	}
+	return true
+}
+
+// Lines counts the line ends in text.
+func Lines(text string) int {
+	lines, returns := strings.Count(text, "\n"), strings.Count(text, "\r")
+	if returns > 0 {
+		lines += returns - strings.Count(text, "\r\n")
+	}
+	return lines
+}
+
+// Guess returns the delimiter that gives the most of the first records one same number of fields.
+func Guess(head string) byte {
+	const records = 200
+	best, bestScore := byte(','), 0
+	// The comma loses ties, since it is also a decimal mark.
+	for _, delimiter := range []byte("\t;,|") {
+		s := Scanner{Text: head, Delimiter: delimiter}
+		widths := map[int]int{}
+		for n := 0; n < records && !s.Done(); n++ {
+			if width := len(s.Record()); width > 1 && s.Err == nil {
+				if widths[width]++; widths[width] > bestScore {
+					best, bestScore = delimiter, widths[width]
+				}
+			}
+		}
+	}
+	return best
+}

@@ -1,0 +1,203 @@
+// Package table finds the header of a table among the titles and units that people and loggers put around it.
+package table
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+)
+
+// Cell is a cell's text, without padding.
+type Cell struct {
+	Text string
+	// Value marks a number, a time or a boolean.
+	Value bool
+}
+
+// Row is one row that is not empty. Number counts from 1.
+type Row struct {
+	Number int
+	Cells  []Cell
+}
+
+// SampleRows is how many rows [Find] needs to see.
+const SampleRows = 200
+
+func (r Row) cell(i int) Cell {
+	if i < len(r.Cells) {
+		return r.Cells[i]
+	}
+	return Cell{}
+}
+
+// width leaves out empty cells at the end.
+func (r Row) width() int {
+	n := len(r.Cells)
+	for n > 0 && r.Cells[n-1].Text == "" {
+		n--
+	}
+	return n
+}
+
+func (r Row) count(is func(Cell) bool) (n int) {
+	for _, c := range r.Cells {
+		if is(c) {
+			n++
+		}
+	}
+	return n
+}
+
+func (r Row) filled() int { return r.count(func(c Cell) bool { return c.Text != "" }) }
+func (r Row) values() int { return r.count(func(c Cell) bool { return c.Value }) }
+
+// IsEmpty reports whether no cell has text.
+func (r Row) IsEmpty() bool { return r.width() == 0 }
+
+// String shows the row in a message.
+func (r Row) String() string {
+	texts := make([]string, r.width())
+	for i := range texts {
+		texts[i] = r.Cells[i].Text
+	}
+	return strings.Join(texts, ", ")
+}
+
+// Find returns the index of the header among a table's first rows, or -1 where the table starts with data.
+func Find(rows []Row) int {
+	if isTOA5(rows) {
+		return 1
+	}
+	width, filled := usual(rows, Row.width), usual(rows, Row.filled)
+	header := max(0, slices.IndexFunc(rows, func(r Row) bool { return r.width() >= width && 2*r.filled() > filled }))
+	for next := header + 1; next < len(rows)-1; next++ {
+		if supersedes(rows, header, next) {
+			header = next
+		}
+	}
+	switch above := header - 1; {
+	case namesValues(rows, header):
+		return header
+	case above >= 0 && rows[above].values() == 0 && (rows[above].filled() > 1 || rows[header].values() > 0 || header == len(rows)-1):
+		// The header is narrower than its rows, which the reader will report.
+		return above
+	case rows[header].values() > 0:
+		return -1
+	}
+	return header
+}
+
+// usual measures the table proper, which fills the end of the sample.
+func usual(rows []Row, measure func(Row) int) int {
+	var sizes []int
+	for _, r := range rows[len(rows)/2:] {
+		sizes = append(sizes, measure(r))
+	}
+	slices.Sort(sizes)
+	return sizes[len(sizes)/2]
+}
+
+// namesValues reports whether a row has text at the head of a column of values.
+func namesValues(rows []Row, at int) bool {
+	const depth = 10
+	below := rows[at+1 : min(at+1+depth, len(rows))]
+	for i, c := range rows[at].Cells {
+		balance := 0
+		for n, r := range below {
+			if under := r.cell(i); under.Value {
+				balance++
+			} else if under.Text != "" && (n > 1 || !isUnits(r)) {
+				balance--
+			}
+		}
+		if c.Text != "" && !c.Value && balance > 0 && rows[at].values() <= below[len(below)-1].values() {
+			return true
+		}
+	}
+	return false
+}
+
+// supersedes reports whether a later row is the header, and the present choice only a note that happens to be wide enough.
+func supersedes(rows []Row, header, later int) bool {
+	was, now := rows[header], rows[later]
+	if now.values() > 0 || now.filled() < was.filled() || rows[later+1].values() == 0 && !isUnits(rows[later+1]) || isUnits(now) {
+		return false
+	}
+	last := rows[len(rows)-1]
+	for _, between := range rows[header:later] {
+		if between.values() > 0 && slices.EqualFunc(between.Cells, last.Cells, func(a, b Cell) bool { return a.Value == b.Value }) && !isNote(between) {
+			return false
+		}
+	}
+	setApart := now.Number > rows[later-1].Number+1 && rows[later+1].Number == now.Number+1
+	return (setApart || isNote(was) || was.values() > 0 || now.filled() > was.width()) && namesValues(rows, later)
+}
+
+func isNote(r Row) bool {
+	first := r.Cells[0].Text
+	return strings.HasSuffix(first, ":") || len(first) > 1 && first[0] == '#'
+}
+
+func isTOA5(rows []Row) bool { return len(rows) > 1 && rows[0].Cells[0].Text == "TOA5" }
+
+// Units returns how many rows under the header hold units and not data.
+func Units(rows []Row, header int) (n int) {
+	below := rows[header+1:]
+	if isTOA5(rows) && header == 1 {
+		for n < len(below) && below[n].Number <= rows[1].Number+2 {
+			n++
+		}
+		return n
+	}
+	for n < min(2, len(below)-1) && isUnits(below[n]) {
+		n++
+	}
+	if n > 0 && below[n].values() == 0 {
+		return 0
+	}
+	return n
+}
+
+var unitPattern = sync.OnceValue(func() *regexp.Regexp {
+	const unit = `[°º] ?[CFK]?|(?i:deg(?:rees?)? ?[CFK]?|volts?|amps?|watts?|rpm|psi[ag]?|pp[mb]|ntu|mph|gpm|cfm|units?|sec|min|hours?|counts?|celsius|fahrenheit|percent|inhg|mmhg)` +
+		`|% ?(?:RH|rF)?|RH|pH|dB[Am]?|lx|[CFKhdt]|ft|in|lbs?|gal|[kMmµμuchn]?(?:m|g|s|l|L|V|A|W|Wh|VA|var|Hz|Pa|barg?|N|Nm|J|S|mol|Ω|[Oo]hm)`
+	const power = `(?:` + unit + `)(?:\^?-?[123]|[²³])?`
+	return regexp.MustCompile(`^(?:\[.*\]|\(.*\)|(?:1/)?` + power + `(?:[/ ·*]` + power + `)*|(?i:(?:yy|dd|mm|hh)[ymdhs/.:\- T]+)|UTC)$`)
+})
+
+// isUnits reports whether a row has no values and at least half of its text is units.
+func isUnits(r Row) bool {
+	if r.values() > 0 {
+		return false
+	}
+	units := r.count(func(c Cell) bool { return unitPattern().MatchString(c.Text) })
+	return units > 0 && 2*units >= r.count(func(c Cell) bool { return c.Text != "" && c.Text != "-" })
+}
+
+// Names makes column names of a header: each on one line and unique. One that is blank becomes column_N.
+func Names(header []Cell) []string {
+	names := make([]string, len(header))
+	given, taken := map[string]bool{}, map[string]int{}
+	for i, c := range header {
+		if names[i] = c.Text; strings.ContainsAny(c.Text, "\r\n") {
+			names[i] = strings.Join(strings.Fields(c.Text), " ")
+		}
+		given[names[i]] = true
+	}
+	for i, own := range names {
+		base := cmp.Or(own, Unnamed(i))
+		name := base
+		for taken[name] > 0 || name != own && given[name] {
+			taken[base] = max(taken[base], 1) + 1
+			name = base + "_" + strconv.Itoa(taken[base])
+		}
+		names[i], taken[name] = name, max(taken[name], 1)
+	}
+	return names
+}
+
+// Unnamed is the name of the column at index i where the header gives none.
+func Unnamed(i int) string { return "column_" + strconv.Itoa(i+1) }

@@ -1,0 +1,197 @@
+package schema
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/klauspost/compress/flate"
+	"github.com/klauspost/compress/gzip"
+)
+
+// errReadAgain ends a reading that has disproved its guess of the character set or the decimal mark, and learned the right one.
+var errReadAgain = errors.New("the input must be read again")
+
+// reading is one input being read, by [Decode] as a whole or by a [Stream] in chunks.
+type reading struct {
+	from    Origin
+	options *Options
+	// take receives the rows: once, unless chunked is set.
+	take    func(*Rows) error
+	chunked bool
+	// notes wait for the next rows.
+	notes []string
+
+	// What earlier readings have learned.
+	legacy  bool
+	decimal byte
+}
+
+func (r *reading) note(notes ...string) {
+	for _, note := range notes {
+		if note != "" {
+			r.notes = append(r.notes, note)
+		}
+	}
+}
+
+func (r *reading) emit(rows *Rows) error {
+	rows.notes, r.notes = append(r.notes, rows.notes...), nil
+	rows.shape(r.from, r.options)
+	return r.take(rows)
+}
+
+func (r *reading) builder() *Builder {
+	b := NewBuilder(r.options)
+	if r.chunked {
+		b.flush = r.emit
+	}
+	return b
+}
+
+func (r *reading) finish(b *Builder) error {
+	rows, err := b.Rows()
+	if err != nil {
+		return err
+	}
+	return r.emit(rows)
+}
+
+// read reads an input in any format.
+func (r *reading) read(source io.ReaderAt, size int64) error {
+	r.notes = nil
+	raw, head, packed, err := unpack(source, size)
+	if err != nil {
+		return err
+	}
+	limit := r.options.Limits.orDefaults().Bytes
+	if bytes.HasPrefix(head, zipMagic) || r.options.InputFormat == formatXLSX && size > 0 {
+		if packed {
+			data, err := readUpTo(raw, limit)
+			if err != nil {
+				return err
+			}
+			source, size = bytes.NewReader(data), int64(len(data))
+		}
+		return r.readWorkbook(source, size)
+	}
+	if err := r.checkText(head); err != nil {
+		return err
+	}
+	text, err := r.asUTF8(raw, head)
+	if err != nil {
+		return err
+	}
+	if r.chunked {
+		return r.readText(&blocks{source: text, limit: limit})
+	}
+	data, err := readUpTo(text, limit)
+	if err != nil {
+		return err
+	}
+	return r.readText(wholeText(data))
+}
+
+// unpack opens an input, through gzip where it is packed, and peeks at its start.
+func unpack(source io.ReaderAt, size int64) (raw *bufio.Reader, head []byte, packed bool, err error) {
+	const headSize = 512
+	raw = bufio.NewReader(io.NewSectionReader(source, 0, size))
+	if head, err = raw.Peek(headSize); bytes.HasPrefix(head, gzipMagic) {
+		unpacked, err := gzip.NewReader(raw)
+		if err != nil {
+			return nil, nil, false, gzipError(err)
+		}
+		raw, packed = bufio.NewReader(gzipReader{unpacked}), true
+	}
+	if head, err = raw.Peek(headSize); err == io.EOF {
+		err = nil
+	}
+	return raw, head, packed, err
+}
+
+type gzipReader struct{ io.Reader }
+
+func (g gzipReader) Read(p []byte) (int, error) {
+	n, err := g.Reader.Read(p)
+	return n, gzipError(err)
+}
+
+// gzipError tells damage from a failure to read.
+func gzipError(err error) error {
+	if _, corrupt := errors.AsType[flate.CorruptInputError](err); corrupt || err == io.ErrUnexpectedEOF || err == gzip.ErrChecksum || err == gzip.ErrHeader {
+		return Errorf(ErrMalformed, "the gzip data is damaged or cut short: %v", err)
+	}
+	return err
+}
+
+func readUpTo(r io.Reader, limit int64) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(r, limit+1))
+	if err == nil && int64(len(data)) > limit {
+		err = tooLong(limit)
+	}
+	return data, err
+}
+
+func tooLong(limit int64) error {
+	return Errorf(ErrTooLarge, "the input is larger than the limit of %d bytes once it is unpacked; send it in parts, or load it with the append command", limit)
+}
+
+func (r *reading) readText(text *blocks) error {
+	if _, err := text.peek(); err != nil {
+		return err
+	}
+	return r.readFormat(r.sniff(text.pending), text)
+}
+
+func (r *reading) readFormat(format string, text *blocks) error {
+	switch format {
+	case formatJSON:
+		return r.readJSON(text)
+	case formatCSV:
+		return r.readCSV(text)
+	case formatBare:
+		data, err := readUpTo(text, r.options.Limits.orDefaults().Bytes)
+		if err != nil {
+			return err
+		}
+		return r.emit(bareRows(view(data), r.options))
+	}
+	at := slices.IndexFunc(addedFormats, func(f Format) bool { return f.Name == format })
+	if at < 0 {
+		if text.done() {
+			return nil
+		}
+		return Errorf(ErrUnusable, "inputFormat %q is not one of %s", format, strings.Join(formatNames(), ", "))
+	}
+	b := r.builder()
+	if err := addedFormats[at].Read(text, r.from, r.options, b); err != nil {
+		return err
+	}
+	return r.finish(b)
+}
+
+// bareRows makes a row of a single value: a number goes into value, and all else into value_text.
+func bareRows(payload string, o *Options) *Rows {
+	text := strings.TrimSpace(payload)
+	c := cells{name: "value"}
+	t, bits, isNumber := parseNumber(text)
+	switch j := (jsonText{s: text}); {
+	case isNumber && t != tagBigInt:
+	case isNaNWord(text):
+		t, bits = tagNaNWord, 0
+	case text == "null" || slices.Contains(o.NullValues, text):
+		t, bits, text = tagNull, 0, ""
+	default:
+		if j.at(0) == '"' {
+			if unquoted, end := j.string(0); end == len(text) {
+				text = unquoted
+			}
+		}
+		c.name, t, bits = "value_text", tagText, 0
+	}
+	c.tags, c.bits, c.texts, c.seen = []tag{t}, []int64{bits}, []string{strings.Clone(text)}, 1<<t.plain()
+	return &Rows{n: 1, columns: []cells{c}, textBytes: len(text)}
+}
