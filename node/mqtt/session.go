@@ -21,6 +21,8 @@ const (
 	firstPause, longestPause = 100 * time.Millisecond, 2 * time.Second
 	// farewellTimeout bounds the wait for the close message and the last acknowledgements.
 	farewellTimeout = 3 * time.Second
+	// inspectionInterval is the time between looks for messages that the broker withholds.
+	inspectionInterval = 2 * time.Second
 )
 
 // plan is what the running flows want of a broker. It never changes; a new one takes its place.
@@ -48,7 +50,10 @@ type session struct {
 	resolved chan struct{}      // closed once the first attempt with the current settings has ended
 }
 
-var errOffline = errors.New("disconnected")
+var (
+	errOffline  = errors.New("disconnected")
+	errWithheld = errors.New("reconnecting after a burst of messages, so that the broker sends any that it left out")
+)
 
 func newSession() *session {
 	s := &session{stopped: make(chan struct{}), changed: make(chan struct{}, 1), hangUp: func() {}, resolved: make(chan struct{})}
@@ -119,37 +124,40 @@ func (s *session) settle(ctx context.Context, conn client.Conn, failure error) {
 func (s *session) run() {
 	defer close(s.stopped)
 	s.pause(nil) // for the first plan
-	pause, logged := firstPause, ""
 	for s.ctx.Err() == nil {
-		ctx, p := s.begin()
-		if !p.online {
+		if ctx, p := s.begin(); p.online {
+			s.stayConnected(ctx, p)
+		} else {
 			s.settle(ctx, nil, errOffline)
 			s.show(flow.Status{Fill: "red", Shape: "ring", Text: errOffline.Error()})
 			s.pause(nil)
-			continue
 		}
-		if logged == "" {
-			s.show(flow.Status{Fill: "yellow", Shape: "ring", Text: "connecting"})
-		}
+	}
+}
+
+// stayConnected connects again and again with p's settings, until ctx ends.
+func (s *session) stayConnected(ctx context.Context, p *plan) {
+	s.show(flow.Status{Fill: "yellow", Shape: "ring", Text: "connecting"})
+	for pause, logged := firstPause, ""; ctx.Err() == nil; {
 		began := time.Now()
 		connected, err := s.attempt(ctx, p)
-		if connected {
-			logged = ""
-		}
-		if ctx.Err() != nil {
-			continue
-		}
-		s.settle(ctx, nil, err)
-		s.show(flow.Status{Fill: "red", Shape: "ring", Text: "disconnected: " + err.Error()})
-		if logged != err.Error() {
-			logged = err.Error()
-			p.broker.Logf(slog.LevelWarn, "no connection to %s: %v; trying again", p.settings.URL.Host, err)
-		}
 		if connected && time.Since(began) > longestPause {
-			pause = firstPause
+			pause, logged = firstPause, ""
 		}
-		s.pause(time.After(pause))
-		pause = min(2*pause, longestPause)
+		switch {
+		case ctx.Err() != nil:
+		case errors.Is(err, errWithheld):
+			p.broker.Logf(slog.LevelInfo, "%v", err)
+		default:
+			s.settle(ctx, nil, err)
+			s.show(disconnected(err))
+			if logged != err.Error() {
+				logged = err.Error()
+				p.broker.Logf(slog.LevelWarn, "no connection to %s: %v; trying again", p.settings.URL.Host, err)
+			}
+			s.pause(time.After(pause))
+			pause = min(2*pause, longestPause)
+		}
 	}
 }
 
@@ -168,6 +176,10 @@ func (s *session) pause(until <-chan time.Time) {
 	case <-s.changed:
 	case <-s.ctx.Done():
 	}
+}
+
+func disconnected(reason error) flow.Status {
+	return flow.Status{Fill: "red", Shape: "ring", Text: "disconnected: " + reason.Error()}
 }
 
 func (s *session) show(status flow.Status) {
@@ -193,15 +205,34 @@ func (s *session) attempt(ctx context.Context, p *plan) (connected bool, err err
 		conn.Publish(ctx, birth)
 	}
 	s.settle(ctx, conn, nil)
+	return true, s.serve(ctx, p, conn)
+}
+
+func (s *session) serve(ctx context.Context, p *plan, conn client.Conn) error {
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	go watch(ctx, conn, !p.settings.CleanSession, end)
 	for subscriber := newSubscriber(conn, p); ; {
-		retry := subscriber.follow(ctx, s.takePlan)
 		select {
-		case <-retry:
+		case <-subscriber.follow(ctx, s.takePlan):
 		case <-s.changed:
 		case <-ctx.Done():
-			return true, ctx.Err()
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// watch calls end when the connection is lost, or when making it again would bring withheld messages.
+func watch(ctx context.Context, conn client.Conn, persistent bool, end func(error)) {
+	for inspect := time.Tick(inspectionInterval); ctx.Err() == nil; {
+		select {
+		case <-inspect:
+			if persistent && conn.Withheld() {
+				end(errWithheld)
+			}
 		case <-conn.Context().Done():
-			return true, context.Cause(conn.Context())
+			end(context.Cause(conn.Context()))
+		case <-ctx.Done():
 		}
 	}
 }
@@ -217,14 +248,17 @@ func (s *session) takePlan() (p *plan, fresh []string) {
 // leave ends a connection. If it is still open, what the inbox has taken is acknowledged first,
 // so that the broker does not send it a second time.
 func (s *session) leave(attempt context.Context, p *plan, conn client.Conn, intake *intake) {
-	s.settle(attempt, nil, context.Cause(conn.Context()))
-	if conn.Context().Err() == nil {
+	lost := context.Cause(conn.Context())
+	s.settle(attempt, nil, lost)
+	if lost != nil {
+		s.show(disconnected(lost)) // now, since closing waits for room in the inbox
+	} else {
 		ctx, cancel := context.WithTimeout(conn.Context(), farewellTimeout)
 		defer cancel()
 		if !p.settings.CleanSession {
 			intake.finish(ctx)
 		}
-		if p.settings.close != nil {
+		if p.settings.close != nil && attempt.Err() != nil {
 			_ = conn.Publish(ctx, p.settings.close)() // we are leaving either way
 		}
 	}

@@ -279,3 +279,23 @@ func TestFullInboxSlowsTheBrokerAndKeepsTheConnection(t *testing.T) {
 		}
 	})
 }
+
+// While we do not read, Mosquitto leaves packets out, and sends them only on the next connection.
+func TestMessagesThatTheBrokerLeftOutDuringAStallAreFetched(t *testing.T) {
+	r := newRig(t, "5")
+	fsys := &stallingFS{FS: disk.OS}
+	r.options.FS = fsys
+	r.start("", source("in", "a", ""))
+	r.connected("in")
+	payloads := numbers(0, 4500)
+	for i := range payloads {
+		payloads[i] += strings.Repeat(" ", 10_000)
+	}
+	fsys.Lock()
+	r.say("a", payloads...)
+	fsys.Unlock()
+	if !strings.Contains(r.broker.Log(), "being dropped") {
+		t.Skip("this broker kept all its packets")
+	}
+	r.hear("in", payloads...)
+}

@@ -1,10 +1,16 @@
 package client
 
-import "sync"
+import (
+	"math"
+	"sync"
+)
 
 // maxBacklog is how many bytes of messages may wait for the handler before reading stops.
 // Until then the broker's answers, which come between the messages, are still read.
-const maxBacklog = 8 << 20
+const maxBacklog = 16 << 20
+
+// convincing is a run of messages that is long enough to have overflowed a broker's buffers.
+const convincing = 500
 
 // backlog holds the messages that were read and wait for the handler.
 type backlog struct {
@@ -13,6 +19,12 @@ type backlog struct {
 	waiting []*Delivery
 	bytes   int
 	closed  bool
+
+	// Signs of messages that the broker counts as sent but never put on the wire.
+	paused, skipped     bool
+	arrived             bool // since the last look at those
+	lastID              uint16
+	consecutive, resent int
 }
 
 func newBacklog() *backlog {
@@ -22,7 +34,7 @@ func newBacklog() *backlog {
 }
 
 func (d *Delivery) size() int {
-	const overhead = 512
+	const overhead = 256
 	return overhead + len(d.Topic) + len(d.Payload)
 }
 
@@ -31,6 +43,10 @@ func (b *backlog) add(d *Delivery) {
 	defer b.mu.Unlock()
 	if b.closed {
 		return
+	}
+	b.follow(d.id)
+	if d.resent {
+		b.resent = min(b.resent+1, convincing)
 	}
 	b.waiting = append(b.waiting, d)
 	b.bytes += d.size()
@@ -41,8 +57,31 @@ func (b *backlog) waitForRoom() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for b.bytes > maxBacklog && !b.closed {
+		b.paused = true
 		b.changed.Wait()
 	}
+}
+
+// follow looks for a gap in the packet ids, once the broker has shown that it counts them up.
+func (b *backlog) follow(id uint16) {
+	b.arrived = true
+	if id == 0 {
+		return
+	}
+	if id != b.lastID%math.MaxUint16+1 {
+		b.skipped = b.skipped || b.consecutive >= convincing
+		b.consecutive = 0
+	}
+	b.lastID, b.consecutive = id, min(b.consecutive+1, convincing)
+}
+
+// withheld is [Conn.Withheld]. Where no message follows a pause, or the burst that resumes a session, no gap shows.
+func (b *backlog) withheld() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	quiet := !b.arrived
+	b.arrived = false
+	return len(b.waiting) == 0 && (b.skipped || quiet && (b.paused || b.resent == convincing))
 }
 
 func (b *backlog) close() {

@@ -94,6 +94,9 @@ type Delivery struct {
 	// Ack tells the broker that the message is ours. Call it once for every delivery, in order.
 	// After the connection has ended it does nothing, and the broker sends the message again.
 	Ack func()
+
+	id     uint16 // of the packet; zero at QoS 0
+	resent bool
 }
 
 // Cut drops all but the start of the payload, and sets TooLarge.
@@ -120,6 +123,10 @@ type Conn interface {
 	Unsubscribe(ctx context.Context, filter string) error
 	// Publish sends m after those of earlier calls. It does not wait for the broker to accept it: wait does.
 	Publish(ctx context.Context, m *Message) (wait func() error)
+	// Withheld reports, once the handler has caught up, that the broker may be sitting on messages.
+	// When the network takes no more, Mosquitto leaves out packets that it still counts as under way,
+	// and sends them only on the session's next connection. Call it every few seconds.
+	Withheld() bool
 	// Session describes what was agreed with the broker.
 	Session() Session
 	// Context ends with the connection, and its cause says why.

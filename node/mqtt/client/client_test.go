@@ -152,7 +152,7 @@ func TestBlockedHandlerKeepsTheConnection(t *testing.T) {
 	eachVersion(t, func(t *testing.T, broker *mosquitto.Broker, cfg client.Config) {
 		cfg.KeepAlive = 2 * time.Second
 		l := listen(t, cfg, "n")
-		publishNumbers(t, broker, 0, 20, 1, 900_000) // more than the backlog holds, so reading stops
+		publishNumbers(t, broker, 0, 20, 1, 1_500_000) // more than the backlog holds, so reading stops
 		select {
 		case <-l.Context().Done():
 			t.Fatal(context.Cause(l.Context()))

@@ -116,12 +116,17 @@ func (s *socket) Close() error {
 	return nil
 }
 
+// SetDeadline does nothing: the socket keeps its own times, and a WebSocket's may not be set during a write.
+func (s *socket) SetDeadline(time.Time) error { return nil }
+
 // keepAlive starts pinging until the connection ends, whether or not the answers are being read.
 func (s *socket) keepAlive(interval time.Duration) {
 	if interval == 0 {
 		return
 	}
-	s.silence.Store(int64(interval * 3 / 2))
+	silence := interval * 3 / 2
+	s.silence.Store(int64(silence))
+	_ = s.SetReadDeadline(time.Now().Add(silence)) // for the read that is under way
 	go func() {
 		for tick := time.Tick(interval / 2); s.ctx.Err() == nil; {
 			s.Lock()

@@ -55,6 +55,10 @@ func (c *conn3) onMessage(_ paho3.Client, m paho3.Message) {
 	c.receive(&Delivery{Message: Message{Topic: m.Topic(), Payload: m.Payload(), QoS: m.Qos(), Retain: m.Retained()}, Ack: m.Ack})
 }
 
+// Withheld goes by pauses alone. With so small a window, a gap means that the broker's queue
+// overflowed, and reconnecting would only lose more.
+func (c *conn3) Withheld() bool { return c.backlog.withheld() }
+
 func (c *conn3) Session() Session { return c.session }
 
 func (c *conn3) Subscribe(ctx context.Context, s Subscription) (byte, error) {

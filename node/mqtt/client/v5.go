@@ -123,6 +123,7 @@ func (c *conn5) onMessage(received paho.PublishReceived) (bool, error) {
 			Expiry:          p.Properties.MessageExpiry,
 			UTF8:            p.Properties.PayloadFormat != nil && *p.Properties.PayloadFormat == 1,
 		}},
+		id: id, resent: p.Duplicate(),
 		Ack: func() {
 			if qos > 0 {
 				_ = c.state.Ack(&packets.Publish{PacketID: id, QoS: qos}) // it fails only with the connection
@@ -138,6 +139,8 @@ func (c *conn5) onMessage(received paho.PublishReceived) (bool, error) {
 	c.receive(d)
 	return true, nil
 }
+
+func (c *conn5) Withheld() bool { return c.backlog.withheld() }
 
 func (c *conn5) Session() Session {
 	return Session{Version: V5, Resumed: c.connack.SessionPresent, Marks: c.connack.Properties.SubIDAvailable}

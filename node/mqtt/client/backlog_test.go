@@ -1,0 +1,23 @@
+package client
+
+import "testing"
+
+func TestGapCountsOnlyWhereIDsCountUp(t *testing.T) {
+	for name, c := range map[string]struct {
+		first, run, next int
+		want             bool
+	}{
+		"a gap":           {1, 2000, 2500, true},
+		"wrapping round":  {64_000, 2000, 465, false},
+		"ids used afresh": {1, 20, 1, false},
+	} {
+		b := newBacklog()
+		for i := range c.run {
+			b.follow(uint16((c.first+i-1)%65535 + 1))
+			b.follow(0) // QoS 0
+		}
+		if b.follow(uint16(c.next)); b.withheld() != c.want {
+			t.Errorf("%s: got %v", name, !c.want)
+		}
+	}
+}
