@@ -2,6 +2,7 @@ package schema
 
 import (
 	"fmt"
+	"io"
 	"math"
 	"strings"
 	"testing"
@@ -45,4 +46,29 @@ func BenchmarkJSONBody(b *testing.B) {
 
 func BenchmarkJSONMessage(b *testing.B) {
 	benchmarkWrite(b, plantRows(1, plantJSON)[0], Origin{Topic: "plant/vat"}, &Options{Key: []string{"_time", "section"}})
+}
+
+const (
+	plantHeader = "_time,section,TempPV,TempSP,AgitRpmPV,PressurePV,FlowPV,LevelPV,pH,MotorAmps,BatchCount,ValveOpen,state\n"
+	plantCSV    = "%s,vat-%02d,%.2f,%.1f,%.1f,%.3f,%.2f,%.1f,%.2f,%.2f,%d,%t,%s\n"
+)
+
+func BenchmarkCSVFile(b *testing.B) {
+	data := strings.NewReader(plantHeader + strings.Repeat(strings.Join(plantRows(10_000, plantCSV), ""), 50))
+	b.SetBytes(data.Size())
+	b.ReportAllocs()
+	for b.Loop() {
+		stream, _ := Open(data, data.Size(), Origin{}, nil)
+		var stored []Field
+		for rows, err := stream.Next(); err != io.EOF; rows, err = stream.Next() {
+			if err != nil {
+				b.Fatal(err)
+			}
+			bound, err := rows.Bind(stored, nil)
+			if err != nil {
+				b.Fatal(err)
+			}
+			stored = bound.Fields
+		}
+	}
 }

@@ -2,14 +2,8 @@ package schema
 
 import (
 	"fmt"
-	"hash/maphash"
-	"math"
 	"slices"
 	"strings"
-	"time"
-	"unsafe"
-
-	"github.com/parqflow/parqflow/schema/internal/clock"
 )
 
 // Builder collects rows value by value. Set any of a row's cells, call EndRow, and take the result with Rows.
@@ -19,11 +13,13 @@ type Builder struct {
 	byName  map[string]*Cell
 	columns []*Cell // those that the present rows mention, in order of appearance
 	rows    int
-	padded  int // cells that were filled in as absent
-	bytes   int // of text
+	filled  int64 // cells that were set
+	bytes   int   // of text
 	err     error
 	notes   []string
 	strings stringStore
+	// reserved, where set, is about how many rows will come. Their memory is then handed over instead of copied.
+	reserved int
 	// flush, where set, takes the rows each time that they fill a chunk.
 	flush func(*Rows) error
 }
@@ -43,10 +39,9 @@ func NewBuilder(o *Options) *Builder {
 // Cell sets one column's value in the row that is being built. A second value replaces the first.
 // It stays valid for the life of its builder.
 type Cell struct {
+	// The slices of cells are longer than the rows, and zero past them, so an absent field costs no work.
 	cells
 	builder *Builder
-	// next is the row that can be appended without padding, or -1 while the column is not among the builder's.
-	next int
 	// optional drops the column where it holds only nulls.
 	optional bool
 	// timeLength is the length of the last time that CSV gave this column.
@@ -57,7 +52,7 @@ type Cell struct {
 func (b *Builder) Column(name string) *Cell {
 	c := b.byName[name]
 	if c == nil {
-		c = &Cell{cells: cells{name: strings.Clone(name)}, builder: b, next: -1}
+		c = &Cell{cells: cells{name: strings.Clone(name)}, builder: b}
 		b.byName[c.name] = c
 	}
 	return c
@@ -91,217 +86,144 @@ func (b *Builder) EndRow() error {
 // Rows returns the finished rows and empties the builder.
 func (b *Builder) Rows() (*Rows, error) {
 	defer b.reset()
-	numeric, textual := 0, 0
+	if b.checkEmptyCells(); b.err != nil {
+		return nil, b.err
+	}
+	n, numeric, textual := b.rows, 0, 0
 	for _, c := range b.columns {
-		if b.err != nil || !c.padTo(b.rows) {
-			return nil, b.err
-		}
-		c.seen = kindsOf(c.tags)
-		if c.seen&kindsInBits != 0 {
+		c.tags, c.bits = extend(c.tags, n), extend(c.bits, n)
+		if c.seen = kindsOf(c.tags[:n]); c.seen&kindsInBits != 0 {
 			numeric++
 		}
 		if len(c.texts) > 0 {
 			textual++
 		}
 	}
-	if b.err != nil {
-		return nil, b.err
+	var all slabs
+	if b.reserved == 0 {
+		all = slabs{make([]tag, 0, n*len(b.columns)), make([]int64, 0, n*numeric), make([]string, 0, n*textual)}
 	}
-	// All columns share three allocations, which is most of what a one-row message costs.
-	n := b.rows
-	tags, bits, texts := make([]tag, 0, n*len(b.columns)), make([]int64, 0, n*numeric), make([]string, 0, n*textual)
 	rows := &Rows{n: n, columns: make([]cells, 0, len(b.columns)), notes: b.notes, textBytes: b.bytes}
 	for _, c := range b.columns {
-		if c.optional && c.seen.within(0) {
-			continue
-		}
-		rows.columns = append(rows.columns, cells{name: c.name, seen: c.seen, outer: c.outer, extra: c.extra, tags: carve(&tags, c.tags, n)})
-		out := &rows.columns[len(rows.columns)-1]
-		if c.seen&kindsInBits != 0 {
-			out.bits = carve(&bits, c.bits, n)
-		}
-		if len(c.texts) > 0 {
-			out.texts = carve(&texts, c.texts, n)
+		if !c.optional || !c.seen.within(0) {
+			rows.columns = append(rows.columns, c.finish(&all, n))
 		}
 	}
 	return rows, nil
 }
 
-// carve takes the next n elements of a slab and copies values into them.
-func carve[T any](slab *[]T, values []T, n int) []T {
+// slabs let all columns share three allocations, which are most of what a one-row message costs.
+type slabs struct {
+	tags  []tag
+	bits  []int64
+	texts []string
+}
+
+func (c *Cell) finish(all *slabs, n int) cells {
+	out := cells{name: c.name, seen: c.seen, outer: c.outer, extra: c.extra, tags: carve(&all.tags, &c.tags, n)}
+	if c.seen&kindsInBits != 0 {
+		out.bits = carve(&all.bits, &c.bits, n)
+	}
+	if len(c.texts) > 0 {
+		out.texts = carve(&all.texts, &c.texts, n)
+	}
+	return out
+}
+
+// carve copies n values into the next part of a slab. Where there is no slab, it takes the values themselves.
+func carve[T any](slab, values *[]T, n int) (part []T) {
+	if *slab == nil {
+		part, *values = extend(*values, n)[:n:n], nil
+		return part
+	}
 	from := len(*slab)
 	*slab = (*slab)[:from+n]
-	part := (*slab)[from : from+n : from+n]
-	copy(part, values)
+	part = (*slab)[from : from+n : from+n]
+	copy(part, *values)
 	return part
+}
+
+// extend returns values with a length of at least n. It relies on their spare capacity being zero.
+func extend[T any](values []T, n int) []T {
+	if n <= cap(values) {
+		return values[:cap(values)]
+	}
+	grown := make([]T, max(n, 2*cap(values), 16))
+	copy(grown, values)
+	return grown
+}
+
+// wipe empties values, of which only the first n can have been set.
+func wipe[T any](values []T, n int) []T {
+	clear(values[:min(n, len(values))])
+	return values[:0]
 }
 
 func (b *Builder) reset() {
 	for _, c := range b.columns {
-		clear(c.texts)
-		c.tags, c.bits, c.texts, c.next, c.outer = c.tags[:0], c.bits[:0], c.texts[:0], -1, false
+		used := b.rows + 1
+		c.tags, c.bits, c.texts, c.outer = wipe(c.tags, used), wipe(c.bits, used), wipe(c.texts, used), false
 	}
-	b.columns, b.rows, b.padded, b.bytes, b.notes, b.err = b.columns[:0], 0, 0, 0, nil, nil
+	b.columns, b.rows, b.filled, b.bytes, b.notes, b.err = b.columns[:0], 0, 0, 0, nil, nil
 }
 
-// padTo makes the column n rows long, within the limit on empty cells.
-func (c *Cell) padTo(n int) bool {
-	b := c.builder
-	if len(c.tags) >= n {
-		c.tags, c.bits = c.tags[:n], c.bits[:n]
-		if len(c.texts) > n {
-			c.texts[n] = ""
-			c.texts = c.texts[:n]
-		}
-		return true
-	}
-	missing := n - len(c.tags)
-	if b.padded += missing; b.padded > b.limits.EmptyCells {
+func (b *Builder) checkEmptyCells() {
+	if b.err == nil && int64(b.rows)*int64(len(b.columns))-b.filled > int64(b.limits.EmptyCells) {
 		b.err = Errorf(ErrTooLarge, "%d rows with %d different fields leave more than %d cells empty; send fewer rows at a time", b.rows, len(b.columns), b.limits.EmptyCells)
-		return false
 	}
-	c.tags, c.bits = append(c.tags, make([]tag, missing)...), append(c.bits, make([]int64, missing)...)
-	return true
 }
 
-// align readies the column for the present row, and reports whether the limits allow that.
-func (c *Cell) align() bool {
+// grow makes room for the present row, and reports whether the limits allow that.
+func (c *Cell) grow() bool {
 	b := c.builder
-	if b.err != nil {
+	if b.err == nil && !c.isListed() {
+		if b.columns = append(b.columns, c); len(b.columns) > b.limits.Columns {
+			b.err = tooManyColumns(b.limits.Columns)
+		}
+	}
+	if b.checkEmptyCells(); b.err != nil {
 		return false
 	}
-	if c.next < 0 {
-		if len(b.columns) >= b.limits.Columns {
-			b.err = tooManyColumns(b.limits.Columns)
-			return false
-		}
-		b.columns = append(b.columns, c)
-	}
-	c.next = b.rows
-	return c.padTo(b.rows)
+	c.tags = extend(c.tags, max(b.rows+1, b.reserved))
+	c.bits = extend(c.bits, len(c.tags))
+	return true
 }
 
 func tooManyColumns(limit int) error {
 	return Errorf(ErrTooLarge, "there are more than %d columns; where field names hold ids or times, send those as values instead", limit)
 }
 
+// isListed reports whether the column is among those of the present rows.
+func (c *Cell) isListed() bool { return len(c.tags) > 0 }
+
 // isSet reports whether the present row has this cell.
-func (c *Cell) isSet() bool { return c.next > c.builder.rows }
+func (c *Cell) isSet() bool {
+	row := c.builder.rows
+	return row < len(c.tags) && c.tags[row] != tagAbsent
+}
 
 func (c *Cell) put(t tag, bits int64) {
-	if c.next == c.builder.rows || c.align() {
-		c.tags = append(c.tags, t)
-		c.bits = append(c.bits, bits)
-		c.next++
+	b := c.builder
+	row := b.rows
+	if row >= len(c.tags) && !c.grow() {
+		return
 	}
+	if c.tags[row] != tagAbsent && row < len(c.texts) {
+		c.texts[row] = ""
+	}
+	c.tags[row], c.bits[row] = t, bits
+	b.filled++
 }
 
 // putText sets a value along with its spelling.
 func (c *Cell) putText(t tag, bits int64, text string) {
-	c.put(t, bits)
 	b := c.builder
-	if b.err != nil {
+	if c.put(t, bits); b.err != nil {
 		return
 	}
-	if missing := b.rows - len(c.texts); missing > 0 {
-		c.texts = append(c.texts, make([]string, missing)...)
+	if b.rows >= len(c.texts) {
+		c.texts = extend(c.texts, len(c.tags))
 	}
-	c.texts = append(c.texts, b.strings.keep(text))
+	c.texts[b.rows] = b.strings.keep(text)
 	b.bytes += len(text)
 }
-
-// Null sets no value, but makes the column known.
-func (c *Cell) Null() { c.put(tagNull, 0) }
-
-// Bool sets a boolean.
-func (c *Cell) Bool(v bool) { c.put(tagBool, boolBits(v)) }
-
-// Int sets a whole number.
-func (c *Cell) Int(v int64) { c.put(tagInt, v) }
-
-// Uint sets an unsigned number, which makes a new column UINT64.
-func (c *Cell) Uint(v uint64) { c.put(tagUint, int64(v)) }
-
-// Float sets a number that makes a new column DOUBLE, even when it is whole. NaN and the infinities are invalid values.
-func (c *Cell) Float(v float64) { c.put(floatTag(v), int64(math.Float64bits(v))) }
-
-// Time sets an instant.
-func (c *Cell) Time(v time.Time) { c.putTime(clock.Of(v), "") }
-
-// Text sets text that is never taken for anything else.
-func (c *Cell) Text(v string) { c.putText(tagText, 0, strings.ToValidUTF8(v, "\uFFFD")) }
-
-// String sets text as a JSON string does: an RFC 3339 time is a time, and all else is text.
-func (c *Cell) String(v string) { c.putString(strings.ToValidUTF8(v, "\uFFFD")) }
-
-// JSON sets valid JSON text, such as an array.
-func (c *Cell) JSON(v string) { c.putText(tagJSON, 0, v) }
-
-// Bytes sets binary data.
-func (c *Cell) Bytes(v []byte) { c.putText(tagBinary, 0, view(v)) }
-
-func (c *Cell) putString(v string) {
-	switch {
-	case c.putISOTime(v):
-	case v == "NaN" || v == "Infinity" || v == "-Infinity":
-		c.putText(tagNaNString, 0, v)
-	default:
-		c.putText(tagText, 0, v)
-	}
-}
-
-// putISOTime sets v if it is an RFC 3339 time, with or without its zone.
-func (c *Cell) putISOTime(v string) bool {
-	if len(v) < clock.ShortestISO || v[4] != '-' {
-		return false
-	}
-	reading, style, ok := clock.ParseISO(v)
-	if !ok {
-		return false
-	}
-	if t, bits := timeTag(reading); style != clock.OtherStyle && (t == tagTime || t == tagLocal) {
-		c.put(tagStyledTime+tag(style), bits)
-	} else {
-		c.putText(t, bits, v)
-	}
-	return true
-}
-
-func (c *Cell) putTime(reading clock.Reading, spelling string) {
-	t, bits := timeTag(reading)
-	if t == tagText && spelling == "" {
-		spelling = reading.String()
-	}
-	if spelling == "" {
-		c.put(t, bits)
-	} else {
-		c.putText(t, bits, spelling)
-	}
-}
-
-// stringStore copies text into shared blocks, and repeated text only once.
-type stringStore struct {
-	block  []byte
-	recent [256]string
-}
-
-var stringSeed = maphash.MakeSeed()
-
-func (s *stringStore) keep(text string) string {
-	const blockSize, longest = 2048, 128
-	if len(text) > longest {
-		return strings.Clone(text)
-	}
-	slot := &s.recent[uint8(maphash.String(stringSeed, text))]
-	if *slot != text {
-		if len(s.block)+len(text) > cap(s.block) {
-			s.block = make([]byte, 0, blockSize)
-		}
-		s.block = append(s.block, text...)
-		*slot = view(s.block[len(s.block)-len(text):])
-	}
-	return *slot
-}
-
-// view reads bytes as a string without copying. They must not change while the string is in use.
-func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }

@@ -204,11 +204,11 @@ func parseBlocks(text *blocks, dialect csvDialect, line int, o *Options, take fu
 		if parsers[n%workers] == nil {
 			parsers[n%workers] = newCSVParser(dialect, o)
 		}
-		parser, first, result := parsers[n%workers], line, make(chan parsedBlock, 1)
+		parser, first, lines, result := parsers[n%workers], line, delimited.Lines(block), make(chan parsedBlock, 1)
 		running.Go(func() {
-			rows, err := parser.parse(block, first)
+			rows, err := parser.parse(block, first, lines)
 			result <- parsedBlock{rows, parser.csvFindings, err}
 		})
-		queue, line = append(queue, result), line+delimited.Lines(block)
+		queue, line = append(queue, result), line+lines
 	}
 }

@@ -49,8 +49,9 @@ func newCSVParser(dialect csvDialect, o *Options) *csvParser {
 	return p
 }
 
-// parse reads a block that starts at the given line.
-func (p *csvParser) parse(block string, line int) (*Rows, error) {
+// parse reads a block that starts at the given line and has that many line ends.
+func (p *csvParser) parse(block string, line, lines int) (*Rows, error) {
+	p.builder.reserved = min(lines, len(block)/len(p.cells)) + 1
 	p.Scanner, p.csvFindings, p.firstLine = delimited.Scanner{Text: block, Delimiter: p.delimiter}, csvFindings{}, line
 	if at := strings.IndexByte(block, 0); at >= 0 {
 		return nil, Errorf(ErrMalformed, "CSV line %d holds a NUL byte: the file is binary, or was damaged, as by a power cut", p.line(at))
@@ -114,15 +115,11 @@ func (p *csvParser) skipsRecord() bool {
 func (p *csvParser) record() error {
 	start := p.At
 	for i, c := range p.cells {
-		last, done := false, false
-		if !p.asText[i] {
-			last, done = p.plainValue(c)
+		if p.plainValue(c, i) {
+			continue
 		}
-		if !done {
-			var field string
-			field, last = p.Field()
-			p.put(c, field, p.asText[i])
-		}
+		field, last := p.Field()
+		p.put(c, field, p.asText[i])
 		if last {
 			return p.endRecord(start, i+1)
 		}
@@ -147,32 +144,40 @@ func (p *csvParser) endRecord(start, fields int) error {
 	return p.builder.EndRow()
 }
 
-// plainValue is the quick way for a field that is a JSON number, or a time as long as the column's last.
-func (p *csvParser) plainValue(c *Cell) (last, ok bool) {
-	start := p.At
-	if end := start + c.timeLength; c.timeLength > 0 && end < len(p.Text) && (p.Text[end] == p.delimiter || p.Text[end] == '\n') &&
-		p.delimiter != ' ' && c.putISOTime(p.Text[start:end]) {
-		return p.EndField(end)
+// plainValue is the quick way for a field, not the last of its record, that is spelled as programs do:
+// a JSON number, true or false, or a time as long as the column's last.
+func (p *csvParser) plainValue(c *Cell, column int) bool {
+	start, text := p.At, p.Text
+	if start >= len(text) || p.asText[column] {
+		return false
 	}
-	t, bits, end, spelled := scanNumber(p.Text, start)
-	if end == start || spelled || t != tagInt && p.decimal != '.' {
-		return false, false
-	}
-	if last, ok = p.EndField(end); !ok {
-		return false, false
-	}
-	if c.put(t, bits); t != tagInt {
-		// With a point before its last three digits, a short number could also be a thousand times larger.
-		digits := strings.TrimPrefix(p.Text[start:end], "-")
-		evidence := &p.marks.point
-		if t == tagDecimal+3 && len(digits) <= len("999.999") && digits[0] != '0' {
-			evidence = &p.marks.eitherPoint
+	endsAt := func(end int) bool { return end < len(text) && text[end] == p.delimiter }
+	var end int
+	switch first := text[start]; {
+	case first > '9':
+		truth := first == 't'
+		word := [...]string{"false", "true"}[boolBits(truth)]
+		if end = start + len(word); !endsAt(end) || text[start:end] != word {
+			return false
 		}
-		if evidence.n++; evidence.n == 1 {
-			evidence.text = strings.Clone(p.Text[start:end])
+		c.Bool(truth)
+	case c.timeLength > 0:
+		if end = start + c.timeLength; !endsAt(end) || p.delimiter == ' ' || !c.putISOTime(text[start:end]) {
+			return false
+		}
+	default:
+		t, bits, numberEnd, spelled := scanNumber(text, start)
+		if end = numberEnd; end == start || spelled || !endsAt(end) || t != tagInt && p.decimal != '.' {
+			return false
+		}
+		if c.put(t, bits); t == tagDecimal+3 || t != tagInt && p.marks.point.n == 0 {
+			p.marks.countPoint(text[start:end], t)
+		} else if t != tagInt {
+			p.marks.point.n++
 		}
 	}
-	return last, true
+	p.At = end + 1
+	return true
 }
 
 // put sets a field as the value that it spells.
@@ -185,13 +190,14 @@ func (p *csvParser) put(c *Cell, field string, asText bool) {
 		c.putText(tagText, 0, value[2:len(value)-1])
 	case asText:
 		c.putText(tagText, 0, field)
-	case value[0] >= 'A' && value[0] < 0x80 && p.putWord(c, value):
+	case value[0] >= 'A' && value[0] < 0x80:
+		p.putWord(c, value, field)
 	case len(value) >= clock.ShortestISO && c.putISOTime(value):
 		c.timeLength = len(value)
 	case value[0] == '#' && slices.Contains(spreadsheetErrors, value):
 		p.count(&p.errorCells, p.At-1, value)
 		c.Null()
-	case mayBeNumber(value) && p.putNumber(c, value):
+	case p.putNumber(c, value):
 	case value[0] < '0' && isNaNWord(value):
 		c.putText(tagNaNWord, 0, value)
 	case !c.putWritten(value):
@@ -199,27 +205,30 @@ func (p *csvParser) put(c *Cell, field string, asText bool) {
 	}
 }
 
-func (p *csvParser) putWord(c *Cell, word string) bool {
+func (p *csvParser) putWord(c *Cell, word, field string) {
 	switch value, isBool := parseBool(word); {
-	case word == "true" || word == "false":
+	case isBool && (word == "true" || word == "false"):
 		c.Bool(value)
 	case isBool:
 		c.putText(tagBool, boolBits(value), word)
 	case isNaNWord(word):
 		c.putText(tagNaNWord, 0, word)
-	default:
-		return false
+	case !c.putWritten(word):
+		c.putText(tagText, 0, field)
 	}
-	return true
 }
 
 // putNumber leaves as text what is too large for a number, such as a 20-digit serial or the hex id 41E2209.
 func (p *csvParser) putNumber(c *Cell, text string) bool {
-	t, bits, end, _ := scanNumber(p.marks.localNumber(text, p.decimal), 0)
-	if end == 0 || t == tagBigInt || t == tagNonFinite {
+	t, bits, spelled := p.marks.number(text, p.decimal)
+	switch {
+	case t == tagAbsent || t == tagBigInt || t == tagNonFinite:
 		return false
+	case spelled:
+		c.putText(t, bits, text)
+	default:
+		c.put(t, bits)
 	}
-	c.putText(t, bits, text)
 	return true
 }
 

@@ -41,6 +41,32 @@ func (e *markEvidence) decide(delimiter byte) (mark byte, note string, err error
 	return mark, note, err
 }
 
+// countPoint counts a JSON number with a point. One such as 1.250 could also be a thousand times larger.
+func (e *markEvidence) countPoint(text string, t tag) {
+	digits := strings.TrimPrefix(text, "-")
+	if t == tagDecimal+3 && len(digits) <= len("999.999") && digits[0] != '0' {
+		e.eitherPoint.add(tally{n: 1, text: text})
+	} else {
+		e.point.add(tally{n: 1, text: text})
+	}
+}
+
+// number reads a cell under a decimal mark, as [scanNumber] does, and counts it as evidence. Other text gives tagAbsent.
+func (e *markEvidence) number(text string, mark byte) (t tag, bits int64, spelled bool) {
+	t, bits, end, spelled := scanNumber(text, 0)
+	switch hasPoint := t >= tagDecimal || spelled && strings.Contains(text, "."); {
+	case end == len(text) && !hasPoint:
+		return t, bits, spelled
+	case end == len(text) && mark == '.':
+		e.countPoint(text, t)
+		return t, bits, spelled
+	case !mayBeNumber(text):
+		return tagAbsent, 0, false
+	}
+	t, bits, _, _ = scanNumber(e.localNumber(text, mark), 0)
+	return t, bits, true
+}
+
 // localNumber reads a number that may have thousands marks or a decimal comma, and counts it as evidence.
 // It returns the number as JSON would spell it under the given decimal mark, or "" where it is none.
 func (e *markEvidence) localNumber(text string, mark byte) string {

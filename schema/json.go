@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"encoding/binary"
 	"math"
 	"strings"
 	"sync"
@@ -15,6 +16,8 @@ type jsonDecoder struct {
 	options *Options
 	root    *jsonKey
 	keys    int
+	// copied is the cost of the envelopes' fields that rows have taken.
+	copied int
 	// inArray is set between the rows of an array.
 	inArray bool
 }
@@ -23,10 +26,23 @@ type jsonDecoder struct {
 type jsonKey struct {
 	// token is the text from the end of the previous value to the start of this one, such as `,"temp":`.
 	token string
-	cell  *Cell
+	// words and masks hold a token of up to 16 bytes, so that it can be compared without a call.
+	words, masks [2]uint64
+	cell         *Cell
 	// first is the key that last opened this key's object, and next the key that last followed this one.
 	first, next *jsonKey
 	children    map[string]*jsonKey
+}
+
+func (k *jsonKey) predict(token string) {
+	var text, mask [16]byte
+	for i := range copy(text[:], token) {
+		mask[i] = 0xff
+	}
+	k.token = strings.Clone(token)
+	for i := range k.words {
+		k.words[i], k.masks[i] = binary.LittleEndian.Uint64(text[8*i:]), binary.LittleEndian.Uint64(mask[8*i:])
+	}
 }
 
 // Decoders are reused with the keys that they have learned, which is what makes one-row messages cheap.
@@ -38,7 +54,7 @@ func newJSONDecoder(b *Builder, o *Options) *jsonDecoder {
 
 func decodeJSON(text string, o *Options) (*Rows, error) {
 	d := jsonDecoders.Get().(*jsonDecoder)
-	d.limits, d.options = o.Limits.orDefaults(), o
+	d.limits, d.options, d.copied = o.Limits.orDefaults(), o, 0
 	d.jsonText = jsonText{s: text, maxDepth: d.limits.Depth, scratch: d.scratch}
 	if err := d.documents(true); err != nil {
 		return nil, err
@@ -112,7 +128,8 @@ func (d *jsonDecoder) object(parent *jsonKey, i, depth int) int {
 	s, expected := d.s, &parent.first
 	for {
 		key := *expected
-		if key != nil && strings.HasPrefix(s[i:], key.token) {
+		if key != nil && len(key.token) <= 16 && i+16 <= len(s) && load8(s[i:i+8])&key.masks[0] == key.words[0] && load8(s[i+8:i+16])&key.masks[1] == key.words[1] ||
+			key != nil && strings.HasPrefix(s[i:], key.token) {
 			i += len(key.token)
 		} else {
 			start := i
@@ -158,7 +175,7 @@ func (d *jsonDecoder) child(parent *jsonKey, name, token string) *jsonKey {
 		parent.children[string(d.lookup)] = key
 	}
 	if token != "" && key.token != token {
-		key.token = strings.Clone(token)
+		key.predict(token)
 	}
 	return key
 }
@@ -176,6 +193,10 @@ func (d *jsonDecoder) value(key *jsonKey, i, depth int) int {
 	case '"':
 		text, end := d.string(i)
 		c.putString(text)
+		return end
+	case 't', 'f', 'n':
+		t, bits, end := d.word(i)
+		c.put(t, bits)
 		return end
 	case '[':
 		return d.array(c, i, depth+1)
@@ -206,7 +227,7 @@ func (d *jsonDecoder) nested(key *jsonKey, i, depth int) int {
 }
 
 func (d *jsonDecoder) array(c *Cell, i, depth int) int {
-	if c.next < 0 && d.options.Rows == "" && d.at(d.skipSpace(i+1)) == '{' && d.options.declared(c.name) == 0 {
+	if !c.isListed() && d.options.Rows == "" && d.at(d.skipSpace(i+1)) == '{' && d.options.declared(c.name) == 0 {
 		d.Warn("field %q is an array of objects and is stored as JSON text; for a row from each, set rows=%s", c.name, c.name)
 	}
 	return d.verbatim(c, i, depth)

@@ -18,7 +18,7 @@ func (r *reading) readJSON(text *blocks) error {
 		if err != nil && !last {
 			return err
 		}
-		d.s = block
+		d.s, d.copied = block, 0
 		if err := d.documents(last); err != nil {
 			return err
 		}

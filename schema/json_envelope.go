@@ -74,13 +74,13 @@ func (d *jsonDecoder) innerRow(e *envelope, i, depth int) int {
 			c.outer = false
 			continue
 		}
-		c.outer = c.outer || c.next < 0
-		d.padded += field.cost
+		c.outer = c.outer || !c.isListed()
+		d.copied += field.cost
 		if d.value(field.key, field.at, field.depth) < 0 {
 			return -1
 		}
 	}
-	if d.padded > d.limits.EmptyCells {
+	if d.copied > d.limits.EmptyCells {
 		return d.fail(ErrTooLarge, i, "the envelope's fields are too many or too long to repeat for each of its rows; send fewer rows at a time")
 	}
 	return d.endRow(i)

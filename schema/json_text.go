@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"math/bits"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -151,28 +152,22 @@ func (j *jsonText) skipValue(i, depth int) (end int) {
 
 func (j *jsonText) word(i int) (t tag, bits int64, end int) {
 	for w := range jsonWords {
-		if word := &jsonWords[w]; strings.HasPrefix(j.s[i:], word.text) {
+		if word := &jsonWords[w]; j.at(i) == word.text[0] && strings.HasPrefix(j.s[i:], word.text) {
 			return word.tag, int64(word.bits), i + len(word.text)
 		}
 	}
 	return tagNull, 0, j.expected(i, "a value")
 }
 
-// endsPlainText marks the bytes that end a run of plain text in a string.
-var endsPlainText = func() (ends [256]bool) {
-	for c := range ' ' {
-		ends[c] = true
-	}
-	ends['"'], ends['\\'] = true, true
-	return ends
-}()
-
 // string reads the string that opens at i. The text is valid until the next call.
 func (j *jsonText) string(i int) (text string, end int) {
+	const ones = 0x0101010101010101
 	s := j.s[i+1:]
-	for n := range len(s) {
-		if endsPlainText[s[n]] {
-			if s[n] == '"' {
+	for n := 0; n+8 <= len(s); n += 8 {
+		// A byte's top bit is set where it is a quote, a backslash or a control character; only the first such is exact.
+		word := load8(s[n : n+8])
+		if ends := (((word ^ '"'*ones) - ones) | ((word ^ '\\'*ones) - ones) | (word - ' '*ones)) &^ word & (0x80 * ones); ends != 0 {
+			if n += bits.TrailingZeros64(ends) / 8; s[n] == '"' {
 				return s[:n], i + n + 2
 			}
 			break

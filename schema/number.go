@@ -1,9 +1,12 @@
 package schema
 
 import (
+	"encoding/binary"
 	"math"
+	mathbits "math/bits"
 	"strconv"
 	"strings"
+	"unsafe"
 )
 
 // Up to 15 digits are exact in a double, and so is their quotient by one of these, rounded.
@@ -13,7 +16,50 @@ var powersOfTen = [exactDigits + 1]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7,
 
 // scanNumber reads the JSON number at s[at:]. Where there is none, end equals at.
 // Spelled means that the tag and bits do not give the text back.
+//
+// A reading mostly fits in eight bytes, which are taken at once: a loop would mispredict at each change of length.
 func scanNumber(s string, at int) (t tag, bits int64, end int, spelled bool) {
+	if at+8 > len(s) {
+		return scanAnyNumber(s, at)
+	}
+	const ones = 0x0101010101010101
+	word := load8(s[at:at+8]) ^ '0'*ones
+	nonDigits := ((word + 0x76*ones) | word) & (0x80 * ones)
+	whole := uint(mathbits.TrailingZeros64(nonDigits)) &^ 7 // in bits, like length
+	if whole == 0 || whole == 64 || byte(word) == 0 && whole > 8 {
+		return scanAnyNumber(s, at)
+	}
+	const point, exponent = '.' ^ '0', ('e' ^ '0') | 0x20
+	if after := byte(word >> (whole & 63)); after != point {
+		if after|0x20 == exponent {
+			return scanAnyNumber(s, at)
+		}
+		return tagInt, eightDigits(word << (-whole & 63)), at + int(whole/8), false
+	}
+	length := uint(mathbits.TrailingZeros64(nonDigits&(nonDigits-1))) &^ 7
+	decimals := (length-whole)/8 - 1
+	if length == 64 || decimals == 0 || byte(word>>(length&63))|0x20 == exponent {
+		return scanAnyNumber(s, at)
+	}
+	beforePoint := uint64(1)<<(whole&63) - 1
+	digits := (word&beforePoint | word>>8&^beforePoint) << ((8 - length) & 63)
+	value := float64(eightDigits(digits)) / powersOfTen[decimals&7]
+	return tagDecimal + tag(decimals), int64(math.Float64bits(value)), at + int(length/8), false
+}
+
+func load8(s string) uint64 {
+	return binary.LittleEndian.Uint64(unsafe.Slice(unsafe.StringData(s), len(s)))
+}
+
+// eightDigits joins the digits in a word's bytes, of which the lowest is the first.
+func eightDigits(word uint64) int64 {
+	word = word * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
+	word = word * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff
+	return int64(word * (10000<<32 + 1) >> 32)
+}
+
+// scanAnyNumber is scanNumber for numbers of any length and sign.
+func scanAnyNumber(s string, at int) (t tag, bits int64, end int, spelled bool) {
 	i := at
 	negative := i < len(s) && s[i] == '-'
 	if negative {
@@ -123,8 +169,8 @@ func isNaNWord(s string) bool {
 
 // parseBool reads true or false in any letter case.
 func parseBool(s string) (v, ok bool) {
-	v = len(s) == 4 && strings.EqualFold(s, "true")
-	return v, v || len(s) == 5 && strings.EqualFold(s, "false")
+	v = len(s) == 4 && s[0]|0x20 == 't' && strings.EqualFold(s, "true")
+	return v, v || len(s) == 5 && s[0]|0x20 == 'f' && strings.EqualFold(s, "false")
 }
 
 // exactInDouble reports whether a double can hold v.
