@@ -61,7 +61,7 @@ func TestLongFluxIsPivoted(t *testing.T) {
 	expectRows(t, string(sample(t, "influx_long.csv")), &schema.Options{Key: []string{"_time", "section"}},
 		"_time:timestamp _measurement:string section:string TempPV:double AgitRpmPV:int64 Phase:string",
 		`{"_time":"2025-03-04T08:00:00Z","_measurement":"vat","section":"01","TempPV":37,"AgitRpmPV":120,"Phase":"fill, slow"}`,
-		`{"_time":"2025-03-04T08:00:00.5Z","_measurement":"vat","section":"01","TempPV":38,"AgitRpmPV":null,"Phase":null}`,
+		`{"_time":"2025-03-04T08:00:00.500Z","_measurement":"vat","section":"01","TempPV":38,"AgitRpmPV":null,"Phase":null}`,
 		`{"_time":"2025-03-04T08:00:00Z","_measurement":"vat","section":"02","TempPV":36,"AgitRpmPV":null,"Phase":null}`)
 }
 
