@@ -35,8 +35,15 @@ type Options struct {
 	Progress func(rows int64)
 }
 
-// Spans lists the rows that Print reads at most.
-func (o *Options) Spans(file *reader.File) []reader.Span {
+// Rows is the number of rows that Print reads at most.
+func (o *Options) Rows(file *reader.File) (rows int64) {
+	for _, span := range o.spans(file) {
+		rows += span.Rows
+	}
+	return rows
+}
+
+func (o *Options) spans(file *reader.File) []reader.Span {
 	switch {
 	case o.Sample == 0:
 		return nil
@@ -114,7 +121,7 @@ func (p *printer) read(ctx context.Context, jobs chan<- *job) error {
 		leaves = append(leaves, f.node.Leaves...)
 	}
 	left := cmp.Or(p.Limit, math.MaxInt64)
-	for _, span := range p.Spans(p.file) {
+	for _, span := range p.spans(p.file) {
 		group, err := p.file.Group(span.Group)
 		if err != nil {
 			return err

@@ -26,7 +26,9 @@ type Decoder struct {
 }
 
 // Empty returns a vector for a leaf, with no entries.
-func Empty(leaf *tree.Node) Vector { return Vector{MaxDef: leaf.Def, Values: Values{Width: leaf.Width()}} }
+func Empty(leaf *tree.Node) Vector {
+	return Vector{MaxDef: leaf.Def, Values: Values{Width: leaf.Width()}}
+}
 
 // Decode returns the entries of a data page or a dictionary page, and remembers a dictionary.
 // The result may share body's memory.

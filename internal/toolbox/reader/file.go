@@ -146,7 +146,9 @@ func (f *File) probeFooter(sealed bool) error {
 	return nil
 }
 
-func isMagic(data []byte) bool { return string(data) == wire.Magic || string(data) == wire.MagicEncrypted }
+func isMagic(data []byte) bool {
+	return string(data) == wire.Magic || string(data) == wire.MagicEncrypted
+}
 
 // explainEnd says why a file does not end as Parquet does.
 func (f *File) explainEnd() error {

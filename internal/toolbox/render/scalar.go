@@ -104,7 +104,9 @@ func AppendFloat(dst []byte, f float64, bits int) []byte {
 func decimals(leaf *tree.Node) Func {
 	scale := int(leaf.Means.Decimal.Scale)
 	if leaf.PhysicalKind() == tree.Signed {
-		return func(dst, v []byte) []byte { return appendScaled(dst, strconv.AppendInt(make([]byte, 0, 20), column.Int(v), 10), scale) }
+		return func(dst, v []byte) []byte {
+			return appendScaled(dst, strconv.AppendInt(make([]byte, 0, 20), column.Int(v), 10), scale)
+		}
 	}
 	return func(dst, v []byte) []byte { return appendScaled(dst, column.BigInt(v).Append(nil, 10), scale) }
 }

@@ -38,8 +38,8 @@ const (
 	Variant
 )
 
-// maxScale is far past any real decimal, and stops a damaged one from printing gigabytes of zeros.
-const maxScale = 1000
+// MaxScale is far past any real decimal, and stops a damaged one from printing gigabytes of zeros.
+const MaxScale = 1000
 
 func kindOf(n *Node) Kind {
 	if !n.IsLeaf() {
@@ -49,7 +49,7 @@ func kindOf(n *Node) Kind {
 	switch {
 	case m.Unknown != nil:
 		return Null
-	case m.Decimal != nil && (physical == Signed || physical == Binary) && m.Decimal.Scale >= 0 && m.Decimal.Scale <= maxScale:
+	case m.Decimal != nil && (physical == Signed || physical == Binary) && m.Decimal.Scale >= 0 && m.Decimal.Scale <= MaxScale:
 		return Decimal
 	case physical == Signed:
 		return integerKind(m)
@@ -132,7 +132,9 @@ func groupKind(n *Node) Kind {
 	return Struct
 }
 
-func (n *Node) converts(to deprecated.ConvertedType) bool { return n.Converted != nil && *n.Converted == to }
+func (n *Node) converts(to deprecated.ConvertedType) bool {
+	return n.Converted != nil && *n.Converted == to
+}
 
 // Element returns the node that holds a list's items: the repeated node itself in the older layouts
 // that the format's compatibility rules name, else its only child.

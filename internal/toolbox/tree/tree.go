@@ -120,7 +120,9 @@ func (n *Node) IsLeaf() bool { return len(n.Children) == 0 && n.Type != nil }
 func (n *Node) IsFlat() bool { return n.IsLeaf() && len(n.Path) == 1 && n.Rep == 0 }
 
 // Is reports whether the node has that repetition.
-func (n *Node) Is(repetition format.FieldRepetitionType) bool { return wire.Or(n.Repetition) == repetition }
+func (n *Node) Is(repetition format.FieldRepetitionType) bool {
+	return wire.Or(n.Repetition) == repetition
+}
 
 // Width is the number of bytes in each value of a leaf, or 0 where that varies. A boolean takes one.
 func (n *Node) Width() int {

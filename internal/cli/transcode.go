@@ -1,0 +1,19 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/parqflow/parqflow/internal/toolbox"
+)
+
+func init() {
+	register[transcodeCommand]("transcode", groupToolbox, "Rewrite a Parquet file with other encodings, codecs or keys.")
+}
+
+type transcodeCommand struct{ toolbox.Transcode }
+
+func (c *transcodeCommand) Run(ctx context.Context, console *Console) error {
+	status := toolbox.NewStatus(console.Err)
+	defer status.Clear()
+	return c.Do(ctx, status)
+}

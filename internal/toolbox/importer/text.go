@@ -1,0 +1,47 @@
+package importer
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/klauspost/compress/gzip"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const bufferSize = 64 << 10
+
+// open unpacks gzip, and decodes the character set that a byte order mark or the user names.
+// Other bytes pass untouched, so that each value can be repaired or refused.
+func open(r io.Reader, charset string) (text *bufio.Reader, err error) {
+	buffered := bufio.NewReaderSize(r, bufferSize)
+	r = buffered
+	if head, _ := buffered.Peek(2); string(head) == "\x1f\x8b" {
+		if r, err = gzip.NewReader(buffered); err != nil {
+			return nil, err
+		}
+	}
+	decoding := encoding.Nop
+	if charset != "" {
+		if decoding, err = htmlindex.Get(charset); err != nil {
+			return nil, fmt.Errorf("encoding %q: %w", charset, err)
+		}
+	}
+	return bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(decoding.NewDecoder())), bufferSize), nil
+}
+
+// CheckUTF8 reads an input through, and fails unless it is UTF-8 or says what else it is.
+func CheckUTF8(r io.Reader, charset string) error {
+	text, err := open(r, charset)
+	if err == nil {
+		_, err = io.Copy(io.Discard, transform.NewReader(text, encoding.UTF8Validator))
+	}
+	if errors.Is(err, encoding.ErrInvalidUTF8) {
+		return errors.New("it is not valid UTF-8; name its character set with --option encoding=NAME")
+	}
+	return err
+}

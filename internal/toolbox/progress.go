@@ -1,0 +1,64 @@
+package toolbox
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+)
+
+// patience is how long a job runs before its progress is shown.
+const patience = 500 * time.Millisecond
+
+// Status tells the user how a job is going: warnings always, and a progress bar on a terminal.
+type Status struct {
+	out      io.Writer
+	terminal bool
+
+	label       string
+	done, total int64
+	since       time.Time
+	bar         *progressbar.ProgressBar
+}
+
+// NewStatus reports to out.
+func NewStatus(out io.Writer) *Status {
+	file, isFile := out.(*os.File)
+	return &Status{out: out, terminal: isFile && term.IsTerminal(int(file.Fd()))}
+}
+
+// Start begins a stage of total steps.
+func (s *Status) Start(label string, total int64) {
+	s.Clear()
+	s.label, s.done, s.total, s.since = label, 0, total, time.Now()
+}
+
+// Advance counts steps. Only one goroutine at a time may call it.
+func (s *Status) Advance(steps int64) {
+	s.done += steps
+	if s.bar == nil {
+		if !s.terminal || s.total <= 0 || time.Since(s.since) < patience {
+			return
+		}
+		s.bar = progressbar.NewOptions64(s.total, progressbar.OptionSetWriter(s.out), progressbar.OptionSetDescription(s.label),
+			progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
+	}
+	_ = s.bar.Set64(min(s.done, s.total)) // a job does not fail for want of its bar
+}
+
+// Clear removes the bar.
+func (s *Status) Clear() {
+	if s.bar != nil {
+		_ = s.bar.Clear()
+		s.bar = nil
+	}
+}
+
+// Warn prints a warning.
+func (s *Status) Warn(text string) {
+	s.Clear()
+	_, _ = fmt.Fprintln(s.out, "parqflow: warning:", text)
+}
