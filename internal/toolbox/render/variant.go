@@ -33,7 +33,8 @@ func (a *Assembler) shreddedOrNull(dst []byte, n *tree.Node, metadata variant.Me
 
 // shredded appends what a group's value and typed_value hold between them, or nothing when both are null.
 func (a *Assembler) shredded(dst []byte, n *tree.Node, metadata variant.Metadata) []byte {
-	if a.absent(n) {
+	// The variant's own group is known to be there, and its metadata has been read.
+	if n.Kind != tree.Variant && a.absent(n) {
 		return dst
 	}
 	loose, hasLoose := a.loose(n, metadata)

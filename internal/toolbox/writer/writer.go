@@ -36,6 +36,12 @@ type Options struct {
 	KeyValues   []wire.KeyValue
 }
 
+func (o Options) withDefaults() Options {
+	o.PageVersion, o.PageSize = cmp.Or(o.PageVersion, 2), cmp.Or(o.PageSize, 1<<20)
+	o.DictionarySize, o.RowGroupSize = cmp.Or(o.DictionarySize, 1<<20), cmp.Or(o.RowGroupSize, 128<<20)
+	return o
+}
+
 // Writer writes one file. It holds a row group's compressed pages in memory.
 type Writer struct {
 	Options
@@ -60,9 +66,7 @@ type pageIndexes struct {
 
 // New starts a file. storage has an entry for each leaf; its defaults are PLAIN and SNAPPY.
 func New(out io.Writer, root *tree.Node, storage []column.Storage, o Options) (*Writer, error) {
-	o.PageVersion, o.PageSize = cmp.Or(o.PageVersion, 2), cmp.Or(o.PageSize, 1<<20)
-	o.DictionarySize, o.RowGroupSize = cmp.Or(o.DictionarySize, 1<<20), cmp.Or(o.RowGroupSize, 128<<20)
-	w := &Writer{Options: o, out: bufio.NewWriterSize(struct{ io.Writer }{out}, 1<<20)}
+	w := &Writer{Options: o.withDefaults(), out: bufio.NewWriterSize(struct{ io.Writer }{out}, 1<<20)}
 	w.footer = wire.FileMetaData{Version: 2, Schema: root.Elements(), CreatedBy: &o.CreatedBy, KeyValues: o.KeyValues}
 	var err error
 	if w.sealer, err = newSealer(o.Encryption, root); err != nil {
