@@ -9,7 +9,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/google/uuid"
-	"github.com/parquet-go/bitpack/unsafecast"
 
 	"github.com/parqflow/parqflow/internal/toolbox/render"
 	"github.com/parqflow/parqflow/internal/toolbox/tree"
@@ -142,7 +141,7 @@ func appendUUID(dst []byte, text string) ([]byte, error) {
 }
 
 func appendBase64(dst []byte, text string) ([]byte, error) {
-	out, err := base64.StdEncoding.AppendDecode(dst, unsafecast.Bytes(text))
+	out, err := base64.StdEncoding.AppendDecode(dst, []byte(text))
 	if err != nil {
 		return nil, errors.New("is not base64, which a binary column takes; for text, give the column convertedtype=UTF8")
 	}
