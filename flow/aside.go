@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"context"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -11,14 +12,29 @@ import (
 
 // Reject is a message that cannot be used, as it was at the node where it failed.
 type Reject struct {
-	// Node names that node for people.
-	Node     string
-	Reason   string
-	Received time.Time
+	// NodeID is that node's id, and Node names it for people.
+	NodeID, Node string
+	Reason       string
+	Received     time.Time
 	// Topic and Filename are the message's properties of those names.
 	Topic, Filename string
 	// Payload is a string or buffer as it is, and anything else as JSON.
 	Payload []byte
+}
+
+// Resend gives a message that was set aside to the node where it failed, and returns the outcome.
+// The message counts as retained, so it replaces no stored row, and it is not set aside again.
+func (rt *Runtime) Resend(ctx context.Context, nodeID string, properties *value.Object) error {
+	if rt.Node(nodeID) == nil {
+		return fmt.Errorf("the node %q is no longer in the flows", nodeID)
+	}
+	t, err := rt.admit(ctx, nodeID, Arrival{Properties: properties})
+	if err != nil {
+		return err
+	}
+	t.retained, t.resent = true, true
+	rt.loop.arrive(event{kind: eventEmit, msg: &Msg{Object: properties, roots: t.self[:]}})
+	return t.Wait(ctx)
 }
 
 // asides hands rejects to [Options.SetAside] in batches. Their messages finish once that has succeeded.
@@ -37,7 +53,7 @@ func (rt *Runtime) setAside(m *Msg, reason error) {
 		return
 	}
 	reject := Reject{
-		Node: m.node.String(), Reason: reason.Error(), Received: m.Received(),
+		NodeID: m.node.id, Node: m.node.String(), Reason: reason.Error(), Received: m.Received(),
 		Topic: m.Text("topic"), Filename: m.Text("filename"), Payload: m.rejectedPayload(),
 	}
 	a := &rt.asides

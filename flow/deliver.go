@@ -79,7 +79,11 @@ func (rt *Runtime) emit(m *Msg) {
 		return
 	}
 	rt.open.push(o, &o.link)
-	n.Send(m)
+	if o.ticket.resent && n.handler != nil {
+		n.notify(m, []*Node{n})
+	} else {
+		n.Send(m)
+	}
 	o.release()
 }
 
@@ -109,10 +113,7 @@ func (rt *Runtime) deliver(m *Msg) {
 	n.inputs++
 	m.order = n.inputs
 	switch {
-	case m.route.spin > maxSpin:
-		rt.fail(m, errEndless, false)
-	case n.graph.circled(m.route) && m.roots[0].pending.Load() > maxCircling:
-		rt.fail(m, errRunaway, false)
+	case n.graph.circled(m.route) && rt.breakCycle(m):
 	case len(n.retries.queue) > 0 && m.owed() && !m.Awaited():
 		n.retries.add(m)
 	case m.alreadyWritten():
@@ -121,6 +122,28 @@ func (rt *Runtime) deliver(m *Msg) {
 	default:
 		rt.input(m)
 	}
+}
+
+// breakCycle ends a message in a cycle that has run out of bounds, and reports whether it did.
+// The first such message of an outcome fails, and its siblings end quietly.
+func (rt *Runtime) breakCycle(m *Msg) bool {
+	o := m.roots[0]
+	var err error
+	switch {
+	case o.runaway:
+		rt.finish(m)
+		return true
+	case m.route.spin > maxSpin:
+		err = errEndless
+	case o.pending.Load() > maxCircling:
+		err = errRunaway
+	default:
+		return false
+	}
+	// A catch node starts afresh, so that it can still answer a request.
+	o.runaway, m.route = true, route{hops: 1, stored: m.route.stored}
+	rt.fail(m, err, false)
+	return true
 }
 
 func (rt *Runtime) input(m *Msg) {

@@ -30,6 +30,7 @@ type outcome struct {
 
 	// The rest belongs to the loop.
 	over, syncing bool
+	runaway       bool // its messages were cut out of a cycle
 	pack          func() []byte
 	data          []byte // of its inbox entry
 	seq           uint64 // of its inbox entry, or 0

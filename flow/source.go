@@ -27,7 +27,8 @@ type Arrival struct {
 // Ticket is a source's view of the outcome of one message. It is safe from any goroutine.
 type Ticket struct {
 	outcome
-	done chan struct{}
+	done   chan struct{}
+	resent bool // it goes to the node's input
 
 	// The rest belongs to the loop until done is closed.
 	resolved     bool
@@ -40,16 +41,22 @@ type Ticket struct {
 // A node of an earlier deploy emits through the node that now has its id.
 // Its errors are [ErrBusy] and [ErrStopped].
 func (n *Node) Emit(ctx context.Context, a Arrival) (*Ticket, error) {
-	rt := n.rt
+	t, err := n.rt.admit(ctx, n.id, a)
+	if err == nil {
+		n.rt.loop.arriveAndRun(event{kind: eventEmit, msg: &Msg{Object: a.Properties, roots: t.self[:]}})
+	}
+	return t, err
+}
+
+func (rt *Runtime) admit(ctx context.Context, source string, a Arrival) (*Ticket, error) {
 	size := int64(value.Size(a.Properties)) + messageOverhead
 	if err := rt.gate.enter(ctx, size, rt.inbox.Acknowledged(), true); err != nil {
 		return nil, err
 	}
 	t := &Ticket{done: make(chan struct{})}
 	o := t.init(rt, a.Received)
-	o.ticket, o.source, o.size, o.pack, o.reply = t, n.id, size, a.Pack, a.Reply
+	o.ticket, o.source, o.size, o.pack, o.reply = t, source, size, a.Pack, a.Reply
 	o.awaited.Store(!a.Paced)
-	rt.loop.arriveAndRun(event{kind: eventEmit, msg: &Msg{Object: a.Properties, roots: o.self[:]}})
 	return t, nil
 }
 

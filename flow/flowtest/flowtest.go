@@ -108,7 +108,7 @@ func (f *Flow) Redeploy(flows string) {
 func (f *Flow) Emit(id string, msg any) *flow.Ticket {
 	f.t.Helper()
 	properties := f.object(msg)
-	packed := value.AppendJSON(nil, properties)
+	packed := pack(properties)
 	ticket, err := f.node(id).Emit(f.context(), flow.Arrival{Properties: properties, Pack: func() []byte { return packed }})
 	if err != nil {
 		f.t.Fatal(err)
@@ -137,7 +137,7 @@ func (f *Flow) Wait(ticket *flow.Ticket) error {
 func (f *Flow) Accept(id string, msg any) {
 	f.t.Helper()
 	synced := make(chan error, 1)
-	delivery := flow.Delivery{Data: value.AppendJSON(nil, f.object(msg))}
+	delivery := flow.Delivery{Data: pack(f.object(msg))}
 	err := f.node(id).Accept(f.context(), delivery, func(err error) { synced <- err })
 	if err == nil {
 		err = <-synced

@@ -1,6 +1,9 @@
 package flowtest
 
-import "github.com/parqflow/parqflow/flow"
+import (
+	"github.com/parqflow/parqflow/flow"
+	"github.com/parqflow/parqflow/flow/value"
+)
 
 func init() {
 	flow.Register(flow.Spec{Type: "test in", Category: "test", Help: "Sends a test's messages.", Outputs: 1},
@@ -39,4 +42,9 @@ func newSink(n *flow.Node, c *sinkConfig) (flow.HandlerFunc, error) {
 		f.outputs[n.ID()] = append(f.outputs[n.ID()], m)
 		return nil
 	}, nil
+}
+
+// pack gives the bytes that source.Unpack reads.
+func pack(properties *value.Object) []byte {
+	return value.Encoder{KeepFloats: true}.Append(nil, properties)
 }

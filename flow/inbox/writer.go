@@ -149,7 +149,7 @@ func (w *writer) write(b *batch) error {
 func (w *writer) preallocate(end int64) int64 {
 	zeros := make([]byte, pageSize)
 	for limit := min(end+preallocation, w.segmentSize); end < limit; {
-		n, err := w.file.WriteAt(zeros[end%pageSize:], end)
+		n, err := w.file.WriteAt(zeros[:min(pageSize-end%pageSize, limit-end)], end)
 		if end += int64(n); err != nil {
 			break
 		}
@@ -251,10 +251,15 @@ func (w *writer) finishSegment() {
 	if w.file == nil {
 		return
 	}
-	_ = w.file.Close() // all that counts in it has been synced
+	// All that counts in it has been synced, so these may fail.
+	trimmed := w.segment.allocated > w.segment.size && w.file.Truncate(w.segment.size) == nil
+	_ = w.file.Close()
 	w.file = nil
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if trimmed {
+		w.segment.allocated = w.segment.size
+	}
 	w.segment.active = false
 	w.changed = true
 }
