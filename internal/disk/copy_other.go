@@ -1,0 +1,7 @@
+//go:build !linux
+
+package disk
+
+import "io"
+
+func copyInKernel(File, io.ReaderAt, int64, int64) int64 { return 0 }
