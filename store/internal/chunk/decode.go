@@ -1,0 +1,144 @@
+package chunk
+
+import (
+	"bytes"
+	"encoding/binary"
+	"io"
+	"math"
+
+	"github.com/parqflow/parqflow/internal/toolbox/column"
+	"github.com/parqflow/parqflow/internal/toolbox/reader"
+	"github.com/parqflow/parqflow/internal/toolbox/tree"
+	"github.com/parqflow/parqflow/internal/toolbox/wire"
+	"github.com/parqflow/parqflow/schema"
+)
+
+// Chunk is one leaf of a column in one row group.
+type Chunk struct {
+	Meta *wire.ColumnMetaData
+	// Data holds the pages of a chunk that is not in a file yet. Meta's offsets then count from its start.
+	Data []byte
+}
+
+// At returns the chunk as it is once its pages lie at offset.
+func (c Chunk) At(offset int64) Chunk {
+	shift := offset - c.Start()
+	if shift == 0 {
+		return Chunk{Meta: c.Meta}
+	}
+	meta := *c.Meta
+	if meta.DataPageOffset += shift; meta.DictionaryPageOffset != nil {
+		meta.DictionaryPageOffset = &offset
+	}
+	return Chunk{Meta: &meta}
+}
+
+// Start is the offset of the first page.
+func (c Chunk) Start() int64 {
+	if c.Data != nil {
+		return 0
+	}
+	return c.Meta.Start()
+}
+
+// Decode reads a column's chunks from a file.
+func (l *Layout) Decode(file io.ReaderAt, chunks []Chunk, rows int) (_ schema.Column, err error) {
+	vectors := make([]column.Vector, len(chunks))
+	for i, c := range chunks {
+		if vectors[i], err = reader.ReadChunk(file, l.Node.Leaves[i], c.Meta, rows); err != nil {
+			return schema.Column{}, err
+		}
+	}
+	return l.Column(vectors, rows), nil
+}
+
+// Column types the vectors of a column's leaves, which hold that many rows.
+func (l *Layout) Column(vectors []column.Vector, rows int) schema.Column {
+	if foreign, ok := l.Field.Codec.(*Foreign); ok {
+		return foreign.pack(l, vectors, rows)
+	}
+	v := &vectors[0]
+	if v.Count() == 0 || l.Node.Kind == tree.Null {
+		return schema.Nulls(l.Field, rows)
+	}
+	c := schema.Column{Field: l.Field}
+	if v.Count() < rows {
+		c.Present = bytes.Clone(v.Def)
+	}
+	switch l.Field.Type.Storage() {
+	case schema.InInts:
+		c.Ints = spread(v, rows, l.ints)
+	case schema.InFloats:
+		c.Floats = spread(v, rows, floats)
+	case schema.InTexts:
+		c.Texts = spread(v, rows, texts)
+	}
+	return c
+}
+
+// spread gives each row its value, through the dictionary if there is one.
+func spread[T any](v *column.Vector, rows int, typed func(dst []T, from *column.Values)) []T {
+	out := make([]T, rows)
+	if v.Dictionary == nil {
+		typed(out[:v.Count()], &v.Values)
+	} else {
+		dictionary := make([]T, v.Dictionary.Len())
+		typed(dictionary, v.Dictionary)
+		for i, index := range v.Indexes {
+			out[i] = dictionary[index]
+		}
+	}
+	var null T
+	for row, next := rows-1, v.Count()-1; row > next; row-- {
+		if v.Def[row] == 0 {
+			out[row] = null
+		} else {
+			out[row], next = out[next], next-1
+		}
+	}
+	return out
+}
+
+func (l *Layout) ints(dst []int64, from *column.Values) {
+	unsigned := l.Node.Kind == tree.Unsigned
+	for i := range dst {
+		switch {
+		case from.Width == 8:
+			dst[i] = int64(binary.LittleEndian.Uint64(from.Data[8*i:]))
+		case from.Width == 1:
+			dst[i] = int64(from.Data[i])
+		case unsigned:
+			dst[i] = int64(binary.LittleEndian.Uint32(from.Data[4*i:]))
+		default:
+			dst[i] = int64(int32(binary.LittleEndian.Uint32(from.Data[4*i:])))
+		}
+	}
+}
+
+func floats(dst []float64, from *column.Values) {
+	for i := range dst {
+		if from.Width == 8 {
+			dst[i] = math.Float64frombits(binary.LittleEndian.Uint64(from.Data[8*i:]))
+		} else {
+			dst[i] = float64(math.Float32frombits(binary.LittleEndian.Uint32(from.Data[4*i:])))
+		}
+	}
+}
+
+func texts(dst []string, from *column.Values) {
+	start := from.Offsets[0]
+	all := string(from.Data[start:from.Offsets[len(dst)]])
+	for i := range dst {
+		dst[i] = all[from.Offsets[i]-start : from.Offsets[i+1]-start]
+	}
+}
+
+// Bounds returns the least and the greatest value that a chunk's statistics state for a column of 64-bit integers or times.
+func (l *Layout) Bounds(meta *wire.ColumnMetaData) (bounds schema.Column, ok bool) {
+	stats := wire.Or(meta.Statistics)
+	if l.Field.Type.Storage() != schema.InInts || len(stats.Min) != 8 || len(stats.Max) != 8 {
+		return bounds, false
+	}
+	least, greatest := binary.LittleEndian.Uint64(stats.Min), binary.LittleEndian.Uint64(stats.Max)
+	return schema.Column{Field: l.Field, Ints: []int64{int64(least), int64(greatest)}}, true
+}

@@ -1,0 +1,168 @@
+// Package table is one Parquet file as a list of row groups: it merges rows into the groups that they touch
+// and writes the next version of the file, copying the others as they are.
+package table
+
+import (
+	"io"
+	"runtime"
+	"slices"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/parqflow/parqflow/schema"
+	"github.com/parqflow/parqflow/store/internal/chunk"
+)
+
+// group is a row group. Versions and drafts share groups and cells, so neither changes once it is in a list.
+type group struct {
+	rows int
+	// cells has one entry for each column that the group was made with. Columns past them are null.
+	cells []*cell
+	// first and last are the keys at its ends. They are nil in a table without a key.
+	first, last []byte
+	// hot marks a group that took rows in this draft.
+	hot bool
+	// entry is the group's part of the footer. It is nil until the group is published, and again once it moves.
+	entry []byte
+}
+
+// cell is one column of one group: encoded, decoded, both, or still the pieces that it is to be joined from.
+type cell struct {
+	rows    int
+	layout  *chunk.Layout
+	chunks  []chunk.Chunk
+	spilled bool // the chunks are in the scratch file, not the published one
+	values  *schema.Column
+	pieces  []*cell
+}
+
+func decodedCell(values schema.Column) *cell { return &cell{rows: values.Len(), values: &values} }
+
+func (g *group) cell(column int) *cell {
+	if column < len(g.cells) && g.cells[column] != nil {
+		return g.cells[column]
+	}
+	return &cell{rows: g.rows}
+}
+
+// encoded reports whether the group has bytes on disk.
+func (g *group) encoded() bool { return len(g.cells) > 0 && g.cell(0).chunks != nil }
+
+// size is the group's encoded size in bytes.
+func (g *group) size() (size int64) {
+	for i := range g.cells {
+		for _, c := range g.cell(i).chunks {
+			size += c.Meta.CompressedSize
+		}
+	}
+	return size
+}
+
+// held is the memory that a cell's decoded values take.
+func (c *cell) held() (bytes int) {
+	if c.values != nil {
+		return c.values.Size()
+	}
+	for _, piece := range c.pieces {
+		bytes += piece.held()
+	}
+	return bytes
+}
+
+// sources are the files that encoded cells lie in.
+type sources struct {
+	base, scratch io.ReaderAt
+}
+
+func (s sources) of(c *cell) io.ReaderAt {
+	if c.spilled {
+		return s.scratch
+	}
+	return s.base
+}
+
+// load returns a cell's values as the type of field.
+func (s sources) load(c *cell, field schema.Field) (schema.Column, error) {
+	switch {
+	case c.values != nil:
+		return convert(c.values, field)
+	case c.chunks != nil:
+		values, err := c.layout.Decode(s.of(c), c.chunks, c.rows)
+		if err != nil {
+			return values, err
+		}
+		return convert(&values, field)
+	case c.pieces != nil:
+		joined := emptyColumn(field, c.rows)
+		for _, piece := range c.pieces {
+			values, err := s.load(piece, field)
+			if err != nil {
+				return values, err
+			}
+			joined.Append(&values)
+		}
+		return joined, nil
+	}
+	return schema.Nulls(field, c.rows), nil
+}
+
+// loadAll returns every column of a group.
+func (s sources) loadAll(g *group, fields []schema.Field) ([]schema.Column, error) {
+	columns := make([]schema.Column, len(fields))
+	return columns, eachColumn(len(fields), g.rows, func(i int) (err error) {
+		columns[i], err = s.load(g.cell(i), fields[i])
+		return err
+	})
+}
+
+// SameType reports whether two fields are stored alike.
+func SameType(a, b schema.Field) bool {
+	return a.Type == b.Type && a.Local == b.Local && a.Codec == b.Codec
+}
+
+func convert(c *schema.Column, to schema.Field) (schema.Column, error) {
+	switch {
+	case SameType(c.Field, to):
+		same := *c
+		same.Field = to
+		return same, nil
+	case c.Present != nil && !slices.Contains(c.Present, 1):
+		return schema.Nulls(to, c.Len()), nil
+	}
+	return schema.Convert(c, to)
+}
+
+func emptyColumn(field schema.Field, capacity int) schema.Column {
+	c := schema.Column{Field: field}
+	switch field.Type.Storage() {
+	case schema.InInts:
+		c.Ints = make([]int64, 0, capacity)
+	case schema.InFloats:
+		c.Floats = make([]float64, 0, capacity)
+	case schema.InTexts:
+		c.Texts = make([]string, 0, capacity)
+	}
+	return c
+}
+
+// eachColumn runs work for each column, on all cores if there are enough cells to repay waking them.
+func eachColumn(columns, rows int, work func(column int) error) error {
+	var next atomic.Int32
+	run := func() error {
+		for i := int(next.Add(1)) - 1; i < columns; i = int(next.Add(1)) - 1 {
+			if err := work(i); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	if columns*rows < 100_000 {
+		return run()
+	}
+	var workers errgroup.Group
+	for range min(columns, runtime.GOMAXPROCS(0)) {
+		workers.Go(run)
+	}
+	return workers.Wait()
+}

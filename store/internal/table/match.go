@@ -1,0 +1,239 @@
+package table
+
+import (
+	"bytes"
+	"math"
+	"slices"
+	"sort"
+	"sync/atomic"
+
+	"github.com/parqflow/parqflow/schema"
+	"github.com/parqflow/parqflow/store/internal/rowkey"
+)
+
+// What comes before an incoming row: a stored row, by its index, or one of these.
+const (
+	nothing     = -1
+	previousRow = -2
+)
+
+// How an incoming row differs from the row before it.
+const (
+	differs  = 1 << iota // in some value
+	displace             // in a value that was not null
+)
+
+// matching is sorted incoming rows set against the rows of one group.
+type matching struct {
+	in     *incoming
+	stored []schema.Column
+	// before has, for each incoming row, the row with the same key that it follows.
+	before []int32
+	marks  []atomic.Uint32
+	// folded is the incoming columns with the values that they keep from the rows before them.
+	folded        []schema.Column
+	columnChanged []bool
+
+	// spans make up the result, and placed has the places that incoming rows take in it.
+	spans   []span
+	placed  []span
+	rows    int
+	inserts int
+}
+
+// span is the rows from..to, of the stored or the incoming ones.
+type span struct {
+	from, to int
+	incoming bool
+}
+
+func (d *Draft) match(g *group, in *incoming) (*matching, error) {
+	stored, err := d.loadAll(g, d.fields)
+	if err != nil {
+		return nil, err
+	}
+	m := &matching{in: in, stored: stored, before: make([]int32, in.len()), folded: in.columns, columnChanged: make([]bool, len(stored))}
+	m.align(d.keyParts(stored), g.rows)
+	if m.inserts < in.len() {
+		m.marks, m.folded = make([]atomic.Uint32, in.len()), slices.Clone(in.columns)
+		inherits := slices.ContainsFunc(in.rules, func(r *Rule) bool { return r.Merge || r.Partial || r.IfAbsent })
+		_ = eachColumn(len(stored), in.len(), func(i int) error {
+			m.fold(i, inherits)
+			return nil
+		})
+	}
+	m.count()
+	return m, nil
+}
+
+// align finds each incoming row's place among the stored ones.
+func (m *matching) align(parts []*schema.Column, storedRows int) {
+	var scratch []byte
+	compare := func(storedRow int, key []byte) int {
+		scratch = rowkey.Append(scratch[:0], parts, storedRow)
+		return bytes.Compare(scratch, key)
+	}
+	next := 0 // the first stored row that is not in a span yet
+	for row := 0; row < m.in.len(); row++ {
+		key := m.in.keys.At(row)
+		at, found := gallop(next, storedRows, func(i int) int { return compare(i, key) })
+		m.add(span{from: next, to: at})
+		if m.before[row], next = nothing, at; found {
+			m.before[row], next = int32(at), at+1
+		} else {
+			m.inserts++
+		}
+		for ; row+1 < m.in.len() && bytes.Equal(m.in.keys.At(row+1), key); row++ {
+			m.before[row+1] = previousRow
+		}
+		m.placed = extend(m.placed, span{from: m.rows, to: m.rows + 1})
+		m.add(span{row, row + 1, true})
+	}
+	m.add(span{from: next, to: storedRows})
+}
+
+// gallop finds the first index in from..to that does not compare below zero, in steps that double.
+func gallop(from, to int, compare func(int) int) (at int, found bool) {
+	for step := 1; from < to; step *= 2 {
+		probe := min(from+step, to) - 1
+		order := compare(probe)
+		if order == 0 {
+			return probe, true
+		}
+		if order > 0 {
+			at, found = sort.Find(probe-from, func(i int) int { return -compare(from + i) })
+			return from + at, found
+		}
+		from = probe + 1
+	}
+	return to, false
+}
+
+func (m *matching) add(s span) {
+	if s.to > s.from {
+		m.spans, m.rows = extend(m.spans, s), m.rows+s.to-s.from
+	}
+}
+
+func extend(spans []span, s span) []span {
+	if last := len(spans) - 1; last >= 0 && spans[last].incoming == s.incoming && spans[last].to == s.from {
+		spans[last].to = s.to
+		return spans
+	}
+	return append(spans, s)
+}
+
+// fold applies the rows of one column in order, marking those that differ from the row before them.
+func (m *matching) fold(column int, inherits bool) {
+	own, stored, folded := &m.in.columns[column], &m.stored[column], &m.folded[column]
+	if inherits {
+		*folded = schema.Nulls(own.Field, own.Len())
+		copyRows(folded, 0, own, 0, own.Len())
+	}
+	first := nothing // the stored row under the present key
+	for row, before := range m.before {
+		source, at := stored, int(before)
+		if before == previousRow {
+			source, at = folded, row-1
+		} else if first = at; before == nothing {
+			continue
+		}
+		rule := m.in.rules[row]
+		keeps := inherits && (rule.Merge && own.IsNull(row) || rule.Partial && (column >= len(rule.brings) || !rule.brings[column]))
+		if !keeps && !equal(own, row, source, at) {
+			if source.IsNull(at) {
+				m.mark(row, differs)
+			} else {
+				m.mark(row, differs|displace)
+			}
+		}
+		if keeps || rule.IfAbsent {
+			copyRows(folded, row, source, at, at+1)
+		}
+		wins := row+1 == len(m.before) || m.before[row+1] != previousRow
+		if wins && first != nothing && !m.columnChanged[column] && !equal(folded, row, stored, first) {
+			m.columnChanged[column] = true
+		}
+	}
+}
+
+func (m *matching) mark(row int, bits uint32) {
+	if m.marks[row].Load()&bits != bits {
+		m.marks[row].Or(bits)
+	}
+}
+
+func equal(a *schema.Column, i int, b *schema.Column, j int) bool {
+	switch {
+	case a.IsNull(i) || b.IsNull(j):
+		return a.IsNull(i) == b.IsNull(j)
+	case a.Floats != nil:
+		return math.Float64bits(a.Floats[i]) == math.Float64bits(b.Floats[j])
+	case a.Ints != nil:
+		return a.Ints[i] == b.Ints[j]
+	}
+	return a.Texts[i] == b.Texts[j]
+}
+
+// count tells each rule what its rows did.
+func (m *matching) count() {
+	for row, rule := range m.in.rules {
+		switch before := m.before[row]; {
+		case before == nothing:
+			rule.Inserted++
+		case m.marks[row].Load() == 0:
+			rule.Unchanged++
+		case rule.IfAbsent:
+			rule.Withheld = append(rule.Withheld, oneRow(m.in.columns, row))
+		default:
+			rule.Replaced++
+			if !rule.KeepDisplaced || m.marks[row].Load()&displace == 0 {
+				continue
+			}
+			if before == previousRow {
+				rule.Displaced = append(rule.Displaced, oneRow(m.folded, row-1))
+			} else {
+				rule.Displaced = append(rule.Displaced, oneRow(m.stored, int(before)))
+			}
+		}
+	}
+}
+
+func oneRow(columns []schema.Column, row int) *schema.Batch {
+	return (&schema.Batch{Columns: columns}).Take([]int32{int32(row)})
+}
+
+// result returns the merged columns.
+func (m *matching) result() []schema.Column {
+	columns := make([]schema.Column, len(m.stored))
+	_ = eachColumn(len(columns), m.rows, func(i int) error {
+		stored, folded := &m.stored[i], &m.folded[i]
+		switch {
+		case m.inserts == 0 && !m.columnChanged[i]:
+			columns[i] = *stored
+		case len(m.spans) == 1:
+			columns[i] = folded.Slice(m.spans[0].from, m.spans[0].to)
+		default:
+			columns[i] = m.splice(stored, folded)
+		}
+		return nil
+	})
+	return columns
+}
+
+func (m *matching) splice(stored, folded *schema.Column) schema.Column {
+	out := schema.Nulls(stored.Field, m.rows)
+	if len(stored.Present) == 0 && folded.Present == nil {
+		out.Present = nil
+	}
+	at := 0
+	for _, s := range m.spans {
+		source := stored
+		if s.incoming {
+			source = folded
+		}
+		copyRows(&out, at, source, s.from, s.to)
+		at += s.to - s.from
+	}
+	return out
+}

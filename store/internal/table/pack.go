@@ -1,0 +1,215 @@
+package table
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/parqflow/parqflow/schema"
+	"github.com/parqflow/parqflow/store/internal/rowkey"
+)
+
+// This file decides where row groups begin and end. Rows land in small groups, so that a commit costs what
+// its batch does. Small groups are joined as they pile up, so that the file stays compact.
+
+const (
+	fullRows  = 1 << 16
+	fullCells = 8 << 20
+	fullText  = 16 << 20
+	hotRows   = 512
+	// tierGrowth is how many times larger than its oldest group a run of groups must be to be joined.
+	// It bounds how often one row is encoded again.
+	tierGrowth = 2.8
+	// wasteShare is how much of a file may go to the dictionaries and headers that small groups repeat.
+	wasteShare = 0.06
+	// spareGroups is how many more groups than it needs a file may have.
+	spareGroups = 32
+	// footerBytesPerChunk is about what a column chunk takes in the footer.
+	footerBytesPerChunk = 80
+)
+
+// shape is the sizes of groups, in rows.
+type shape struct {
+	// A group is written with full rows, and split once inserts take it past limit.
+	full, limit int
+	// hot is the size up to which a group is cheap enough to rewrite at each commit.
+	hot int
+}
+
+func shapeFor(in *incoming, groupRows int) shape {
+	if groupRows > 0 {
+		return shape{groupRows, groupRows, min(hotRows, groupRows)}
+	}
+	text := 1
+	for i := range in.columns {
+		sample := in.columns[i].Texts
+		for row := 0; row < len(sample); row += len(sample)/64 + 1 {
+			text += len(sample[row])
+		}
+	}
+	textPerRow := text/min(in.len(), 64) + 1
+	full := max(1, min(fullRows, fullCells/len(in.columns), fullText/textPerRow))
+	return shape{full, full + full/2, min(hotRows, full/8+1)}
+}
+
+// insert puts rows in ahead of the group at, topping up the one before it where that is cheap.
+func (d *Draft) insert(at int, columns []schema.Column) {
+	d.changed = true
+	from, rows := 0, columns[0].Len()
+	if at > 0 {
+		left := d.groups[at-1]
+		if left.rows+rows <= d.shape.hot || !left.encoded() && left.rows < d.shape.full {
+			from = min(rows, d.shape.full-left.rows)
+			d.groups[at-1] = d.join([]*group{left, d.newGroup(columns, 0, from)})
+			d.groups[at-1].hot = true
+		}
+	}
+	var added []*group
+	for ; from < rows; from += d.shape.full {
+		g := d.newGroup(columns, from, min(rows, from+d.shape.full))
+		g.hot, added = true, append(added, g)
+	}
+	d.groups = slices.Insert(d.groups, at, added...)
+}
+
+// cut divides a merged group. Rows that landed at the end of a series get a small group of their own,
+// since the next batch will land there too.
+func (d *Draft) cut(columns []schema.Column, placed []span, groups int) []*group {
+	rows, parts := columns[0].Len(), d.keyParts(columns)
+	clusters := cluster(placed, d.shape.hot/2)
+	roomy := len(clusters) <= spareGroups/2 && groups < int(d.Rows())/d.shape.full+spareGroups
+	var pieces []*group
+	from := 0
+	take := func(to int, hot bool) {
+		count := 1
+		if to-from > d.shape.limit {
+			count = (to - from + d.shape.full - 1) / d.shape.full
+		}
+		for ; count > 0 && from < to; count-- {
+			g := d.newGroup(columns, from, from+(to-from+count-1)/count)
+			g.hot, from, pieces = hot, from+g.rows, append(pieces, g)
+		}
+	}
+	for _, c := range clusters {
+		if rows > d.shape.hot && (c.to == rows || roomy && endsSeries(parts, c.to)) {
+			if c.from-from >= d.shape.hot/2 {
+				take(c.from, false)
+			}
+			take(c.to, true)
+		}
+	}
+	take(rows, false)
+	return pieces
+}
+
+// cluster joins spans that lie within gap rows of each other.
+func cluster(spans []span, gap int) (clusters []span) {
+	for _, s := range spans {
+		if last := len(clusters) - 1; last >= 0 && s.from-clusters[last].to <= gap {
+			clusters[last].to = s.to
+		} else {
+			clusters = append(clusters, s)
+		}
+	}
+	return clusters
+}
+
+// endsSeries reports whether row starts another device in a key that leads with the device.
+func endsSeries(parts []*schema.Column, row int) bool {
+	device := parts[:len(parts)-1]
+	return len(device) > 0 && !device[0].Type.IsTimestamp() &&
+		!bytes.Equal(rowkey.Append(nil, device, row-1), rowkey.Append(nil, device, row))
+}
+
+// join makes one group of neighbours. Their columns are read only when it is encoded, one at a time.
+func (d *Draft) join(groups []*group) *group {
+	joined := &group{cells: make([]*cell, len(d.fields)), first: groups[0].first, last: groups[len(groups)-1].last}
+	for _, g := range groups {
+		joined.rows += g.rows
+	}
+	for i := range joined.cells {
+		joined.cells[i] = &cell{rows: joined.rows}
+		for _, g := range groups {
+			if c := g.cell(i); c.pieces != nil {
+				joined.cells[i].pieces = append(joined.cells[i].pieces, c.pieces...)
+			} else {
+				joined.cells[i].pieces = append(joined.cells[i].pieces, c)
+			}
+		}
+	}
+	return joined
+}
+
+// pack joins small groups before the draft is written.
+func (d *Draft) pack() {
+	if d.taken == 0 {
+		return
+	}
+	for at := len(d.groups) - 1; at > 0; at-- {
+		if d.groups[at].hot {
+			at = d.tier(at)
+		}
+	}
+	// Large batches would pay for compactness at every commit; tiering alone serves them.
+	if d.wasteful && d.taken <= 4*d.shape.hot {
+		d.joinCheapest()
+	}
+	for len(d.groups) > int(d.Rows())/d.shape.full*2+spareGroups && d.joinCheapest() {
+	}
+}
+
+// tier joins the longest run of groups just before a hot one that has outgrown its oldest member.
+// It returns the hot group's new place.
+func (d *Draft) tier(hot int) int {
+	from, rows := hot, 0
+	for at := hot - 1; at >= 0 && !d.groups[at].hot && rows+d.groups[at].rows <= d.shape.limit; at-- {
+		if rows += d.groups[at].rows; float64(rows) >= tierGrowth*float64(d.groups[at].rows) {
+			from = at
+		}
+	}
+	if from == hot {
+		return hot
+	}
+	d.groups = slices.Replace(d.groups, from, hot, d.join(d.groups[from:hot]))
+	return from + 1
+}
+
+// joinCheapest joins the two neighbours with the fewest rows, sparing hot groups while there are others.
+func (d *Draft) joinCheapest() bool {
+	best, bestCost := -1, 0
+	for at := range len(d.groups) - 1 {
+		left, right := d.groups[at], d.groups[at+1]
+		cost := left.rows + right.rows
+		if cost > d.shape.limit {
+			continue
+		}
+		if left.hot || right.hot {
+			cost += d.shape.limit
+		}
+		if best < 0 || cost < bestCost {
+			best, bestCost = at, cost
+		}
+	}
+	if best >= 0 {
+		d.groups = slices.Replace(d.groups, best, best+2, d.join(d.groups[best:best+2]))
+	}
+	return best >= 0
+}
+
+// wasteful reports whether small groups take too much more than their rows would in a large one.
+func wasteful(groups []*group) bool {
+	if len(groups) < 2 {
+		return false
+	}
+	largest := slices.MaxFunc(groups, func(a, b *group) int { return a.rows - b.rows }).rows
+	var total, waste, bytesPerRow float64
+	// Small groups are measured against the large one before them, whose data is most like theirs.
+	for _, g := range groups {
+		size := float64(g.size() + int64(footerBytesPerChunk*len(g.cells)))
+		if total += size; g.rows > largest/2 {
+			bytesPerRow = size / float64(g.rows)
+		} else if bytesPerRow > 0 {
+			waste += max(0, size-bytesPerRow*float64(g.rows))
+		}
+	}
+	return waste > wasteShare*total
+}
