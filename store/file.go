@@ -1,0 +1,65 @@
+package store
+
+import (
+	"context"
+	"io"
+	"iter"
+	"runtime"
+	"strings"
+
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/parqflow/parqflow/schema"
+	"github.com/parqflow/parqflow/store/internal/table"
+)
+
+// File is a Parquet file from any writer, wherever its bytes are.
+type File struct {
+	Fields []schema.Field
+	Key    []string
+	Rows   int64
+	// Compression is as [Options.Compression] spells it.
+	Compression string
+	Lineage     Lineage
+
+	table *table.File
+}
+
+// OpenFile reads a file's footer.
+func OpenFile(r io.ReaderAt, size int64) (*File, error) {
+	file, err := table.Open("the file", r, size)
+	if err != nil {
+		return nil, asDamage(err)
+	}
+	return &File{file.Fields, file.Key, file.Rows, strings.ToLower(file.Codec.String()), notesOf(file.Notes).Lineage, file}, nil
+}
+
+// Source gives the file's rows after the first skip, typed as they are stored.
+func (f *File) Source(skip int64) schema.Source {
+	next, stop := iter.Pull2(f.table.Read(context.Background(), table.Scan{Fields: f.Fields, Skip: skip}))
+	source := &fileSource{next}
+	// A write that fails drops its source without reading it to the end.
+	runtime.AddCleanup(source, func(stop func()) { stop() }, stop)
+	return source
+}
+
+type fileSource struct {
+	next func() (*schema.Batch, error, bool) //nolint:staticcheck // the order is iter.Pull2's
+}
+
+func (s *fileSource) Next() (*schema.Rows, error) {
+	defer runtime.KeepAlive(s)
+	batch, err, more := s.next()
+	switch {
+	case !more:
+		return nil, io.EOF
+	case err != nil:
+		return nil, asDamage(err)
+	}
+	return schema.FromBatch(batch), nil
+}
+
+// Encode writes batches with the same fields to w as one Parquet file.
+func Encode(w io.Writer, batches iter.Seq2[*schema.Batch, error]) error {
+	return table.Stream(w, defaultOptions.tuning(format.Gzip), batches)
+}
