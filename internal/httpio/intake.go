@@ -52,15 +52,16 @@ func NewIntake(limits Limits) *Intake {
 func (in *Intake) Limit(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		b := &body{ReadCloser: r.Body, intake: in, writer: w, ctx: r.Context()}
-		r.Body = b
+		// The original stays as it is: net/http looks at its body to decide how to end the exchange.
+		limited := *r
+		limited.Body = b
 		defer func() {
-			r.Body = b.ReadCloser // net/http looks at its own body to decide whether the connection can be used again
 			b.release()
 			if !b.ended && r.ContentLength != 0 {
 				b.linger()
 			}
 		}()
-		next.ServeHTTP(w, r)
+		next.ServeHTTP(w, &limited)
 	})
 }
 

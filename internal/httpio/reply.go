@@ -5,9 +5,16 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/http"
 	"strconv"
 	"strings"
+
+	"github.com/parqflow/parqflow/flow"
+	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/disk"
+	"github.com/parqflow/parqflow/schema"
+	"github.com/parqflow/parqflow/store"
 )
 
 // JSONType is the content type of every JSON reply.
@@ -29,6 +36,28 @@ func Errorf(status int, format string, args ...any) error {
 func Status(err error) int {
 	if known, ok := errors.AsType[statusError](err); ok {
 		return known.status
+	}
+	syntax, badJSON := errors.AsType[*value.SyntaxError](err)
+	_, atNode := errors.AsType[*flow.NodeError](err)
+	switch {
+	case errors.Is(err, schema.ErrTooLarge), badJSON && syntax.TooDeep:
+		return http.StatusRequestEntityTooLarge
+	case errors.Is(err, schema.ErrMalformed), badJSON:
+		return http.StatusBadRequest
+	case errors.Is(err, store.ErrForbidden):
+		return http.StatusForbidden
+	case errors.Is(err, flow.ErrConflict):
+		return http.StatusConflict
+	case disk.IsFull(err):
+		return http.StatusInsufficientStorage
+	case errors.Is(err, store.ErrDamaged):
+		return http.StatusInternalServerError
+	case errors.Is(err, store.ErrBusy), flow.IsTemporary(err):
+		return http.StatusServiceUnavailable
+	case errors.Is(err, fs.ErrNotExist):
+		return http.StatusNotFound
+	case errors.Is(err, schema.ErrUnusable), atNode:
+		return http.StatusUnprocessableEntity
 	}
 	return http.StatusInternalServerError
 }

@@ -26,6 +26,8 @@ type Config struct {
 	Data string
 	// Flow is the text of the flow file. Empty means the built-in flow.
 	Flow string
+	// Host is the address to bind, when it is not 127.0.0.1. Requests go to 127.0.0.1 all the same.
+	Host string
 	// Args are further flags, and Env further NAME=value settings.
 	Args, Env []string
 }
@@ -93,7 +95,8 @@ func (s *Server) Restart() error {
 		return err
 	}
 	defer log.Close()
-	args := append([]string{"serve", "--data", s.Data, "--listen", strings.TrimPrefix(s.URL, "http://")}, s.Args...)
+	address := cmp.Or(s.Host, "127.0.0.1") + s.URL[strings.LastIndex(s.URL, ":"):]
+	args := append([]string{"serve", "--data", s.Data, "--listen", address}, s.Args...)
 	if s.Flow != "" {
 		args = append(args, s.FlowFile())
 	}

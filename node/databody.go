@@ -1,0 +1,56 @@
+package node
+
+import (
+	"strings"
+	"sync/atomic"
+
+	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/schema"
+)
+
+// dataBody is a request's body on its way to a file: rows in any format, which nothing has scanned yet.
+type dataBody struct {
+	data              []byte
+	contentType, name string
+	// ahead is handed to the first writer that asks, so that the message does not keep the columns alive.
+	ahead atomic.Pointer[decodedBody]
+}
+
+// decodedBody is what [schema.Decode] made of a body under certain options.
+type decodedBody struct {
+	options *schema.Options
+	rows    *schema.Rows
+	err     error
+}
+
+func (b *dataBody) decode(from schema.Origin, options *schema.Options) (*schema.Rows, error) {
+	if ahead := b.ahead.Swap(nil); ahead != nil && ahead.options == options {
+		return ahead.rows, ahead.err
+	}
+	from.ContentType, from.Name, from.Bare = b.contentType, b.name, false
+	return schema.Decode(b.data, from, options)
+}
+
+// Value is the parsed JSON, or the rows of another format as objects. What is neither stays text.
+func (b *dataBody) Value() any {
+	if parsed, err := value.Parse(b.data); err == nil {
+		return parsed
+	}
+	if rows, err := b.decode(schema.Origin{}, nil); err == nil {
+		if bound, err := rows.Bind(nil, nil); err == nil && len(bound.Rejected) == 0 {
+			return (&readRows{batches: []*schema.Batch{bound.Batch}}).Value()
+		}
+	}
+	return strings.ToValidUTF8(string(b.data), "\uFFFD")
+}
+
+// AppendJSON implements [value.Lazy].
+func (b *dataBody) AppendJSON(dst []byte) []byte {
+	if raw, err := value.NewRaw(b.data); err == nil {
+		return raw.AppendJSON(dst)
+	}
+	return value.AppendJSON(dst, b.Value())
+}
+
+// Size returns the length of the body.
+func (b *dataBody) Size() int { return len(b.data) }

@@ -1,0 +1,267 @@
+package node
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/parqflow/parqflow/flow"
+	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/schema"
+	"github.com/parqflow/parqflow/store"
+)
+
+// RowSource is a payload that gives a parquet file node its rows as columns, without a detour through JSON.
+// Rows is called again when a write is retried. A Source that is an [io.Closer] is closed after the write.
+type RowSource interface {
+	Rows(options *schema.Options) (schema.Source, error)
+}
+
+// maxPlans bounds the distinct queries, and the names, that a writer remembers.
+const maxPlans = 1024
+
+// writePlan is how to write: the node's own options with those of one query laid over them.
+type writePlan struct {
+	action  store.Action
+	options *store.Options
+}
+
+type parquetWriter struct {
+	*parquetTarget
+	own *writePlan
+
+	mu      sync.Mutex
+	plans   map[string]*writePlan
+	allowed map[string]bool
+}
+
+func newParquetWriter(target *parquetTarget, options *store.Options) *parquetWriter {
+	target.node.MarkStoring()
+	own := &writePlan{store.Action(slices.Index(store.ActionNames, target.Action)), options}
+	return &parquetWriter{parquetTarget: target, own: own, plans: map[string]*writePlan{}, allowed: map[string]bool{}}
+}
+
+// Check reports options that cannot do what their author wants.
+func (p *parquetWriter) Check() {
+	if p.own.options.SplitRows > 0 && p.own.action != store.Create {
+		p.node.Warn("splitRows works only with the action create")
+	}
+	if p.store != nil && p.lookup == nil && p.Filename != "" {
+		if _, err := p.store.Resolve(p.Filename); errors.Is(err, store.ErrForbidden) {
+			p.node.Warn("every write will fail: %v", err)
+		}
+	}
+}
+
+// plan is safe from any goroutine.
+func (p *parquetWriter) plan(properties *value.Object) (*writePlan, error) {
+	if !p.Query {
+		return p.own, nil
+	}
+	text, parse, err := requestQuery(properties)
+	if err != nil {
+		return nil, err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if plan := p.plans[text]; plan != nil {
+		return plan, nil
+	}
+	plan := &writePlan{p.own.action, p.own.options.Clone()}
+	for name, v := range parse().All() {
+		if name == "action" && v == store.Create.String() {
+			plan.action = store.Create
+		} else if err := plan.options.Set(name, value.Text(v)); err != nil {
+			return nil, err
+		}
+	}
+	rememberBounded(p.plans, text, plan)
+	return plan, nil
+}
+
+func rememberBounded[T any](memory map[string]T, key string, v T) {
+	if len(memory) >= maxPlans {
+		clear(memory)
+	}
+	if len(key) <= 2048 {
+		memory[key] = v
+	}
+}
+
+// decodeAhead decodes a request's body in the caller's goroutine. A failure waits for Input, where catch nodes see it.
+func (p *parquetWriter) decodeAhead(properties *value.Object, received time.Time) *decodedBody {
+	payload, _ := properties.Peek("payload")
+	body, ok := payload.(*dataBody)
+	plan, err := p.plan(properties)
+	if !ok || err != nil {
+		return &decodedBody{err: err}
+	}
+	decoded := &decodedBody{options: &plan.options.Options}
+	decoded.rows, decoded.err = body.decode(schema.Origin{Received: received}, decoded.options)
+	body.ahead.Store(decoded)
+	return decoded
+}
+
+// vet finds the faults of a request that will not wait for its outcome, while its sender can still be told.
+// Invalid values are not among them: those rows are set aside later.
+func (p *parquetWriter) vet(properties *value.Object, received time.Time) error {
+	if p.lookup == nil {
+		if err := p.vetName(properties); err != nil {
+			return err
+		}
+	}
+	decoded := p.decodeAhead(properties, received)
+	if decoded.err != nil || decoded.rows == nil || len(decoded.options.Key) == 0 {
+		return decoded.err
+	}
+	_, err := decoded.rows.Bind(nil, decoded.options)
+	if _, invalid := errors.AsType[*schema.AllInvalidError](err); invalid {
+		return nil
+	}
+	return err
+}
+
+// vetName remembers the names that passed. That weakens nothing, since the store checks again when it writes.
+func (p *parquetWriter) vetName(properties *value.Object) error {
+	name, err := p.plainFilename(properties)
+	if err != nil {
+		return err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.allowed[name] {
+		if _, err := p.store.Resolve(name); store.IsPermanent(err) {
+			return err
+		}
+		rememberBounded(p.allowed, name, true)
+	}
+	return nil
+}
+
+func (p *parquetWriter) Input(m *flow.Msg) error {
+	name, err := p.filename(m)
+	if err != nil {
+		return p.failed(err, true)
+	}
+	plan, err := p.plan(m.Object)
+	if err != nil {
+		return p.failed(err, true)
+	}
+	receipt := m.Receipt()
+	w := store.Write{
+		Name: name, Template: p.lookup == nil && p.Filename != "", Action: plan.action, Options: plan.options,
+		Topic: m.Text("topic"), Received: m.Received(), Paced: !m.Awaited(), Late: receipt.Late, IfAbsent: m.Retained(),
+		Receipt: store.Receipt{Log: receipt.Log, Floor: receipt.Floor, Entries: make([]store.Entry, len(receipt.Entries))},
+	}
+	for i, entry := range receipt.Entries {
+		w.Receipt.Entries[i] = store.Entry(entry)
+	}
+	p.node.Offload(m, func() { p.submit(m, w) })
+	return nil
+}
+
+func (p *parquetWriter) submit(m *flow.Msg, w store.Write) {
+	source, err := rowsOfPayload(m.Payload(), schema.Origin{Topic: w.Topic, Received: w.Received, Bare: true}, &w.Options.Options)
+	if err != nil {
+		p.fail(m, &w, err)
+		return
+	}
+	w.Source = source
+	closer, _ := source.(io.Closer)
+	p.store.Submit(w, func(result store.Result, err error) {
+		if closer != nil {
+			_ = closer.Close() // it was only read
+		}
+		if err != nil {
+			p.fail(m, &w, err)
+			return
+		}
+		p.report(m, w.Name, result)
+		m.Done(nil)
+	})
+}
+
+// fail keeps an accepted request together with the options of its URL, which the flow would not know to keep.
+func (p *parquetWriter) fail(m *flow.Msg, w *store.Write, err error) {
+	permanent := store.IsPermanent(err)
+	if body, ok := m.Payload().(*dataBody); ok && permanent && w.Paced && !errors.Is(err, store.ErrSetAside) {
+		rejection := store.Rejection{
+			Time: w.Received, Reason: err.Error(), Target: w.Name, Template: w.Template,
+			Options: w.Options.Spelled(), Payload: body.data, ContentType: body.contentType,
+		}
+		if p.store.SetAside(rejection) == nil {
+			err = flow.Kept(err)
+		}
+	}
+	m.Done(p.failed(err, permanent))
+}
+
+func rowsOfPayload(payload any, from schema.Origin, options *schema.Options) (schema.Source, error) {
+	var rows *schema.Rows
+	var err error
+	switch v := payload.(type) {
+	case nil:
+		err = schema.Errorf(schema.ErrUnusable, "msg.payload is empty; it must be an object, or an array of objects, one for each row")
+	case RowSource:
+		return v.Rows(options)
+	case *dataBody:
+		rows, err = v.decode(from, options)
+	case []byte:
+		rows, err = schema.Decode(v, from, options)
+	case string:
+		rows, err = schema.Decode([]byte(v), from, options)
+	case value.Raw:
+		from.ContentType = "application/json"
+		rows, err = schema.Decode(v, from, options)
+	default:
+		return rowsOfPayload(value.Raw(value.Encoder{KeepFloats: true}.Append(nil, v)), from, options)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return rows.Source(), nil
+}
+
+func (p *parquetWriter) report(m *flow.Msg, name string, result store.Result) {
+	status := flow.Status{Fill: "green", Shape: "dot", Text: countOfRows(result.RowsWritten) + " written"}
+	if result.RowsSkipped > 0 {
+		status.Fill, status.Text = "yellow", fmt.Sprintf("%s, %d set aside", status.Text, result.RowsSkipped)
+	}
+	p.node.SetStatus(status)
+	for _, warning := range result.Warnings {
+		p.node.Logf(slog.LevelWarn, "%s: %s", name, warning)
+	}
+	ReportWrite(m.Object, name, result)
+	p.node.Send(m)
+}
+
+// ReportWrite gives a message the properties that follow a write: filename, rowsWritten, rowsSkipped and result.
+func ReportWrite(properties *value.Object, filename string, result store.Result) {
+	properties.Set("filename", filename)
+	properties.Set("rowsWritten", result.RowsWritten)
+	properties.Set("rowsSkipped", result.RowsSkipped)
+	properties.Set("result", &WriteResult{result})
+}
+
+// WriteResult is msg.result after a write. It becomes an object only when a node looks inside.
+type WriteResult struct{ store.Result }
+
+// Value implements [value.Lazy].
+func (r *WriteResult) Value() any {
+	list := func(texts []string) []any {
+		items := make([]any, len(texts))
+		for i, text := range texts {
+			items[i] = text
+		}
+		return items
+	}
+	return value.NewObject("rowsWritten", r.RowsWritten, "rowsInserted", r.RowsInserted, "rowsReplaced", r.RowsReplaced,
+		"rowsUnchanged", r.RowsUnchanged, "rowsSkipped", r.RowsSkipped, "files", list(r.Files), "warnings", list(r.Warnings))
+}
+
+// AppendJSON implements [value.Lazy].
+func (r *WriteResult) AppendJSON(dst []byte) []byte { return value.AppendJSON(dst, r.Value()) }
