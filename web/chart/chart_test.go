@@ -1,0 +1,106 @@
+package chart
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"math"
+	"slices"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/parqflow/parqflow/schema"
+	"github.com/parqflow/parqflow/store"
+)
+
+type reading struct {
+	milli int64
+	tank  string
+	level float64
+}
+
+// readerOf serves readings one to a batch, within the query's times.
+func readerOf(readings []reading) Reader {
+	return func(_ context.Context, q store.Query) iter.Seq2[*schema.Batch, error] {
+		return func(yield func(*schema.Batch, error) bool) {
+			for _, r := range readings {
+				if at := time.UnixMilli(r.milli); at.Before(q.From) || !at.Before(q.To) {
+					continue
+				}
+				batch := &schema.Batch{Len: 1, Columns: []schema.Column{
+					{Field: schema.Field{Name: "t", Type: schema.Timestamp}, Ints: []int64{r.milli * 1000}},
+					{Field: schema.Field{Name: "tank", Type: schema.String}, Texts: []string{r.tank}},
+					{Field: schema.Field{Name: "level", Type: schema.Double}, Floats: []float64{r.level}},
+				}}
+				if !yield(batch, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func levels(buckets int, only ...string) Request {
+	return Request{TimeColumn: "t", Columns: []string{"level"}, Split: "tank", Only: only, From: time.UnixMilli(1000), To: time.UnixMilli(2000), Buckets: buckets}
+}
+
+func TestEachLineHasRealReadingsInOrderAndItsExtremes(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		readings := rapid.SliceOf(rapid.Custom(func(t *rapid.T) reading {
+			return reading{rapid.Int64Range(1000, 2000).Draw(t, "time"), rapid.SampledFrom([]string{"a", "b", ""}).Draw(t, "tank"), rapid.Float64Range(-1e9, 1e9).Draw(t, "level")}
+		})).Draw(t, "readings")
+		buckets := rapid.IntRange(1, 8).Draw(t, "buckets")
+		chart, err := Reduce(context.Background(), readerOf(readings), levels(buckets))
+		if err != nil || chart.Rows != len(readings) {
+			t.Fatalf("chart %+v, error %v", chart, err)
+		}
+		lines := map[string]Series{}
+		for _, s := range chart.Panels[0].Series {
+			lines[s.Label] = s
+			if !slices.IsSorted(s.Times) || len(s.Times) > 2*buckets {
+				t.Fatalf("times %v", s.Times)
+			}
+			for i, at := range s.Times {
+				if !slices.Contains(readings, reading{1000 + int64(at), s.Label, s.Values[i]}) {
+					t.Fatalf("point %d of %+v is no reading", i, s)
+				}
+			}
+		}
+		for _, r := range readings {
+			if values := lines[r.tank].Values; r.level < slices.Min(values) || r.level > slices.Max(values) {
+				t.Fatalf("%+v lies outside its line %v", r, values)
+			}
+		}
+	})
+}
+
+func TestManySeriesAreListedAndFewDrawn(t *testing.T) {
+	var readings []reading
+	for i := range 30 {
+		readings = append(readings, reading{1000 + 30*int64(i), fmt.Sprintf("T%02d", i), 1})
+	}
+	chart, err := Reduce(t.Context(), readerOf(readings), levels(10))
+	if err != nil || len(chart.Labels) != 30 || len(chart.Panels[0].Series) != MaxSeries {
+		t.Fatalf("chart %+v, error %v", chart, err)
+	}
+	chart, err = Reduce(t.Context(), readerOf(readings), levels(10, "T29", "T03"))
+	if err != nil || !slices.Equal(chart.Drawn, []string{"T03", "T29"}) || chart.Panels[0].Series[1].Times[0] != 870 {
+		t.Fatalf("chart %+v, error %v", chart, err)
+	}
+}
+
+func TestValuesThatNoAxisHoldsAreLeftOut(t *testing.T) {
+	readings := []reading{{1000, "a", math.NaN()}, {1001, "a", math.Inf(1)}, {1002, "a", 5}, {1003, "a", math.Inf(-1)}}
+	chart, err := Reduce(t.Context(), readerOf(readings), levels(1))
+	if err != nil || !slices.Equal(chart.Panels[0].Series[0].Values, []float64{5}) {
+		t.Fatalf("chart %+v, error %v", chart, err)
+	}
+	request := levels(1)
+	request.Columns = []string{"tank"}
+	if _, err := Reduce(t.Context(), readerOf(readings), request); !errors.Is(err, schema.ErrUnusable) {
+		t.Errorf("a text column: %v", err)
+	}
+}

@@ -1,0 +1,203 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"mime"
+	"net/http"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/parqflow/parqflow/internal/download"
+	"github.com/parqflow/parqflow/schema"
+	"github.com/parqflow/parqflow/store"
+	"github.com/parqflow/parqflow/web/chart"
+)
+
+// What the page shows at most.
+const (
+	maxPartitions = 200
+	maxPageRows   = 200
+	maxCellBytes  = 500
+)
+
+// extent is the size of a file or a dataset. Times are milliseconds since 1970.
+type extent struct {
+	Name      string     `json:"name"`
+	Rows      int64      `json:"rows"`
+	Bytes     int64      `json:"bytes"`
+	From      jsonMoment `json:"from,omitzero"`
+	To        jsonMoment `json:"to,omitzero"`
+	LastWrite jsonMoment `json:"lastWrite"`
+}
+
+// jsonMoment is a time as JavaScript counts it.
+type jsonMoment struct{ time.Time }
+
+func (m jsonMoment) MarshalJSON() ([]byte, error) {
+	return strconv.AppendFloat(nil, chart.Milliseconds(m.Time), 'f', -1, 64), nil
+}
+
+func extentOf(name string, files ...store.FileInfo) extent {
+	e := extent{Name: name}
+	for _, file := range files {
+		e.Rows, e.Bytes = e.Rows+file.Rows, e.Bytes+file.Size
+		if !file.From.IsZero() && (e.From.IsZero() || file.From.Before(e.From.Time)) {
+			e.From.Time = file.From
+		}
+		if file.To.After(e.To.Time) {
+			e.To.Time = file.To
+		}
+		if file.Modified.After(e.LastWrite.Time) {
+			e.LastWrite.Time = file.Modified
+		}
+	}
+	return e
+}
+
+type column struct {
+	Name       string `json:"name"`
+	Type       string `json:"type"`
+	Local      bool   `json:"local"`
+	Plottable  bool   `json:"plottable"`
+	Splittable bool   `json:"splittable"`
+}
+
+func columnsOf(fields []schema.Field, key []string) []column {
+	columns := make([]column, len(fields))
+	for i, f := range fields {
+		columns[i] = column{f.Name, f.Type.String(), f.Local, chart.Plottable(f.Type), f.Type == schema.String || slices.Contains(key, f.Name)}
+	}
+	return columns
+}
+
+func (s *Server) datasets(*http.Request) ([]extent, error) {
+	datasets, err := s.Store.Datasets()
+	extents := make([]extent, len(datasets))
+	for i, dataset := range datasets {
+		extents[i] = extentOf(dataset.Name, dataset.Files...)
+	}
+	return extents, err
+}
+
+type datasetDetail struct {
+	extent
+	Files      int      `json:"files"`
+	Key        []string `json:"key"`
+	TimeColumn string   `json:"timeColumn"`
+	Columns    []column `json:"columns"`
+	// Partitions are the files that were written last.
+	Partitions []extent `json:"partitions"`
+}
+
+func (s *Server) dataset(r *http.Request) (*datasetDetail, error) {
+	name := r.URL.Query().Get("name")
+	d, err := s.Store.Describe(name)
+	if err != nil {
+		return nil, err
+	}
+	detail := &datasetDetail{
+		extent: extentOf(name, d.Files...), Files: len(d.Files), Key: append([]string{}, d.Key...),
+		TimeColumn: d.TimeColumn, Columns: columnsOf(d.Fields, d.Key), Partitions: []extent{},
+	}
+	newest := slices.SortedFunc(slices.Values(d.Files), func(a, b store.FileInfo) int {
+		return cmp.Or(b.To.Compare(a.To), b.Modified.Compare(a.Modified), strings.Compare(a.Name, b.Name))
+	})
+	for _, file := range newest[:min(len(newest), maxPartitions)] {
+		detail.Partitions = append(detail.Partitions, extentOf(file.Name, file))
+	}
+	return detail, nil
+}
+
+// tablePage has its cells as text, which keeps integers past 2^53 exact in a browser.
+type tablePage struct {
+	Columns []column    `json:"columns"`
+	Rows    [][]*string `json:"rows"`
+}
+
+func (p *tablePage) add(batch *schema.Batch) {
+	p.Columns = columnsOf(batch.Fields(), nil)
+	for row := range batch.Len {
+		cells := make([]*string, len(batch.Columns))
+		for i := range batch.Columns {
+			if !batch.Columns[i].IsNull(row) {
+				cells[i] = new(clip(batch.Columns[i].AppendText(nil, row), maxCellBytes))
+			}
+		}
+		p.Rows = append(p.Rows, cells)
+	}
+}
+
+func clip(text []byte, limit int) string {
+	if len(text) > limit {
+		return strings.ToValidUTF8(string(text[:limit]), "") + "…"
+	}
+	return string(text)
+}
+
+// watch reads what is published. An open page must not make the store publish at the pace of its polling.
+func (s *Server) watch(name string) chart.Reader {
+	return func(ctx context.Context, query store.Query) iter.Seq2[*schema.Batch, error] {
+		query.Published = true
+		return s.Store.Read(ctx, name, query)
+	}
+}
+
+func (s *Server) rows(r *http.Request) (*tablePage, error) {
+	query := r.URL.Query()
+	offset, _ := strconv.ParseInt(query.Get("offset"), 10, 64)
+	limit, _ := strconv.ParseInt(query.Get("limit"), 10, 64)
+	page := &tablePage{Rows: [][]*string{}}
+	for batch, err := range s.watch(query.Get("name"))(r.Context(), store.Query{Offset: max(offset, 0), Limit: min(max(limit, 1), maxPageRows)}) {
+		if err != nil {
+			return nil, err
+		}
+		page.add(batch)
+	}
+	return page, nil
+}
+
+func (s *Server) chart(r *http.Request) (*chart.Chart, error) {
+	query := r.URL.Query()
+	d, err := s.Store.Describe(query.Get("name"))
+	if err != nil {
+		return nil, err
+	}
+	whole := extentOf(d.Name, d.Files...)
+	request := chart.Request{
+		TimeColumn: d.TimeColumn, Columns: query["column"], Split: query.Get("split"), Only: query["only"],
+		From: momentOr(query.Get("from"), whole.From.Time), To: momentOr(query.Get("to"), whole.To.Time),
+	}
+	request.Buckets, _ = strconv.Atoi(query.Get("buckets"))
+	switch {
+	case d.TimeColumn == "" || whole.From.IsZero():
+		return nil, schema.Errorf(schema.ErrUnusable, "%s has no times to draw along", d.Name)
+	case len(request.Columns) == 0 || len(request.Columns) > chart.MaxColumns:
+		return nil, schema.Errorf(schema.ErrMalformed, "a chart takes 1 to %d columns", chart.MaxColumns)
+	}
+	// A chart uses every core, so two at once would only take memory from the flows.
+	s.charting.Lock()
+	defer s.charting.Unlock()
+	return chart.Reduce(r.Context(), s.watch(query.Get("name")), request)
+}
+
+func momentOr(milliseconds string, otherwise time.Time) time.Time {
+	if n, err := strconv.ParseInt(milliseconds, 10, 64); err == nil {
+		return time.UnixMilli(n)
+	}
+	return otherwise
+}
+
+func (s *Server) download(w http.ResponseWriter, r *http.Request) error {
+	request := download.Request{Name: r.URL.Query().Get("name"), Format: "parquet"}
+	if err := request.Set("format", r.URL.Query().Get("format")); err != nil {
+		return err
+	}
+	filename := strings.TrimSuffix(path.Base(request.Name), ".parquet") + "." + request.Format
+	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": filename}))
+	return request.Serve(w, r, http.StatusOK, s.Store)
+}

@@ -1,0 +1,66 @@
+package web
+
+import (
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/parqflow/parqflow/internal/httpio"
+)
+
+var noSniff = []string{"nosniff"}
+
+// guard lets a request through if it is not from another site's page, and shows the token where one is needed.
+func (s *Server) guard(next http.Handler) http.Handler {
+	return handle(func(w http.ResponseWriter, r *http.Request) error {
+		w.Header()["X-Content-Type-Options"] = noSniff
+		if err := checkOrigin(r); err != nil {
+			return err
+		}
+		switch {
+		case isPublic(r), s.admits(r):
+			next.ServeHTTP(w, r)
+		case s.token == "":
+			return checkHost(r, s.flags.AllowHost)
+		default:
+			refuseWithoutToken(w, r)
+		}
+		return nil
+	})
+}
+
+// isPublic is true of the health check and of the page's own files, which the sign-in form needs.
+func isPublic(r *http.Request) bool {
+	return httpio.Reserved(r.Method, r.URL.Path) && (r.URL.Path == "/healthz" || strings.HasPrefix(r.URL.Path, httpio.PagePrefix))
+}
+
+// admits checks the host only where there is no token: a rebound name is no use to a page that lacks it.
+// The page's session opens the server's own routes and none of the flows'.
+func (s *Server) admits(r *http.Request) bool {
+	if s.token == "" {
+		return checkHost(r, s.flags.AllowHost) == nil
+	}
+	return s.token.take(r) || httpio.Reserved(r.Method, r.URL.Path) && s.token.inSession(r, time.Now())
+}
+
+func refuseWithoutToken(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("WWW-Authenticate", `Bearer realm="parqflow"`)
+	if r.URL.Path == "/" && strings.Contains(r.Header.Get("Accept"), "text/html") {
+		writePage(w, http.StatusUnauthorized) // it asks for the token
+		return
+	}
+	httpio.Fail(w, r, httpio.Errorf(http.StatusUnauthorized,
+		`the token is missing or wrong; send the header "Authorization: Bearer TOKEN", where TOKEN is the server's %s or the text of .parqflow/token in its data folder`, tokenVariable))
+}
+
+func (s *Server) signIn(w http.ResponseWriter, r *http.Request) {
+	if s.token != "" {
+		http.SetCookie(w, s.token.session(time.Now(), r.TLS != nil))
+	}
+	w.WriteHeader(http.StatusNoContent)
+}
+
+func (s *Server) signOut(w http.ResponseWriter, _ *http.Request) {
+	http.SetCookie(w, &http.Cookie{Name: s.token.cookieName(), Path: "/", MaxAge: -1})
+	w.WriteHeader(http.StatusNoContent)
+}

@@ -1,0 +1,55 @@
+package web
+
+import (
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/parqflow/parqflow/flow"
+)
+
+type nodeState struct {
+	flow.Status
+	Messages uint64 `json:"messages"`
+	Errors   uint64 `json:"errors"`
+}
+
+// liveState is what an open page asks for each second. All of it is at hand in memory.
+type liveState struct {
+	Now         int64                `json:"now"`
+	Started     int64                `json:"started"`
+	Rev         string               `json:"rev"`
+	Health      string               `json:"health,omitempty"`
+	RowsWritten int64                `json:"rowsWritten"`
+	LastWrite   jsonMoment           `json:"lastWrite,omitzero"`
+	Rejected    int                  `json:"rejected"`
+	SignedIn    bool                 `json:"signedIn"`
+	Nodes       map[string]nodeState `json:"nodes"`
+	Debug       []flow.DebugEvent    `json:"debug"`
+	DebugSeq    uint64               `json:"debugSeq"`
+}
+
+func (s *Server) live(r *http.Request) (*liveState, error) {
+	stats := s.Store.Stats()
+	state := &liveState{
+		Now: time.Now().UnixMilli(), Started: s.started.UnixMilli(), Rev: s.Runtime.Report().Rev,
+		RowsWritten: stats.Inserted + stats.Replaced + stats.Unchanged, LastWrite: jsonMoment{stats.LastCommit},
+		SignedIn: s.token != "", Nodes: map[string]nodeState{},
+	}
+	state.Rejected, _ = s.Store.RejectedCount() // the Problems view shows why they cannot be read
+	if err := s.health(); err != nil {
+		state.Health = err.Error()
+	}
+	for _, node := range s.Runtime.Stats() {
+		state.Nodes[node.ID] = nodeState{node.Status, max(node.Received, node.Sent), node.Failed}
+	}
+	// The numbers of debug events start again with the process.
+	if query := r.URL.Query(); query.Get("started") == strconv.FormatInt(state.Started, 10) {
+		state.DebugSeq, _ = strconv.ParseUint(query.Get("debugAfter"), 10, 64)
+	}
+	state.Debug = append([]flow.DebugEvent{}, s.Runtime.DebugSince(state.DebugSeq)...)
+	if n := len(state.Debug); n > 0 {
+		state.DebugSeq = state.Debug[n-1].Seq
+	}
+	return state, nil
+}

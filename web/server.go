@@ -1,0 +1,185 @@
+// Package web is the HTTP server: the flows' routes, health and metrics, and the page with its API.
+package web
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
+	"github.com/go-chi/chi/v5"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/parqflow/parqflow/flow"
+	"github.com/parqflow/parqflow/internal/httpio"
+	"github.com/parqflow/parqflow/store"
+)
+
+const (
+	// idleTimeout outlasts the reporting interval of most senders, and the 90 s after which Go's clients hang up themselves.
+	idleTimeout    = 2 * time.Minute
+	maxHeaderBytes = 64 << 10
+	// shutdownGrace is how long requests in progress get to finish.
+	shutdownGrace = 10 * time.Second
+)
+
+// Parts are what a server serves.
+type Parts struct {
+	Runtime *flow.Runtime
+	Store   *store.Store
+	// Metrics gains the server's own figures, and is served at /metrics.
+	Metrics *prometheus.Registry
+	// DataDir is the data folder. A token that the server makes is kept in its .parqflow.
+	DataDir string
+	Log     *slog.Logger
+}
+
+// Server is an HTTP server that is bound to its address.
+type Server struct {
+	Parts
+	flags    Flags
+	listener *listener
+	tls      *tls.Config
+	token    token
+	started  time.Time
+	routes   routeTable
+	charting sync.Mutex
+}
+
+// Listen binds the address. Connections wait until [Server.Serve] is called.
+func Listen(flags Flags, parts Parts) (*Server, error) {
+	s := &Server{Parts: parts, flags: flags, started: time.Now()}
+	err := flags.check()
+	if err != nil {
+		return nil, err
+	}
+	if s.tls, err = tlsConfig(&flags); err != nil {
+		return nil, err
+	}
+	if s.listener, err = listen(&flags); err != nil {
+		return nil, err
+	}
+	if err := s.findToken(); err != nil {
+		return nil, errors.Join(err, s.listener.Close())
+	}
+	// The rest of a cgroup's limit is for the program's code and the files in the page cache.
+	_, _ = memlimit.Set(memlimit.WithRatio(0.7)) // outside a cgroup there is none to keep to
+	s.Metrics.MustRegister(s.collectors()...)
+	return s, nil
+}
+
+func (s *Server) findToken() (err error) {
+	if s.token = token(strings.TrimSpace(os.Getenv(tokenVariable))); s.token != "" || s.listener.loopback() {
+		return nil
+	}
+	path := filepath.Join(s.DataDir, ".parqflow", "token")
+	if s.token, err = loadToken(path); err == nil {
+		s.Log.Info("requests need the token in this file", "file", path)
+	}
+	return err
+}
+
+// URL is the address of the page.
+func (s *Server) URL() string {
+	if s.tls != nil {
+		return "https://" + s.listener.Addr().String()
+	}
+	return "http://" + s.listener.Addr().String()
+}
+
+// Serve answers requests until ctx ends, and then lets those in progress finish.
+func (s *Server) Serve(ctx context.Context) error {
+	server := &http.Server{
+		Handler:        httpio.NewIntake(s.flags.requestLimits()).Limit(s.guard(s.router())),
+		ReadTimeout:    s.flags.StallTimeout, // reading a body moves it on
+		IdleTimeout:    idleTimeout,
+		MaxHeaderBytes: maxHeaderBytes,
+		ConnState:      s.listener.track,
+		ErrorLog:       slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
+	}
+	var socket net.Listener = s.listener
+	if s.tls != nil {
+		socket = tls.NewListener(socket, s.tls)
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(socket) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	grace, cancel := context.WithTimeout(context.Background(), shutdownGrace)
+	defer cancel()
+	if server.Shutdown(grace) != nil {
+		return server.Close()
+	}
+	return nil
+}
+
+// router sends what the server does not answer itself straight to the flows, past chi's own work.
+func (s *Server) router() http.Handler {
+	own := chi.NewRouter()
+	own.Use(pageHeaders)
+	own.NotFound(handle(s.notFound))
+	own.MethodNotAllowed(handle(s.notFound))
+	for _, method := range []string{http.MethodGet, http.MethodHead} {
+		own.Method(method, "/", http.HandlerFunc(servePage))
+		own.Method(method, "/healthz", http.HandlerFunc(s.healthz))
+		own.Method(method, "/metrics", s.metrics())
+	}
+	own.Get(httpio.PagePrefix+"*", handle(serveAsset))
+	own.Get("/flows", handle(s.getFlows))
+	own.Post("/flows", handle(s.postFlows))
+	own.Route(httpio.APIPrefix, s.api)
+	flows := handle(s.serveFlows)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if httpio.Reserved(r.Method, r.URL.Path) {
+			own.ServeHTTP(w, r)
+		} else {
+			flows(w, r)
+		}
+	})
+}
+
+// handle answers a handler's error.
+func handle(handler func(http.ResponseWriter, *http.Request) error) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if err := handler(w, r); err != nil {
+			httpio.Fail(w, r, err)
+		}
+	}
+}
+
+// answer turns a function from a request to a value into a handler that replies with JSON.
+func answer[T any](compute func(*http.Request) (T, error)) http.HandlerFunc {
+	return handle(func(w http.ResponseWriter, r *http.Request) error {
+		body, err := compute(r)
+		if err == nil {
+			httpio.WriteJSON(w, http.StatusOK, body)
+		}
+		return err
+	})
+}
+
+func (s *Server) health() error { return errors.Join(s.Store.Health(), s.Runtime.Health()) }
+
+func (s *Server) healthz(w http.ResponseWriter, r *http.Request) {
+	err := s.health()
+	if err == nil {
+		httpio.WriteJSON(w, http.StatusOK, map[string]string{"status": "ok"})
+		return
+	}
+	// Anyone may ask, but only those with the token learn the names of files.
+	if !s.admits(r) {
+		err = errors.New("writes are failing; ask with the token to see why")
+	}
+	httpio.Fail(w, r, httpio.Errorf(http.StatusServiceUnavailable, "%w", err))
+}

@@ -1,0 +1,110 @@
+// Keeps the editor and the server in step: loading, checking and deploying.
+
+import { post, Refusal, request } from "../api.js";
+import { h } from "../dom.js";
+import { plural } from "../format.js";
+import { onLive } from "../live.js";
+import { attempt, button, dialog, toast } from "../widgets.js";
+import { parse } from "./format.js";
+
+/** @import { Model } from "./model.js" */
+
+const checkDelay = 400;
+
+export class Deployer {
+  /** Whether the running flows have changed under edits that are not deployed. */
+  outdated = false;
+  #busy = false;
+  #checks = 0;
+
+  /** @param {Model} model */
+  constructor(model) {
+    this.model = model;
+    model.listen((change) => (change === "edit" || change === "typing") && this.#checkSoon());
+    onLive(({ rev }) => {
+      if (this.#busy || !model.rev || rev === model.rev) return;
+      void attempt(() => this.#follow());
+    });
+    addEventListener("beforeunload", (event) => model.dirty && event.preventDefault());
+  }
+
+  /** @returns {Promise<{ rev: string, flows: import("./format.js").FlowNode[] }>} */
+  #fetch() {
+    return request("flows", { headers: { "Node-RED-API-Version": "v2" } }, parse);
+  }
+
+  /** @param {boolean} [keepHistory] */
+  async load(keepHistory) {
+    const { flows, rev } = await this.#fetch();
+    this.outdated = false;
+    this.model.load(flows, rev, keepHistory);
+  }
+
+  /** Takes over another's deploy, unless that would cost edits. */
+  async #follow() {
+    if (this.outdated && this.model.dirty) return;
+    const { flows, rev } = await this.#fetch();
+    if (this.#busy || rev === this.model.rev) return;
+    this.outdated = this.model.dirty;
+    if (this.outdated) this.model.announce("findings");
+    else this.model.load(flows, rev);
+  }
+
+  #checkSoon() {
+    const mine = ++this.#checks;
+    setTimeout(async () => {
+      const report =
+        mine === this.#checks && (await post("check", {}, JSON.stringify(this.model.save())).catch(() => undefined));
+      if (report && mine === this.#checks) this.#show(report);
+    }, checkDelay);
+  }
+
+  /** @param {{ findings?: import("./model.js").Finding[] }} report */
+  #show(report) {
+    this.model.findings = report.findings ?? [];
+    this.model.announce("findings");
+  }
+
+  async deploy() {
+    if (this.#busy) return;
+    this.#busy = true;
+    await this.#send(this.model.rev).finally(() => (this.#busy = false));
+  }
+
+  /** @param {string} rev the revision that may be replaced */
+  async #send(rev) {
+    const { model } = this;
+    const sent = JSON.stringify({ rev, flows: model.save() });
+    try {
+      const report = await request("flows", { method: "POST", body: sent });
+      this.#show(report);
+      // Loading again swaps the secrets that were typed for their masks.
+      if (sent === JSON.stringify({ rev, flows: model.save() })) await this.load(true);
+      else model.rev = report.rev;
+      toast(model.findings.length ? `Deployed, with ${plural(model.findings.length, "warning")}.` : "Deployed.");
+    } catch (error) {
+      if (error instanceof Refusal && error.status === 409) return this.#settleConflict();
+      if (!(error instanceof Refusal && error.body.findings)) throw error;
+      this.#show(error.body);
+      model.select([]);
+      const errors = model.findings.filter((finding) => finding.severity === "error").length;
+      toast(`Not deployed: ${plural(errors, "error")} to fix. The old flows keep running.`, "bad");
+    }
+  }
+
+  /** @returns {Promise<void>} */
+  async #settleConflict() {
+    const { rev } = await this.#fetch();
+    const text =
+      "The flows were changed on the server after you loaded them, so yours were not deployed. To keep both, export your nodes, load theirs and import.";
+    const choice = await dialog("Someone else has deployed", (close) => ({
+      body: h("p", {}, text),
+      actions: [
+        button("Replace theirs", () => close("replace"), { class: "danger" }),
+        button("Load theirs", () => close("load"), { class: "primary" }),
+      ],
+    }));
+    if (choice === "load") await this.load();
+    if (choice === "replace") await this.#send(rev);
+  }
+}

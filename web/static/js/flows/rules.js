@@ -1,0 +1,151 @@
+// Lists of rules, as the change, switch and inject nodes have them: one line of controls for each.
+
+import { fill, h } from "../dom.js";
+import { icon } from "../icons.js";
+import { button, iconButton, select } from "../widgets.js";
+
+/** @import { Editing } from "./form.js" */
+/** @import { Property } from "./specs.js" */
+/** @typedef {Record<string, any>} Rule */
+/** @typedef {{ name: string, label: string, choices?: (string | [string, string])[], initial?: string }} Cell */
+
+const scopes = ["msg", "flow", "global"];
+/** @type {(string | [string, string])[]} */
+const kinds = [
+  ["str", "text"],
+  ["num", "number"],
+  ["bool", "boolean"],
+  ["json", "JSON"],
+  ["date", "now"],
+  ...scopes,
+  "env",
+  ["jsonata", "JSONata"],
+];
+/** @type {[string, string][]} */
+const tests = [
+  ["eq", "=="],
+  ["neq", "!="],
+  ["lt", "<"],
+  ["lte", "<="],
+  ["gt", ">"],
+  ["gte", ">="],
+  ["btwn", "is between"],
+  ["cont", "contains"],
+  ["regex", "matches"],
+  ["true", "is true"],
+  ["false", "is false"],
+  ["null", "is null"],
+  ["nnull", "is not null"],
+  ["empty", "is empty"],
+  ["nempty", "is not empty"],
+  ["istype", "is of type"],
+  ["hask", "has key"],
+  ["jsonata_exp", "JSONata"],
+  ["else", "otherwise"],
+];
+
+/**
+ * A value after its type, as two cells.
+ * @param {string} type
+ * @param {string} name
+ * @param {string} label
+ * @returns {Cell[]}
+ */
+const typed = (type, name, label, choices = kinds, initial = "str") => [
+  { name: type, label: `Type of ${label}`, choices, initial },
+  { name, label },
+];
+
+/** @type {Record<string, { fresh: Rule, cells: (rule: Rule) => Cell[] }>} */
+const layouts = {
+  change: {
+    fresh: { t: "set", p: "payload", pt: "msg", to: "", tot: "str" },
+    cells: ({ t }) => [
+      { name: "t", label: "Action", choices: ["set", "change", "move", "delete"] },
+      ...typed("pt", "p", "property", scopes, "msg"),
+      ...(t === "change" ? typed("fromt", "from", "search for", [...kinds, ["re", "pattern"]]) : []),
+      ...(t === "delete" ? [] : typed("tot", "to", "to", t === "move" ? scopes : kinds)),
+    ],
+  },
+  switch: {
+    fresh: { t: "eq", v: "", vt: "str" },
+    cells: ({ t }) => [
+      { name: "t", label: "Test", choices: tests },
+      ...(["true", "false", "null", "nnull", "empty", "nempty", "else"].includes(t) ? [] : typed("vt", "v", "value")),
+      ...(t === "btwn" ? typed("v2t", "v2", "and") : []),
+    ],
+  },
+};
+
+/**
+ * @param {Editing} editing
+ * @param {Property} property
+ */
+export function ruleList({ node, edit }, property) {
+  const layout = layouts[node.type] ?? {
+    fresh: {},
+    cells: () => (property.fields ?? []).map(({ name, label, choices }) => ({ name, label: label ?? name, choices })),
+  };
+  const element = h("div", { class: "rules" });
+
+  /**
+   * Changes the list. Each rule of a switch has an output, whose wires go where the rule goes.
+   * @param {<T>(list: T[], fresh: T) => unknown} change
+   */
+  function rearrange(change) {
+    edit(() => {
+      const before = (node[property.name] ??= []).length;
+      change(node[property.name], { ...layout.fresh });
+      if (node.type !== "switch") return;
+      node.wires = Array.from({ length: before }, (_, i) => node.wires?.[i] ?? []);
+      change(node.wires, []);
+      node.outputs = node.wires.length;
+    }, element);
+    draw();
+    /** @type {HTMLElement} */ (element.lastElementChild).focus();
+  }
+
+  /**
+   * @param {Rule} rule
+   * @param {Cell} cell
+   */
+  function control(rule, { name, label, choices, initial = "" }) {
+    const attributes = { "aria-label": label, name };
+    const put = (/** @type {string} */ text) => edit(() => (rule[name] = text), element);
+    if (!choices)
+      return h("input", {
+        ...attributes,
+        placeholder: label,
+        value: rule[name],
+        oninput: (event) => put(event.target.value),
+      });
+    const choose = (/** @type {string} */ text) => {
+      put(text);
+      if (name !== "t") return;
+      draw();
+      element.children[node[property.name].indexOf(rule)].querySelector("select")?.focus();
+    };
+    return select(choices, String(rule[name] ?? initial), choose, { ...attributes, class: name === "t" && "verb" });
+  }
+
+  /**
+   * @param {Rule} rule
+   * @param {number} i
+   */
+  function line(rule, i) {
+    const raise = () => rearrange((list) => list.splice(i - 1, 0, ...list.splice(i, 1)));
+    const tools = [
+      iconButton("up", "Move up", raise, { disabled: i === 0 }),
+      iconButton("close", "Remove", () => rearrange((list) => list.splice(i, 1))),
+    ];
+    const cells = layout.cells(rule).map((cell) => control(rule, cell));
+    return h("div", { class: "rule" }, h("div", { class: "cells" }, cells), h("div", { class: "row" }, tools));
+  }
+
+  function draw() {
+    const add = button([icon("add"), "Add"], () => rearrange((list, fresh) => list.push(fresh)));
+    fill(element, (node[property.name] ?? []).map(line), add);
+  }
+  draw();
+  return element;
+}

@@ -1,0 +1,202 @@
+// The Flows view: palette, canvas and side panel, under a bar of tabs and tools.
+
+import { get, post } from "../api.js";
+import { h, redrawer, set } from "../dom.js";
+import { onLive } from "../live.js";
+import { curlLine } from "../welcome.js";
+import { attempt, button, iconButton, toast } from "../widgets.js";
+import { Canvas } from "./canvas.js";
+import { debugPanel } from "./debug.js";
+import { Deployer } from "./deploy.js";
+import { newID } from "./format.js";
+import { around, boxOf } from "./geometry.js";
+import { addGestures } from "./gestures.js";
+import { inspector } from "./inspector.js";
+import { addKeys, zoomToFit } from "./keys.js";
+import { Model } from "./model.js";
+import { palette } from "./palette.js";
+import { labelOf, loadSpecs } from "./specs.js";
+import { exportDialog, importDialog } from "./transfer.js";
+
+/** @param {Model} model */
+function tabBar(model) {
+  const element = h("nav", { class: "tabs", "aria-label": "Tabs" });
+  function add() {
+    const tab = { id: newID(), type: "tab", label: `Flow ${model.tabs().length + 1}` };
+    model.edit(() => model.nodes.push(tab));
+    model.showTab(tab.id);
+  }
+  const draw = redrawer(
+    element,
+    (/** @type {{ id: string, label: string, current: boolean, off: boolean, faulty: boolean }[]} */ tabs) => [
+      tabs.map(({ id, label, current, off, faulty }) =>
+        button(label, () => model.showTab(id), {
+          class: "tab",
+          "aria-current": current && "true",
+          "data-off": off,
+          "data-faulty": faulty,
+        }),
+      ),
+      iconButton("add", "New tab", add),
+    ],
+  );
+  model.listen(() => {
+    const faulty = model.findings
+      .filter(({ severity }) => severity === "error")
+      .map(({ node }) => model.byID.get(node ?? "")?.z);
+    const describe = (/** @type {import("./format.js").FlowNode} */ tab) => ({
+      id: tab.id,
+      label: tab.type === "subflow" ? `Subflow: ${labelOf(tab)}` : labelOf(tab),
+      current: tab.id === model.tab,
+      off: tab.disabled === true,
+      faulty: faulty.includes(tab.id),
+    });
+    draw(model.tabs().map(describe));
+  });
+  return element;
+}
+
+/** @param {Record<string, HTMLElement>} panels by title */
+function sidePanel(panels) {
+  const tabs = Object.keys(panels).map((title) => button(title, () => show(title), { class: "tab" }));
+  /** @param {string} title */
+  function show(title) {
+    for (const tab of tabs) set(tab, { "aria-current": tab.textContent === title && "true" });
+    for (const [name, panel] of Object.entries(panels)) panel.hidden = name !== title;
+  }
+  show(Object.keys(panels)[0]);
+  return {
+    element: h(
+      "aside",
+      { class: "side" },
+      h("nav", { class: "tabs", "aria-label": "Panels" }, tabs),
+      Object.values(panels),
+    ),
+    show,
+  };
+}
+
+/**
+ * Offers the curl line for as long as there is no data and the running flows serve /data.
+ * @param {Model} model
+ */
+function firstSteps(model) {
+  const close = iconButton("close", "Hide", () => element.remove());
+  const title = h("header", { class: "row spread" }, h("b", {}, "No data yet. Send a first row:"), close);
+  const element = h("div", { class: "first-steps card", hidden: true }, title, curlLine());
+  const servesData = () => model.visible().some((node) => node.type === "http in" && node.url === "/data/*");
+  void get("datasets").then(
+    (datasets) => {
+      onLive((live) => (datasets.length > 0 || live.rowsWritten > 0) && element.remove());
+      const update = () => (element.hidden = datasets.length > 0 || !servesData());
+      model.listen(update);
+      update();
+    },
+    () => element.remove(),
+  );
+  return element;
+}
+
+/**
+ * @param {Model} model
+ * @param {Deployer} deployer
+ */
+function tools(model, deployer) {
+  const [undo, redo] = [iconButton("undo", "Undo", () => model.undo()), iconButton("redo", "Redo", () => model.redo())];
+  const deploy = button("Deploy", () => deployer.deploy(), { class: "primary" });
+  const reload = button("Load theirs", () => deployer.load(), { class: "link" });
+  const warning = h(
+    "div",
+    { class: "note outdated", "data-tone": "warn", hidden: true },
+    "Someone else has deployed since you began.",
+    reload,
+  );
+  model.listen(() => {
+    [undo.disabled, redo.disabled, deploy.disabled] = [!model.canUndo, !model.canRedo, !model.dirty];
+    warning.hidden = !deployer.outdated;
+  });
+  const transfer = [
+    button("Import", () => importDialog(model), { class: "quiet" }),
+    button("Export", () => exportDialog(model), { class: "quiet" }),
+  ];
+  return { buttons: h("div", { class: "row" }, undo, redo, transfer, deploy), warning };
+}
+
+/** @returns {import("../main.js").View} */
+export function flowsView() {
+  const model = new Model();
+  const [canvas, deployer] = [new Canvas(model), new Deployer(model)];
+  const commands = {
+    press: (/** @type {string} */ node) => attempt(() => post("press", { node }).then(() => toast("Injected."))),
+    deploy: () => model.dirty && attempt(() => deployer.deploy()),
+    remove() {
+      model.edit(() => (model.wire ? model.disconnect(model.wire) : model.remove([...model.selected])));
+      canvas.element.focus();
+    },
+    inspect(focus = false) {
+      side.show("Edit");
+      element.classList.add("side-open");
+      if (focus) /** @type {HTMLElement | null} */ (side.element.querySelector(".form input"))?.focus();
+    },
+    search() {
+      element.classList.add("palette-open");
+      pieces.search.focus();
+    },
+    /** @param {string} id of a node, or of one inside a subflow instance */
+    reveal(id) {
+      const node =
+        model.byID.get(id) ?? model.nodes.find((other) => other.type.startsWith("subflow:") && id.startsWith(other.id));
+      const drawn =
+        node &&
+        (model.isDrawn(node)
+          ? node
+          : model.nodes.find((user) => model.isDrawn(user) && Object.values(user).includes(id)));
+      if (!drawn) return;
+      model.showTab(model.tabOf(drawn));
+      model.select([drawn.id]);
+      const shape = canvas.nodes.get(drawn.id);
+      if (shape) canvas.viewport.reveal(around([boxOf(shape)], 60));
+    },
+  };
+  const pieces = palette(canvas, () => {
+    side.show("Edit");
+    canvas.element.focus();
+  });
+  const side = sidePanel({ Edit: inspector(model, commands), Debug: debugPanel(commands.reveal) });
+  addGestures(canvas, commands);
+  addKeys(canvas, commands);
+
+  const { buttons, warning } = tools(model, deployer);
+  const toggle = (/** @type {string} */ name, /** @type {string} */ label, /** @type {string} */ state) =>
+    iconButton(name, label, () => element.classList.toggle(state), { class: "quiet square narrow-only" });
+  const zoom = [
+    iconButton("minus", "Zoom out", () => canvas.viewport.zoom(1 / 1.2)),
+    iconButton("fit", "Zoom to fit", () => zoomToFit(canvas)),
+    iconButton("add", "Zoom in", () => canvas.viewport.zoom(1.2)),
+  ];
+  const bar = h(
+    "div",
+    { class: "bar" },
+    toggle("palette", "Palette", "palette-open"),
+    tabBar(model),
+    buttons,
+    toggle("sidebar", "Side panel", "side-open"),
+  );
+  const stage = h(
+    "div",
+    { class: "stage" },
+    canvas.element,
+    warning,
+    h("div", { class: "zoom card row" }, zoom),
+    firstSteps(model),
+  );
+  const element = h("div", { class: "view editor" }, bar, stage, pieces.element, side.element);
+
+  return {
+    element,
+    async show(place) {
+      if (!model.rev) await loadSpecs().then(() => deployer.load());
+      if (place) commands.reveal(place);
+    },
+  };
+}

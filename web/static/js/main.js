@@ -1,0 +1,72 @@
+// The frame of the page: navigation, the pulse of the server, and the three views.
+
+import { get, Refusal } from "./api.js";
+import { dataView } from "./data/view.js";
+import { fill, h, set, setText } from "./dom.js";
+import { flowsView } from "./flows/view.js";
+import { ago, count, rate } from "./format.js";
+import { keepPolling, onLive } from "./live.js";
+import { problemsView } from "./problems.js";
+import { signIn, signOut } from "./signin.js";
+import { attempt, button, dot, toasts } from "./widgets.js";
+
+/**
+ * A view is built once and keeps its state while hidden. `show` gets the rest of the address.
+ * @typedef {{ element: HTMLElement, show: (place: string) => unknown }} View
+ */
+
+const titles = { flows: "Flows", data: "Data", problems: "Problems" };
+
+function pulse() {
+  const [light, text] = [dot("idle"), h("span")];
+  const say = (/** @type {string} */ tone, /** @type {string} */ words) => {
+    set(light, { "data-tone": tone });
+    setText(text, words);
+  };
+  onLive((live, perSecond) => {
+    const rows = perSecond((l) => l.rowsWritten);
+    if (live.health) say("bad", "Writes are failing");
+    else if (rows > 0) say("good", `Storing ${rate(rows)} rows/s`);
+    else say("idle", live.lastWrite ? `Last write ${ago(live.lastWrite)}` : "Waiting for data");
+  });
+  void keepPolling((error) => say("bad", error instanceof Refusal ? error.message : "parqflow does not answer"));
+  return h("div", { class: "pulse" }, light, text);
+}
+
+function problemBadge() {
+  const badge = h("span", { class: "badge", hidden: true });
+  onLive((live) => {
+    const troubled = Object.values(live.nodes).filter((node) => node.fill === "red").length;
+    const total = live.rejected + troubled + (live.health ? 1 : 0);
+    badge.hidden = total === 0;
+    setText(badge, total > 999 ? "999+" : count(total));
+  });
+  return badge;
+}
+
+function start() {
+  /** @type {Record<string, View>} */
+  const views = { flows: flowsView(), data: dataView(), problems: problemsView() };
+  const links = Object.entries(titles).map(([name, title]) =>
+    h("a", { href: `#/${name}`, "data-view": name }, title, name === "problems" && problemBadge()),
+  );
+  const leave = button("Sign out", signOut, { class: "quiet", hidden: true });
+  onLive((live) => (leave.hidden = !live.signedIn));
+  const brand = h("span", { class: "brand" }, h("img", { src: "_page/logo.svg", alt: "" }), "parqflow");
+  const header = h("header", { class: "top" }, brand, h("nav", { "aria-label": "Views" }, links), pulse(), leave);
+  fill(document.body, header, h("main", {}, ...Object.values(views).map((view) => view.element)), toasts);
+
+  function route() {
+    const [, asked, place = ""] = location.hash.match(/^#\/(flows|data|problems)\/?(.*)/) ?? [];
+    const current = asked ?? "flows";
+    for (const [name, view] of Object.entries(views)) view.element.hidden = name !== current;
+    for (const link of links) set(link, { "aria-current": link.dataset.view === current && "page" });
+    void attempt(() => views[current].show(decodeURIComponent(place)));
+  }
+  addEventListener("hashchange", route);
+  route();
+}
+
+addEventListener("signedout", signIn);
+await get("live").catch((error) => (error.status === 401 ? signIn() : undefined));
+start();

@@ -1,0 +1,194 @@
+// The Problems view: what was turned away, what waits, and how the connections are.
+
+import { get, messageOf, post } from "./api.js";
+import { fill, h, redrawer, set } from "./dom.js";
+import { findingNote } from "./flows/inspector.js";
+import { bytes, count, plural, span, stamp } from "./format.js";
+import { onLive, sparingly } from "./live.js";
+import { button, card, confirm, dialog, dot, figure, iconButton, labelled, select, table, toast } from "./widgets.js";
+
+/** @import { Finding } from "./flows/model.js" */
+/** @typedef {{ id: string, type: string, name?: string, status: { fill?: string, text?: string }, failed: number }} NodeStats */
+/** @typedef {{ id: string, time: number, reason: string, target: string, node: string, topic: string, field: string, text: string }} Rejection */
+
+/**
+ * @typedef {object} Problems
+ * @property {string} [health]
+ * @property {{ entries: number, bytes: number, limit: number, damage?: string[] }} backlog
+ * @property {number} waiting
+ * @property {{ free: number, total: number }} [disk]
+ * @property {NodeStats[]} nodes
+ * @property {Finding[]} findings
+ */
+
+/**
+ * @param {string} id
+ * @param {string} label
+ */
+const nodeLink = (id, label) => h("a", { href: `#/flows/${encodeURIComponent(id)}` }, label);
+
+/** @param {Problems} problems */
+function overview({ health, backlog, waiting, disk }) {
+  const alarms = [
+    health,
+    ...(backlog.damage ?? []),
+    disk && disk.free < Math.min(disk.total / 20, 1e9) && "The disk is nearly full.",
+  ];
+  return [
+    alarms.map((text) => (text ? h("div", { class: "note", "data-tone": "bad" }, text) : null)),
+    h(
+      "dl",
+      { class: "figures" },
+      figure("Writes", h("span", { class: "row" }, dot(health ? "bad" : "good"), health ? "Failing" : "Working")),
+      figure("Backlog", backlog.entries ? `${plural(backlog.entries, "message")}, ${bytes(backlog.bytes)}` : "None"),
+      figure("Oldest unpublished row", waiting ? span(Math.max(1, waiting)) : "None"),
+      figure("Free disk", disk ? `${bytes(disk.free)} of ${bytes(disk.total)}` : "Unknown"),
+    ),
+  ];
+}
+
+/** @param {Problems} problems */
+function nodesCard({ nodes, findings }) {
+  const urgency = (/** @type {NodeStats} */ node) => ["yellow", "red"].indexOf(node.status.fill ?? "");
+  const rows = nodes
+    .toSorted((a, b) => urgency(b) - urgency(a))
+    .map(({ id, type, name, status, failed }) => [
+      nodeLink(id, name || type),
+      type,
+      h("span", { class: "row wrapping" }, set(dot("idle"), { "data-fill": status.fill }), status.text),
+      failed ? count(failed) : "",
+    ]);
+  const head = [{ title: "Node" }, { title: "Type" }, { title: "Status" }, { title: "Failed messages", numeric: true }];
+  const notes = findings.map((finding) =>
+    findingNote(finding, finding.node && nodeLink(finding.node, finding.label ?? finding.node)),
+  );
+  return [
+    card(
+      "Brokers, files and uploads",
+      null,
+      rows.length ? table(head, rows) : h("p", { class: "empty" }, "No node has a status to report yet."),
+    ),
+    notes.length > 0 && card("Risks in the running flows", null, h("div", { class: "notes pad" }, notes)),
+  ];
+}
+
+/**
+ * Asks how to retry, since the same row under the same options usually fails the same way.
+ * @returns {Promise<Record<string, string> | undefined>}
+ */
+function askOptions() {
+  const onInvalid = select(
+    [
+      ["", "Keep the row set aside"],
+      ["null", "Store the row, with that value null"],
+    ],
+    "",
+    () => {},
+    { name: "onInvalid" },
+  );
+  const [types, nullValues] = [h("input", { name: "types" }), h("input", { name: "nullValues" })];
+  return dialog("Retry", (close) => ({
+    body: [
+      h("p", { class: "muted" }, "A retried row never replaces a newer row with the same key."),
+      labelled("If a value is still invalid", onInvalid),
+      labelled("Values that mean no reading", nullValues, "Such as n/a,unavailable."),
+      labelled("Change column types", types, "Such as state:string. Stored values must fit the new type."),
+    ],
+    actions: button(
+      "Retry",
+      () => close({ onInvalid: onInvalid.value, types: types.value, nullValues: nullValues.value }),
+      { class: "primary" },
+    ),
+  }));
+}
+
+/**
+ * @param {Rejection[]} items
+ * @param {number} total
+ * @param {() => unknown} changed
+ */
+function rejectedCard(items, total, changed) {
+  /** @param {string} [id] */
+  async function retry(id) {
+    const options = await askOptions();
+    if (!options) return;
+    const { stored, kept, reasons } = await post("retry", { id, ...options });
+    const still = kept ? ` ${count(kept)} still set aside: ${reasons?.[0] ?? ""}` : "";
+    toast(`Stored ${count(stored)}.${still}`, kept ? "bad" : "good");
+    await changed();
+  }
+  /** @param {string} [id] */
+  async function discard(id) {
+    if (
+      !(await confirm(id ? "Discard this one?" : `Discard all ${count(total)}?`, "This cannot be undone.", "Discard"))
+    )
+      return;
+    await post("discard", { id });
+    await changed();
+  }
+  const line = (/** @type {Rejection} */ { id, time, reason, target, node, topic, field, text }) =>
+    h(
+      "li",
+      {},
+      h(
+        "div",
+        { class: "stack tight" },
+        h("b", {}, field && h("code", {}, field), " ", reason),
+        h("pre", { tabindex: 0 }, text),
+        h("small", {}, [stamp(time).slice(0, 19), target || node, topic].filter(Boolean).join(" · ")),
+      ),
+      h(
+        "div",
+        { class: "row" },
+        button("Retry", () => retry(id)),
+        iconButton("trash", "Discard", () => discard(id)),
+      ),
+    );
+  if (!items.length) return card("Set aside", null, h("p", { class: "empty" }, "Nothing has been turned away."));
+  const shown = h(
+    "span",
+    { class: "muted" },
+    total > items.length ? `the newest ${items.length} of ${count(total)}` : count(total),
+  );
+  const tools = [shown, button("Retry all", () => retry()), button("Discard all", () => discard(), { class: "quiet" })];
+  return card("Set aside", tools, h("ol", { class: "rejections" }, items.map(line)));
+}
+
+/** @returns {import("./main.js").View} */
+export function problemsView() {
+  const [top, rejections, nodes] = [h("div", { class: "stack" }), h("div"), h("div", { class: "stack" })];
+  const [drawTop, drawNodes] = [redrawer(top, overview), redrawer(nodes, nodesCard)];
+  const drawRejections = redrawer(rejections, (/** @type {Rejection[]} */ items) =>
+    rejectedCard(items, Math.max(total, items.length), reloadRejections),
+  );
+  let [total, listed] = [0, -1];
+
+  async function reloadRejections() {
+    listed = total;
+    await get("rejected").then(drawRejections, (error) =>
+      fill(rejections, h("p", { class: "error" }, messageOf(error))),
+    );
+  }
+  async function refresh() {
+    /** @type {Problems} */
+    const problems = await get("problems");
+    drawTop(problems);
+    drawNodes(problems);
+    if (listed !== total) await reloadRejections();
+  }
+
+  const content = h("div", { class: "content" }, h("h1", {}, "Problems"), top, nodes, rejections);
+  const element = h("div", { class: "view problems" }, content);
+  const reload = sparingly(() => refresh().catch(() => {}));
+  onLive((live) => {
+    total = live.rejected;
+    if (element.isConnected && !element.hidden) reload();
+  });
+  return {
+    element,
+    show() {
+      listed = -1;
+      return refresh();
+    },
+  };
+}

@@ -1,0 +1,121 @@
+package web
+
+import (
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"crypto/subtle"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/parqflow/parqflow/internal/disk"
+)
+
+const (
+	tokenVariable = "PARQFLOW_TOKEN"
+	sessionLife   = 30 * 24 * time.Hour
+)
+
+// token is the secret that requests must show. It is empty where none is needed.
+type token string
+
+// loadToken reads the token that an earlier start made, or makes one.
+func loadToken(path string) (token, error) {
+	text, err := os.ReadFile(path)
+	if found := strings.TrimSpace(string(text)); found != "" {
+		return token(found), nil
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("reading the token: %w", err)
+	}
+	made := rand.Text()
+	if err := writePrivate(path, made+"\n"); err != nil {
+		return "", fmt.Errorf("saving a new token; set %s instead: %w", tokenVariable, err)
+	}
+	return token(made), nil
+}
+
+func writePrivate(path, text string) error {
+	pending, err := disk.Create(disk.OS, path)
+	if err != nil {
+		return err
+	}
+	defer pending.Discard()
+	file := pending.File.(*os.File)
+	if err := file.Chmod(0o600); err != nil {
+		return err
+	}
+	if _, err := file.WriteString(text); err != nil {
+		return err
+	}
+	return pending.Publish()
+}
+
+func (t token) is(text string) bool { return subtle.ConstantTimeCompare([]byte(t), []byte(text)) == 1 }
+
+// take reports whether a request shows the token, and removes it, so that it reaches no message, inbox or log.
+func (t token) take(r *http.Request) bool {
+	shown := t.inHeader(r)
+	if shown {
+		r.Header.Del("Authorization")
+	}
+	// InfluxDB 1 clients send their password in the query.
+	if r.URL.Path == "/write" || r.URL.Path == "/query" {
+		if query := r.URL.Query(); t.is(query.Get("p")) {
+			query.Del("p")
+			r.URL.RawQuery, shown = query.Encode(), true
+		}
+	}
+	return shown
+}
+
+func (t token) inHeader(r *http.Request) bool {
+	if _, password, ok := r.BasicAuth(); ok {
+		return t.is(password)
+	}
+	scheme, text, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	text = strings.TrimSpace(text)
+	switch strings.ToLower(scheme) {
+	case "bearer":
+		return t.is(text)
+	case "token":
+		_, password, _ := strings.Cut(text, ":")
+		return t.is(text) || t.is(password)
+	}
+	return false
+}
+
+func (t token) sign(text string) string {
+	mac := hmac.New(sha256.New, []byte(t))
+	mac.Write([]byte(text))
+	return hex.EncodeToString(mac.Sum(nil))
+}
+
+// cookieName differs between tokens, since a browser shares cookies between servers on one host.
+func (t token) cookieName() string { return "parqflow-" + t.sign("name")[:4] }
+
+// session is the page's proof of having shown the token. It holds no secret and ends when the token changes.
+func (t token) session(now time.Time, secure bool) *http.Cookie {
+	end := strconv.FormatInt(now.Add(sessionLife).Unix(), 10)
+	return &http.Cookie{
+		Name: t.cookieName(), Value: end + "." + t.sign(end), Path: "/", MaxAge: int(sessionLife.Seconds()),
+		HttpOnly: true, Secure: secure, SameSite: http.SameSiteStrictMode,
+	}
+}
+
+func (t token) inSession(r *http.Request, now time.Time) bool {
+	cookie, err := r.Cookie(t.cookieName())
+	if err != nil {
+		return false
+	}
+	end, signature, _ := strings.Cut(cookie.Value, ".")
+	seconds, _ := strconv.ParseInt(end, 10, 64)
+	return hmac.Equal([]byte(signature), []byte(t.sign(end))) && now.Unix() < seconds
+}
