@@ -99,6 +99,12 @@ func (p Path) Head() (key string, nested bool) {
 	return p.steps[0].key, len(p.steps) > 1
 }
 
+// Len returns the number of keys in the path.
+func (p Path) Len() int { return len(p.steps) }
+
+// Key returns the i-th key of a bound path, and whether it is written as an array's index.
+func (p Path) Key(i int) (key string, index bool) { return p.steps[i].key, p.steps[i].index }
+
 // Set puts v at p, making the objects and arrays that are missing on the way.
 // Lazy values are parsed only where the path leads through them.
 func (p Path) Set(root *Object, v any) error {

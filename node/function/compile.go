@@ -1,0 +1,81 @@
+package function
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/dop251/goja"
+	"github.com/dop251/goja/parser"
+)
+
+// scopeNames are the variables that are a node's own, in the order of function.newScope.
+const scopeNames = "node, context, flow, global, env"
+
+// compile turns code into a program whose value is a function of the scope,
+// which returns a function of params. The code starts on the program's second line.
+func compile(name, params, code string) (*goja.Program, error) {
+	kind := "function"
+	if strings.Contains(code, "await") { // without it, a promise for each message would be waste
+		kind = "async function"
+	}
+	source := fmt.Sprintf("(function(%s) { return %s(%s) {\n%s\n}})", scopeNames, kind, params, code)
+	// A source map comment would make the parser read a file.
+	tree, err := parser.ParseFile(nil, name, source, 0, parser.WithDisableSourceMaps)
+	var program *goja.Program
+	if err == nil {
+		program, err = goja.CompileAST(tree, false)
+	}
+	if err != nil {
+		return nil, syntaxError(name, strings.Split(code, "\n"), err)
+	}
+	return program, nil
+}
+
+func syntaxError(name string, lines []string, err error) error {
+	line, reason := 0, err.Error()
+	if list, ok := errors.AsType[parser.ErrorList](err); ok {
+		line, reason = list[0].File.Position(list[0].Offset).Line-1, list[0].Message
+	} else if late, ok := errors.AsType[*goja.CompilerSyntaxError](err); ok && late.File != nil {
+		line, reason = late.File.Position(late.Offset).Line-1, late.Message
+	}
+	if line > len(lines) {
+		return fmt.Errorf("%s has a syntax error at its end, line %d: a bracket or quote is missing or one too many", name, len(lines))
+	}
+	line = max(line, 1)
+	return fmt.Errorf("%s has a syntax error in line %d: %s: %.80s", name, line, reason, strings.TrimSpace(lines[line-1]))
+}
+
+// thrown is an error that the code threw, with the text that Node-RED gives it.
+type thrown struct {
+	text, part   string
+	line, column int
+}
+
+func (t *thrown) Error() string { return t.text }
+
+var (
+	userFrame       = regexp.MustCompile(`(On Message|On Start|On Stop):(\d+):(\d+)`)
+	missingProperty = regexp.MustCompile(`^TypeError: Cannot read property ('.*') of (undefined|null)`)
+)
+
+// errorOf describes a thrown value. It may run code, so it belongs in a turn.
+func (e *engine) errorOf(v goja.Value) error {
+	o, isObject := v.(*goja.Object)
+	if !isObject || o.ClassName() != "Error" {
+		return &thrown{text: e.text(v)}
+	}
+	t := &thrown{text: missingProperty.ReplaceAllString(o.String(), "TypeError: Cannot read properties of $2 (reading $1)")}
+	if at := userFrame.FindStringSubmatch(e.text(o.Get("stack"))); at != nil {
+		t.part = at[1]
+		t.line, _ = strconv.Atoi(at[2])
+		t.column, _ = strconv.Atoi(at[3])
+		t.line--
+	}
+	if strings.HasPrefix(t.text, "ReferenceError") {
+		t.text = fmt.Sprintf("ReferenceError: %s (line %d, col %d)", t.text, t.line, t.column)
+	}
+	return t
+}

@@ -1,0 +1,231 @@
+package function
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/parqflow/parqflow/flow"
+	"github.com/parqflow/parqflow/flow/flowtest"
+	"github.com/parqflow/parqflow/flow/value"
+)
+
+// flowOf wires a function between "in" and "out", which counts as a file. Properties come as name, value.
+func flowOf(code string, properties ...any) string {
+	n := value.NewObject(append([]any{"id", "f", "type", "function", "func", code, "wires", value.Raw(`[["out"]]`)}, properties...)...)
+	return fmt.Sprintf(`[{"id":"in","type":"test in","wires":[["f"]]}, %s, {"id":"out","type":"test out","stores":true}]`, value.Text(n))
+}
+
+func send(t *testing.T, f *flowtest.Flow, msg any) {
+	t.Helper()
+	if err := f.Send("in", msg); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func expectError(t *testing.T, err error, want string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("got the error %v, want %q", err, want)
+	}
+}
+
+func expectPayload(t *testing.T, f *flowtest.Flow, want string) {
+	t.Helper()
+	if got := string(value.Encoder{KeepFloats: true}.Append(nil, f.Next("out").Payload())); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+type countedLazy struct{ parses *atomic.Int32 }
+
+func (c countedLazy) Value() any                   { c.parses.Add(1); return []any{} }
+func (c countedLazy) AppendJSON(dst []byte) []byte { return append(dst, "[]"...) }
+
+func TestPayloadThatIsNotReadIsNotParsed(t *testing.T) {
+	for _, code := range []string{
+		`msg.filename = "a.parquet"; return msg`,
+		`const copy = RED.util.cloneMessage(msg); copy.filename = "a.parquet"; node.send(copy)`,
+		`await null; if ("payload" in msg) msg.filename = "a.parquet"; return [[msg]]`,
+	} {
+		f, payload := flowtest.Start(t, flowOf(code)), countedLazy{new(atomic.Int32)}
+		send(t, f, value.NewObject("payload", payload))
+		if m := f.Expect("out", `{"filename":"a.parquet"}`); m.Payload() != any(payload) || payload.parses.Load() != 0 {
+			t.Errorf("%s: the payload became %T after %d parses", code, m.Payload(), payload.parses.Load())
+		}
+	}
+}
+
+func TestIntegersThatAreOnlyCopiedStayExact(t *testing.T) {
+	const rows = `[{"t":1783922400123456789},{"t":1783922400123456790},{"t":-1783922400123456789},` +
+		`{"t":9223372036854775807},{"t":9223372036854775806},{"t":18446744073709551615},{"t":18446744073709551614}]`
+	for _, code := range []string{
+		`msg.payload.length; return msg`,
+		`return {payload: msg.payload.map((r) => ({t: r.t}))}`,
+		`return {payload: msg.payload.map((r) => ({...r}))}`,
+		`return {payload: msg.payload.map(({t}) => [t]).flat().map((t) => Object.fromEntries([["t", t]]))}`,
+		`return {payload: msg.payload.map((r) => { flow.set("t", r.t); return {t: flow.get("t")} })}`,
+		`return {payload: JSON.parse(msg.text)}`,
+	} {
+		f := flowtest.Start(t, flowOf(code))
+		send(t, f, value.NewObject("payload", value.Raw(rows), "text", rows))
+		expectPayload(t, f, rows)
+	}
+}
+
+func TestLargeIntegersAreNumbers(t *testing.T) {
+	f := flowtest.Start(t, flowOf(`const [a, b, max] = msg.payload;
+		return {payload: [typeof a, Math.floor(a / 1e6), b - a, a < b, "" + a, JSON.stringify(b), a + a + a + a + a + a > 1e19, max + 1 > 0, BigInt(a) + 1n]}`))
+	send(t, f, value.NewObject("payload", []any{int64(1783922400123456789), int64(1783922400123456790), int64(math.MaxInt64)}))
+	expectPayload(t, f, `["number",1783922400123,1,true,"1783922400123456789","1783922400123456790",true,true,1783922400123456790]`)
+}
+
+func TestFloatsThatAreNotReadStayFloats(t *testing.T) {
+	f := flowtest.Start(t, flowOf(`msg.payload.b = 1.5 * 2; return msg`))
+	send(t, f, `{"payload":{"a":20.0}}`)
+	expectPayload(t, f, `{"a":20.0,"b":3}`)
+}
+
+func TestFailureEndsOnlyItsMessage(t *testing.T) {
+	for code, want := range map[string]string{
+		`while (true) {}`: "timed out after 100ms",
+		`for (;;) try { for (;;); } catch (e) {} finally {}`:     "timed out",
+		`await null; for (;;);`:                                  "timed out",
+		`setTimeout(() => { for (;;); })`:                        "timed out",
+		`(function again() { Promise.resolve().then(again) })()`: "timed out",
+		`return {get payload() { for (;;); }}`:                   "timed out",
+		`throw {get a() { for (;;); }}`:                          "timed out",
+		`(function down() { down() })()`:                         "Maximum call stack size exceeded",
+		`throw new Error("boom")`:                                "Error: boom",
+		`throw null`:                                             "null",
+		`Promise.reject(new Error("forgotten")); return msg`:     "forgotten",
+		`setTimeout(async () => { throw "in a timer" })`:         "in a timer",
+		`await new Promise(() => {})`:                            "a promise that nothing resolves",
+		`msg.self = msg; return msg`:                             "contains itself",
+		`return {payload: new Array(2 ** 31)}`:                   "too long",
+		`return "text"`:                                          "type string",
+		`node.send([[Buffer.from("a")]])`:                        "type buffer",
+		`node.error("refused", msg)`:                             "refused",
+		`require("fs")`:                                          "require is not defined (line 1",
+	} {
+		t.Run(code, func(t *testing.T) {
+			t.Parallel()
+			f := flowtest.Start(t, flowOf("if (msg.bad) { "+code+" } else return {payload: 'fine'}", "timeout", "0.1"))
+			expectError(t, f.Send("in", `{"bad":true}`), want)
+			f.Take("out")
+			send(t, f, `{}`)
+			expectPayload(t, f, `"fine"`)
+		})
+	}
+}
+
+func TestCodeReachesNothingOutside(t *testing.T) {
+	sourceMap := filepath.Join(t.TempDir(), "not-a-map")
+	if err := os.WriteFile(sourceMap, []byte("reading this as a source map would fail"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	comment := "//# sourceMappingURL=" + filepath.ToSlash(sourceMap)
+	f := flowtest.Start(t, flowOf(fmt.Sprintf(`eval(%q);
+		let error; try { flow.get("a b") } catch (e) { error = e }
+		return {payload: [typeof require, typeof process, typeof fetch, typeof host, Function("return typeof process")(), Object.keys(error)]}
+		%s`, comment, comment)))
+	send(t, f, `{}`)
+	expectPayload(t, f, `["undefined","undefined","undefined","undefined","undefined",[]]`)
+}
+
+func TestCheckGivesTheLineOfASyntaxError(t *testing.T) {
+	for flows, want := range map[string]string{
+		flowOf("let a = 1;\nlet b = = 2;\nreturn msg;"): "On Message has a syntax error in line 2: Unexpected token =: let b = = 2;",
+		flowOf("let a;\n\nlet a;"):                      "line 3: Identifier 'a' has already been declared",
+		flowOf("if (msg) {\nreturn msg;"):               "at its end, line 2",
+		flowOf("", "initialize", "\n\n\nfoo(;"):         "On Start has a syntax error in line 4",
+		flowOf("", "finalize", "'open"):                 "On Stop has a syntax error in line 1",
+	} {
+		report := flow.Check([]byte(flows))
+		if got := fmt.Sprint(report.Findings); report.Count(flow.SeverityError) != 1 || !strings.Contains(got, want) {
+			t.Errorf("got %s, want the error %q", got, want)
+		}
+	}
+}
+
+func TestModulesAreUnsupported(t *testing.T) {
+	f := flowtest.Start(t, flowOf("return msg", "libs", value.Raw(`[{"var":"fs","module":"fs"}]`)))
+	expectError(t, f.Send("in", `{}`), `imports the module "fs"`)
+}
+
+func TestOnStartFailureFailsMessages(t *testing.T) {
+	for _, code := range []string{`throw "no config"`, `await new Promise((go) => setTimeout(go, 20)); throw "no config"`} {
+		f := flowtest.Start(t, flowOf("return msg", "initialize", code))
+		expectError(t, f.Send("in", `{}`), "On Start failed: no config")
+		expectError(t, f.Send("in", `{}`), "On Start failed: no config")
+	}
+}
+
+func TestOnStartSendsAndOnStopRuns(t *testing.T) {
+	flows := flowOf("", "initialize", `node.send({payload: context.get("stops") || 0})`, "finalize", `context.set("stops", (context.get("stops") || 0) + 1)`)
+	f := flowtest.Start(t, flows)
+	expectPayload(t, f, "0")
+	f.Redeploy(flows + " ")
+	expectPayload(t, f, "1")
+}
+
+func TestTimersHoldTheOutcome(t *testing.T) {
+	for _, code := range []string{
+		`setTimeout(() => node.send(msg), 30)`,
+		`const t = setInterval(() => { clearInterval(t); setTimeout(node.send, 10, msg) }, 10)`,
+		`(async () => { for (const ms of [10, 10]) await new Promise((go) => setTimeout(go, ms)); node.send(msg) })()`,
+	} {
+		f := flowtest.Start(t, flowOf(code))
+		send(t, f, `{}`)
+		if len(f.Take("out")) != 1 {
+			t.Errorf("%s: the outcome settled before the message was sent", code)
+		}
+	}
+}
+
+func TestDoneAndClearingEndTheWait(t *testing.T) {
+	f := flowtest.Start(t, flowOf(`clearTimeout(context.get("t")); context.set("t", setTimeout(() => {}, 3600e3)); if (msg.done) node.done()`))
+	first := f.Emit("in", `{}`)
+	send(t, f, `{"done":true}`)
+	if err := f.Wait(first); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestStopSendsWhatTimersHoldButRaisesNoAlarm(t *testing.T) {
+	f := flowtest.Start(t, flowOf(`if (msg.alarm) node.send({payload: "seen"});
+		setTimeout(() => node.send({payload: msg.alarm ? "alarm" : "delayed"}), 3600e3);
+		setInterval(() => {}, 1000)`))
+	f.Accept("in", `{}`)
+	f.Accept("in", `{"alarm":true}`)
+	expectPayload(t, f, `"seen"`)
+	f.Restart()
+	expectPayload(t, f, `"delayed"`)
+	if f.Stop(); len(f.Take("out")) != 0 {
+		t.Error("an alarm went off, or a message was replayed")
+	}
+}
+
+func BenchmarkMapRows(b *testing.B) {
+	row := `{"_time":"2026-07-13T06:00:00Z","section":"Vat 1","TempPV":71.25,"count":123456,"ok":true},`
+	rows := value.Raw("[" + strings.Repeat(row, 9999) + "{}]")
+	f := flowtest.Start(b, strings.Replace(flowOf(`msg.payload = msg.payload.map((r) => ({time: r._time, vat: r.section, f: r.TempPV * 1.8 + 32, n: r.count})); return msg`), `["out"]`, "[]", 1))
+	for b.Loop() {
+		if err := f.Send("in", value.NewObject("payload", rows)); err != nil {
+			b.Fatal(err)
+		}
+	}
+}
+
+func BenchmarkSmallMessage(b *testing.B) {
+	f := flowtest.Start(b, strings.Replace(flowOf(`msg.payload = {f: msg.payload.c * 1.8 + 32}; return msg`), `["out"]`, "[]", 1))
+	for b.Loop() {
+		if err := f.Send("in", value.NewObject("payload", value.Raw(`{"c":21.5}`))); err != nil {
+			b.Fatal(err)
+		}
+	}
+}

@@ -1,0 +1,107 @@
+package function
+
+import (
+	"embed"
+	"log/slog"
+	"math"
+
+	"github.com/dop251/goja"
+
+	"github.com/parqflow/parqflow/flow/value"
+)
+
+// Each library is the body of a function of host, and returns its exports.
+//
+//go:embed js/*.js
+var librarySources embed.FS
+
+// libraryGlobals names the library behind each global that is loaded when code first uses it.
+var libraryGlobals = map[string]string{
+	"Buffer": "buffer", "Intl": "intl", "URL": "url", "URLSearchParams": "url", "util": "util", "promisify": "util",
+}
+
+func (e *engine) library(name string) *goja.Object {
+	if e.libraries[name] == nil {
+		source := must(librarySources.ReadFile("js/" + name + ".js"))
+		body := must(e.vm.RunScript(name, `(function(host) { "use strict"; `+string(source)+"})"))
+		e.libraries[name] = e.call(e.callable(body), e.newHost()).ToObject(e.vm)
+		if name == "buffer" {
+			e.bufferPrototype = e.libraries[name].Get("prototype").ToObject(e.vm)
+		}
+	}
+	return e.libraries[name]
+}
+
+// newGlobals returns a global object, so that a variable which one node does not declare stays its own.
+func (e *engine) newGlobals() *goja.Object {
+	globals := e.vm.CreateObject(e.builtins)
+	e.define(globals, "globalThis", globals)
+	return globals
+}
+
+func (e *engine) addGlobals() {
+	for name, library := range libraryGlobals {
+		load := e.native(func(goja.FunctionCall) goja.Value { return e.library(library).Get(name) })
+		replace := e.native(func(call goja.FunctionCall) goja.Value {
+			e.define(e.vm.GlobalObject(), name, call.Argument(0))
+			return nil
+		})
+		e.check(e.builtins.DefineAccessorProperty(name, load, replace, goja.FLAG_TRUE, goja.FLAG_FALSE))
+	}
+	info := e.logger(slog.LevelInfo, math.MaxInt)
+	e.define(e.builtins, "console", e.addMethods(e.vm.NewObject(), map[string]method{
+		"log": info, "info": info, "dir": info, "table": info, "debug": e.logger(slog.LevelDebug, math.MaxInt),
+		"warn": e.logger(slog.LevelWarn, math.MaxInt), "error": e.logger(slog.LevelError, math.MaxInt),
+	}))
+	e.addTimers()
+	e.addRED()
+	e.addLocaleMethods()
+	e.replaceMethod("JSON", "parse", e.parseJSON)
+	for _, name := range []string{"freeze", "seal", "preventExtensions"} {
+		e.replaceMethod("Object", name, keepThawed)
+	}
+}
+
+// replaceMethod puts first before a built-in method, which runs if first returns nil.
+func (e *engine) replaceMethod(owner, name string, first method) {
+	o := e.builtins.Get(owner).ToObject(e.vm)
+	original := e.callable(o.Get(name))
+	e.define(o, name, e.native(func(call goja.FunctionCall) goja.Value {
+		if result := first(call); result != nil {
+			return result
+		}
+		return must(original(call.This, call.Arguments...))
+	}))
+}
+
+// parseJSON keeps integers exact, and is faster than the built-in one.
+func (e *engine) parseJSON(call goja.FunctionCall) goja.Value {
+	if len(call.Arguments) != 1 {
+		return nil
+	}
+	v, err := value.Parse([]byte(call.Argument(0).String()))
+	if err != nil {
+		panic(e.construct("SyntaxError", e.vm.ToValue(err.Error())))
+	}
+	return e.toJS(v)
+}
+
+// keepThawed lets code go on that freezes a part of a message, which goja cannot do.
+func keepThawed(call goja.FunctionCall) goja.Value {
+	if o, ok := call.Argument(0).(*goja.Object); ok && o.ExportType() == objectType {
+		return o
+	}
+	return nil
+}
+
+func (e *engine) addLocaleMethods() {
+	for _, m := range [][3]string{
+		{"Date", "toLocaleString", "dateTimeText"}, {"Date", "toLocaleDateString", "dateText"},
+		{"Date", "toLocaleTimeString", "timeText"}, {"Number", "toLocaleString", "numberText"},
+	} {
+		prototype := e.builtins.Get(m[0]).ToObject(e.vm).Get("prototype").ToObject(e.vm)
+		e.define(prototype, m[1], e.native(func(call goja.FunctionCall) goja.Value {
+			return e.callMethod(e.library("intl"), m[2], call.This, call.Argument(0), call.Argument(1))
+		}))
+	}
+}
