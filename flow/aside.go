@@ -20,6 +20,7 @@ type Reject struct {
 	Topic, Filename string
 	// Payload is a string or buffer as it is, and anything else as JSON.
 	Payload []byte
+	IsJSON  bool
 }
 
 // Resend gives a message that was set aside to the node where it failed, and returns the outcome.
@@ -54,8 +55,9 @@ func (rt *Runtime) setAside(m *Msg, reason error) {
 	}
 	reject := Reject{
 		NodeID: m.node.id, Node: m.node.String(), Reason: reason.Error(), Received: m.Received(),
-		Topic: m.Text("topic"), Filename: m.Text("filename"), Payload: m.rejectedPayload(),
+		Topic: m.Text("topic"), Filename: m.Text("filename"),
 	}
+	reject.Payload, reject.IsJSON = m.rejectedPayload()
 	a := &rt.asides
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -66,19 +68,19 @@ func (rt *Runtime) setAside(m *Msg, reason error) {
 	}
 }
 
-func (m *Msg) rejectedPayload() []byte {
+func (m *Msg) rejectedPayload() (data []byte, isJSON bool) {
 	switch payload := m.Payload().(type) {
 	case nil:
 		if m.unpacking() {
-			return m.roots[0].data
+			return m.roots[0].data, false
 		}
-		return value.AppendJSON(nil, m.Object)
+		return value.AppendJSON(nil, m.Object), true
 	case []byte:
-		return payload
+		return payload, false
 	case string:
-		return []byte(payload)
+		return []byte(payload), false
 	default:
-		return value.Encoder{KeepFloats: true}.Append(nil, payload)
+		return value.Encoder{KeepFloats: true}.Append(nil, payload), true
 	}
 }
 

@@ -111,6 +111,11 @@ func (rt *Runtime) Close() error {
 	})
 }
 
+// Release has the nodes send on what they hold, so that the sources that wait for it get their outcomes.
+func (rt *Runtime) Release() {
+	rt.loop.call(func() { rt.graph.Load().release() })
+}
+
 // Abort ends the runtime as a kill would: nothing is released, drained or saved.
 func (rt *Runtime) Abort() {
 	_ = rt.stop(func(g *graph) error {
