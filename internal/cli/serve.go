@@ -77,7 +77,7 @@ func (c *serveCommand) Run(ctx context.Context, console *Console) (err error) {
 		return err
 	}
 	log.Info("serving", "url", server.URL(), "data", files.Dir())
-	return serveUntilStopped(ctx, server, runtime)
+	return serveUntilStopped(ctx, server)
 }
 
 // loadFlows returns the flows to run and the file that a deploy saves to. Changes to the built-in flow
@@ -129,14 +129,15 @@ func setAsideIn(files *store.Store) func([]flow.Reject) error {
 	}
 }
 
-func serveUntilStopped(ctx context.Context, server *web.Server, runtime *flow.Runtime) error {
-	var helpers sync.WaitGroup
-	defer helpers.Wait()
+func serveUntilStopped(ctx context.Context, server *web.Server) error {
+	var background sync.WaitGroup
+	defer background.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	served := make(chan error, 1)
-	helpers.Go(func() { runtime.Follow(ctx) })
-	helpers.Go(func() { served <- server.Serve(ctx) })
+	background.Go(func() { server.Runtime.Follow(ctx) })
+	background.Go(func() { server.Store.Sweep(ctx) })
+	background.Go(func() { served <- server.Serve(ctx) })
 	select {
 	case err := <-served:
 		return err
@@ -148,7 +149,7 @@ func serveUntilStopped(ctx context.Context, server *web.Server, runtime *flow.Ru
 		case err := <-served:
 			return err
 		case <-time.After(releaseEvery):
-			runtime.Release()
+			server.Runtime.Release()
 		}
 	}
 }
