@@ -1,0 +1,153 @@
+package influx
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	influxdb2 "github.com/influxdata/influxdb-client-go/v2"
+	influxhttp "github.com/influxdata/influxdb-client-go/v2/api/http"
+	influxdb1 "github.com/influxdata/influxdb1-client/v2"
+
+	"github.com/parqflow/parqflow/internal/testbed"
+)
+
+// expectStored compares a dataset's rows, as JSON with sorted keys.
+func expectStored(t *testing.T, server *testbed.Bed, target string, want ...string) {
+	t.Helper()
+	var got []string
+	for _, row := range server.Rows(target) {
+		text, err := json.Marshal(row)
+		must(t, err)
+		got = append(got, string(text))
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("%s has\n%s\nwant\n%s", target, strings.Join(got, "\n"), strings.Join(want, "\n"))
+	}
+}
+
+func parquetFiles(t *testing.T, dir string) (names []string) {
+	must(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, _ fs.DirEntry, err error) error {
+		if strings.HasSuffix(name, ".parquet") {
+			names = append(names, name)
+		}
+		return err
+	}))
+	return names
+}
+
+var midnight = time.Date(2026, 7, 14, 0, 0, 0, 0, time.UTC)
+
+func TestInfluxDataClientsWrite(t *testing.T) {
+	t.Parallel()
+	const token = "listener-test-token"
+	server := testbed.Start(t, testbed.Config{Env: []string{"PARQFLOW_TOKEN=" + token}})
+
+	one, err := influxdb1.NewHTTPClient(influxdb1.HTTPConfig{Addr: server.URL, Username: "telegraf", Password: token, WriteEncoding: influxdb1.GzipEncoding})
+	must(t, err)
+	defer one.Close()
+	if _, version, err := one.Ping(0); err != nil || version == "" {
+		t.Errorf("ping: %q, %v", version, err)
+	}
+	created, err := one.Query(influxdb1.NewQuery(`CREATE DATABASE "plant"`, "", ""))
+	must(t, err)
+	must(t, created.Error())
+	batch, _ := influxdb1.NewBatchPoints(influxdb1.BatchPointsConfig{Database: "plant", Precision: "s"})
+	point, _ := influxdb1.NewPoint("vat", map[string]string{"section": "01"}, map[string]any{"temp": 37.0}, midnight.Add(-time.Second))
+	batch.AddPoint(point)
+	must(t, one.Write(batch))
+
+	two := influxdb2.NewClientWithOptions(server.URL, token, influxdb2.DefaultOptions().SetUseGZip(true).SetPrecision(time.Millisecond))
+	defer two.Close()
+	if up, err := two.Ping(t.Context()); !up {
+		t.Errorf("ping: %v", err)
+	}
+	if health, err := two.Health(t.Context()); err != nil || health.Status != "pass" {
+		t.Errorf("health: %v, %v", health, err)
+	}
+	writer := two.WriteAPIBlocking("any", "plant/autogen")
+	must(t, writer.WritePoint(t.Context(),
+		influxdb2.NewPoint("vat", map[string]string{"section": "01"}, map[string]any{"rpm": 120}, midnight.Add(-time.Second)),
+		influxdb2.NewPoint("vat", map[string]string{"section": "01"}, map[string]any{"temp": 38.0}, midnight)))
+	refused, ok := errors.AsType[*influxhttp.Error](writer.WriteRecord(t.Context(), "vat temp="))
+	if !ok || refused.StatusCode != http.StatusBadRequest || refused.Code != "invalid" || !strings.Contains(refused.Message, "unable to parse 'vat temp='") {
+		t.Errorf("a bad line gave %+v", refused)
+	}
+
+	if got := parquetFiles(t, server.Data); !slices.Equal(got, []string{"plant/date=2026-07-13/vat.parquet", "plant/date=2026-07-14/vat.parquet"}) {
+		t.Errorf("the files are %v", got)
+	}
+	reply := server.Expect(http.StatusOK, http.MethodGet, "/data/plant/vat.parquet?format=csv", "", "Authorization", "Bearer "+token)
+	const want = "time,series,section,temp,rpm\n2026-07-13T23:59:59Z,section=01,01,37,120\n2026-07-14T00:00:00Z,section=01,01,38,\n"
+	if got := strings.ReplaceAll(string(reply.Body), "\r", ""); got != want {
+		t.Errorf("the rows are\n%s", got)
+	}
+}
+
+func TestListener(t *testing.T) {
+	t.Parallel()
+	server := testbed.Start(t, testbed.Config{})
+	write := func(t *testing.T, status int, target, lines, want string) {
+		t.Helper()
+		reply := server.Send(http.MethodPost, target, lines, "Content-Type", "application/x-www-form-urlencoded")
+		if reply.Status != status || !strings.Contains(string(reply.Body), want) {
+			t.Errorf("%s %q: got %s, want %d with %s", target, lines, reply, status, want)
+		}
+	}
+
+	t.Run("a later tag makes another series", func(t *testing.T) {
+		write(t, 204, "/write?db=tags&precision=s", "m v=1 0\nm,a=1 v=2 0", "")
+		write(t, 204, "/api/v3/write_lp?db=tags&precision=second", "m,b=2,a=1 v=3 0\nm,a=1,b=2 v=4 0\nm v=1 0", "")
+		const at = `"time":"1970-01-01T00:00:00Z"`
+		expectStored(t, server, "tags/m.parquet", `{"a":null,"b":null,"series":"",`+at+`,"v":1}`,
+			`{"a":"1","b":null,"series":"a=1",`+at+`,"v":2}`, `{"a":"1","b":"2","series":"a=1,b=2",`+at+`,"v":4}`)
+	})
+	t.Run("the Telegraf sample", func(t *testing.T) {
+		sample, err := os.ReadFile("../../schema/influx/testdata/telegraf.lp")
+		must(t, err)
+		write(t, 204, "/api/v2/write?bucket=sample&org=any", string(sample), "")
+		rows := server.Rows("sample/vat.parquet")
+		if got := fmt.Sprint(len(rows), rows[1]["time"], rows[1]["temp"], rows[1]["ph"]); got != "42025-03-04T08:00:00.000000002Z37.256.8" {
+			t.Errorf("the rows are %v", rows)
+		}
+	})
+	t.Run("good lines outlive bad ones", func(t *testing.T) {
+		write(t, 400, "/write?db=bad", "m v=1 1000\nm v\n", `{"error":"partial write: unable to parse 'm v': invalid field format (line 2) dropped=1"}`)
+		write(t, 400, "/write?db=bad", `m v="high" 2000`, "partial write: field type conflict")
+		write(t, 422, "/api/v2/write?bucket=bad", "m v=\"low\" 3000\nm v=2 4000", "dropped=1")
+		if rows := server.Rows("bad/m.parquet"); len(rows) != 2 {
+			t.Errorf("the rows are %v", rows)
+		}
+		if kept := server.Run("rejected", "list"); !strings.Contains(kept, "high") || !strings.Contains(kept, "low") {
+			t.Errorf("the rejected rows are %s", kept)
+		}
+	})
+	t.Run("bad requests", func(t *testing.T) {
+		write(t, 400, "/write", "m v=1", `{"error":"database is required"}`)
+		write(t, 400, "/api/v2/write?org=a", "m v=1", `"code":"invalid"`)
+		write(t, 400, "/write?db=none&precision=days", "m v=1", "invalid precision")
+		write(t, 400, "/write?db=none", strings.Repeat("m", 300)+" v=1", "too long")
+		write(t, 400, "/query", "q=SELECT+1", "runs no queries")
+		write(t, 204, "/write?db=none", "# nothing\n", "")
+		server.Expect(http.StatusBadRequest, http.MethodPost, "/write?db=none", "m v=1", "Content-Encoding", "gzip")
+		if _, err := os.Stat(filepath.Join(server.Data, "none")); err == nil {
+			t.Error("a folder was made")
+		}
+	})
+	t.Run("names stay names", func(t *testing.T) {
+		before := len(parquetFiles(t, server.Data))
+		write(t, 204, "/write?db=..&rp=.parqflow", "../../m v=1 0\ndate=1/{now} v=1 0\n", "")
+		files := parquetFiles(t, server.Data)
+		if len(files) != before+2 || len(parquetFiles(t, server.Home)) != len(files) {
+			t.Errorf("the files are %v", parquetFiles(t, server.Home))
+		}
+	})
+}
