@@ -77,8 +77,8 @@ func TestAFileIsReportedOnceItHasBeenQuiet(t *testing.T) {
 }
 
 func TestAFileThatIsStillOpenWaits(t *testing.T) {
-	if runtime.GOOS != "linux" {
-		t.Skip("only Linux tells")
+	if runtime.GOOS != "linux" && runtime.GOOS != "windows" {
+		t.Skip("this system does not tell")
 	}
 	f := newFolder(t, Config{Names: []string{"."}, Settle: time.Hour})
 	file, err := os.Create(filepath.Join(f.root, "slow.csv"))

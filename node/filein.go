@@ -1,0 +1,248 @@
+package node
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/parqflow/parqflow/flow"
+	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/schema"
+)
+
+func init() {
+	flow.Register(flow.Spec{
+		Type: "file in", Category: "storage", Inputs: 1, Outputs: 1,
+		Help: "Reads a file into `msg.payload`.\n\n" +
+			"The format `utf8` gives text, blank gives a buffer, `lines` a message for each line, and `stream` one for each 64 KiB. " +
+			"`rows` gives the rows of a CSV, XLSX, JSON or line-protocol file: a `parquet file` node then streams it, whatever its size.",
+	}, newFileReader)
+}
+
+type fileInConfig struct {
+	plainFileConfig
+	Format    string `flow:"format" label:"Format" choices:"utf8,,lines,stream,rows"`
+	AllProps  bool   `flow:"allProps" label:"Copy all properties" help:"Into each line or piece. Otherwise they get only topic and filename."`
+	SendError bool   `flow:"sendError" label:"Send errors on" help:"A failure also sends the message, with error and without payload." default:"true"`
+}
+
+const (
+	// maxWholeFile bounds a file, or a line, that becomes one payload.
+	maxWholeFile = 256 << 20
+	streamPiece  = 64 << 10
+)
+
+type fileReader struct {
+	plainFile
+	config *fileInConfig
+	codec  textCodec
+	// running ends when the node closes.
+	running context.Context
+	stop    context.CancelFunc
+}
+
+func newFileReader(n *flow.Node, c *fileInConfig) (r *fileReader, err error) {
+	r = &fileReader{config: c}
+	if r.plainFile, err = newPlainFile(n, &c.plainFileConfig); err != nil {
+		return nil, err
+	}
+	r.running, r.stop = context.WithCancel(context.Background())
+	r.codec, err = textCodecNamed(c.Encoding)
+	return r, err
+}
+
+func (r *fileReader) Close() error {
+	r.stop()
+	return nil
+}
+
+func (r *fileReader) Input(m *flow.Msg) error {
+	name, err := r.nameFor(m)
+	if err != nil {
+		return err
+	}
+	r.node.Offload(m, func() {
+		err := r.read(m, name)
+		if err != nil {
+			err = r.failed(m, name, err)
+		}
+		m.Done(err)
+	})
+	return nil
+}
+
+// failed gives the outcome. With sendError, the nodes after this one decide it.
+func (r *fileReader) failed(m *flow.Msg, name string, cause error) error {
+	err := fileFailure(name, cause)
+	if !r.config.SendError {
+		return err
+	}
+	r.node.Report(m.Object, err)
+	details := value.NewObject("message", err.Error(), "path", name)
+	if errors.Is(cause, fs.ErrNotExist) {
+		details.Set("code", "ENOENT")
+	}
+	m.Delete("payload")
+	m.Set("error", details)
+	r.node.Send(m)
+	return nil
+}
+
+func (r *fileReader) read(m *flow.Msg, name string) error {
+	path, err := r.store.Resolve(name)
+	if err != nil {
+		return err
+	}
+	file, size, err := openRegular(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	var payload any
+	switch {
+	case r.config.Format == "lines":
+		return r.sendLines(m, file)
+	case r.config.Format == "stream":
+		return r.sendPieces(m, file, size)
+	case r.config.Format == "rows":
+		payload = &fileRows{path, schema.Origin{Name: name, Received: m.Received()}}
+	case size > maxWholeFile:
+		return fmt.Errorf("it is larger than %d MiB; use the format rows, lines or stream", maxWholeFile>>20)
+	case r.config.Format == "utf8":
+		var text []byte
+		text, err = io.ReadAll(r.codec.decode(io.LimitReader(file, maxWholeFile)))
+		payload = string(text)
+	default:
+		payload, err = io.ReadAll(io.LimitReader(file, maxWholeFile))
+	}
+	if err == nil {
+		m.Set("payload", payload)
+		r.node.Send(m)
+	}
+	return err
+}
+
+// openRegular looks before it opens, since opening a pipe would wait for ever.
+func openRegular(path string) (*os.File, int64, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, 0, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, 0, errors.New("it is not a plain file")
+	}
+	file, err := os.Open(path)
+	return file, info.Size(), err
+}
+
+// sendLines ends, as Node-RED does, with what follows the last line end, even if that is nothing.
+func (r *fileReader) sendLines(m *flow.Msg, file io.Reader) error {
+	lines := bufio.NewScanner(r.codec.decode(file))
+	lines.Buffer(nil, maxWholeFile)
+	last := false
+	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+		if end := bytes.IndexByte(data, '\n'); end >= 0 {
+			return end + 1, data[:end], nil
+		}
+		if last = atEOF && lines.Err() == nil; last {
+			return 0, append([]byte{}, data...), bufio.ErrFinalToken
+		}
+		return 0, nil, nil
+	})
+	for index := 0; lines.Scan(); index++ {
+		if err := r.sendPart(m, lines.Text(), index, last); err != nil {
+			return err
+		}
+	}
+	return lines.Err()
+}
+
+func (r *fileReader) sendPieces(m *flow.Msg, file io.Reader, size int64) error {
+	for index := 0; size > 0; index++ {
+		piece := make([]byte, min(size, streamPiece))
+		if _, err := io.ReadFull(file, piece); err != nil {
+			return err
+		}
+		size -= int64(len(piece))
+		if err := r.sendPart(m, piece, index, size == 0); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *fileReader) sendPart(m *flow.Msg, payload any, index int, last bool) error {
+	properties := value.NewObject()
+	for key, v := range m.All() {
+		if r.config.AllProps || key == "topic" || key == "filename" {
+			properties.Set(key, value.Clone(v))
+		}
+	}
+	parts := value.NewObject("index", index, "ch", "", "type", "buffer", "id", m.Text("_msgid"))
+	if r.config.Format == "lines" {
+		parts.Set("ch", "\n")
+		parts.Set("type", "string")
+	}
+	if last {
+		parts.Set("count", index+1)
+	}
+	properties.Set("payload", payload)
+	properties.Set("parts", parts)
+	r.node.Send(m.Derive(properties))
+	// Reading keeps step with the loop, so that a large file does not pile up in its queue.
+	const stride = 256
+	if index%stride == stride-1 && !onLoop(r.running, r.node, func() {}) {
+		return flow.ErrStopped
+	}
+	return nil
+}
+
+// fileRows is the rows of a file that has not been read yet.
+type fileRows struct {
+	path   string
+	origin schema.Origin
+}
+
+// Rows streams the file.
+func (f *fileRows) Rows(o *schema.Options) (schema.Source, error) {
+	file, size, err := openRegular(f.path)
+	if err != nil {
+		return nil, schema.Errorf(schema.ErrUnusable, "%w", fileFailure(f.origin.Name, err))
+	}
+	source, err := schema.Open(file, size, f.origin, o)
+	if err != nil {
+		_ = file.Close()
+		return nil, fileFailure(f.origin.Name, err)
+	}
+	return fileSource{source, file}, nil
+}
+
+type fileSource struct {
+	schema.Source
+	file *os.File
+}
+
+func (s fileSource) Close() error {
+	if decoder, ok := s.Source.(io.Closer); ok {
+		_ = decoder.Close()
+	}
+	return s.file.Close()
+}
+
+// Value is the rows as objects. Of a file that is too large for that, or gone, it is the name.
+func (f *fileRows) Value() any {
+	if info, err := os.Stat(f.path); err == nil && info.Size() <= schema.DefaultMaxBytes {
+		if data, err := os.ReadFile(f.path); err == nil {
+			return (&dataBody{data: data, name: f.origin.Name}).Value()
+		}
+	}
+	return f.origin.Name
+}
+
+// AppendJSON implements [value.Lazy].
+func (f *fileRows) AppendJSON(dst []byte) []byte { return value.AppendJSON(dst, f.Value()) }
