@@ -12,8 +12,8 @@ func AppendFloat(dst []byte, f float64, bits int) []byte {
 	size := math.Abs(f)
 	// A sensor's reading has few decimals. Up to 15 digits, a decimal that reads back as f is also the shortest.
 	if size < 1e9 && size != 0 && bits == 64 {
-		if millionths := uint64(size*1e6 + 0.5); float64(millionths)/1e6 == size {
-			return appendMillionths(dst, f < 0, millionths)
+		if millionths := int64(size*1e6 + 0.5); float64(millionths)/1e6 == size {
+			return appendMillionths(dst, f < 0, uint64(millionths))
 		}
 	}
 	switch {

@@ -60,7 +60,7 @@ type job struct {
 	dropped []bool
 	tables  []*dictionaryText
 	done    chan struct{}
-	text    []byte
+	room    *room
 	err     error
 }
 
@@ -86,10 +86,10 @@ func Print(ctx context.Context, out io.Writer, file *reader.File, o Options) err
 			if <-j.done; j.err != nil {
 				return j.err
 			}
-			if err := sink.write(j.text); err != nil {
+			if err := sink.write(j.room.text); err != nil {
 				return err
 			}
-			p.buffers.Put(&j.text)
+			p.rooms.Put(j.room)
 		}
 		return nil
 	})

@@ -22,8 +22,8 @@ type printer struct {
 	fields  []field
 	scalars []render.Scalar
 	// latest holds each field's current dictionary. Only the reading goroutine uses it.
-	latest  []*dictionaryText
-	buffers sync.Pool
+	latest []*dictionaryText
+	rooms  sync.Pool
 }
 
 // field is a top-level field and the text around it.
@@ -38,7 +38,7 @@ type field struct {
 func newPrinter(file *reader.File, nodes []*tree.Node, o Options) (*printer, error) {
 	p := &printer{Options: o, layout: layouts[o.Format], file: file, scalars: o.ScalarsOf(file.Root)}
 	p.latest = make([]*dictionaryText, len(nodes))
-	p.buffers.New = func() any { return new([]byte) }
+	p.rooms.New = func() any { return &room{memos: make([][]memoCell, len(nodes))} }
 	for i, node := range nodes {
 		f := field{node: node, lead: []byte{p.delimiter}}
 		if i == 0 {
@@ -77,61 +77,29 @@ func (l *layout) escapeFrom(dst []byte, start int) []byte {
 	return append(dst[:start], dst[end:]...)
 }
 
-// stride is how many bytes are copied at once for a short cell, which is faster than copying just enough.
-const stride = 48
-
-// dictionaryText is a dictionary with each value spelt once, after its field's lead.
-type dictionaryText struct {
-	of    *column.Values
-	cells func() *column.Values
-}
-
-// dictionaries returns each field's dictionary, where enough rows are to come for spelling it to pay.
-func (p *printer) dictionaries(batch reader.Batch, rows int64) []*dictionaryText {
-	texts := make([]*dictionaryText, len(p.fields))
-	for i := range p.fields {
-		f := &p.fields[i]
-		d := batch.Vectors[f.node.First].Dictionary
-		if f.spell == nil || d == nil || float64(d.Len()) > float64(rows)*p.Sample/2 {
-			continue
-		}
-		if p.latest[i] == nil || p.latest[i].of != d {
-			p.latest[i] = &dictionaryText{of: d, cells: sync.OnceValue(func() *column.Values { return f.spellAll(d) })}
-		}
-		texts[i] = p.latest[i]
-	}
-	return texts
-}
-
-func (f *field) spellAll(dictionary *column.Values) *column.Values {
-	n := dictionary.Len()
-	cells := &column.Values{Data: make([]byte, 0, n*(len(f.lead)+8)), Offsets: make([]uint32, 1, n+1)}
-	for i := range n {
-		cells.Extend(f.spell(append(cells.Data, f.lead...), dictionary.At(i)))
-	}
-	cells.Data = append(cells.Data, make([]byte, stride)...)
-	return cells
-}
-
 // cursor is a flat field's place in a batch.
 type cursor struct {
 	*field
 	column.Vector
 	cells *column.Values
+	memo  []memoCell
 	next  int
 }
 
 func (p *printer) format(j *job) {
 	defer close(j.done)
+	j.room = p.rooms.Get().(*room)
 	cursors := make([]cursor, len(p.fields))
 	for i := range cursors {
 		cursors[i] = cursor{field: &p.fields[i], Vector: j.Vectors[p.fields[i].node.First]}
-		if j.tables[i] != nil {
-			cursors[i].cells = j.tables[i].cells()
+		if c := &cursors[i]; j.tables[i] != nil {
+			c.cells = j.tables[i].cells()
+		} else if c.spell != nil && c.Dictionary == nil && c.Values.Width == 8 {
+			c.memo = j.room.memo(i, len(cursors))
 		}
 	}
 	nested := render.NewAssembler(p.scalars, j.Vectors)
-	text := (*p.buffers.Get().(*[]byte))[:0]
+	text := j.room.text[:0]
 	for row := range j.Rows {
 		start := len(text)
 		if j.dropped != nil && j.dropped[row] {
@@ -143,7 +111,7 @@ func (p *printer) format(j *job) {
 		}
 		text = append(text, p.rowEnd...)
 	}
-	if j.text = text; nested.Err != nil {
+	if j.room.text = text; nested.Err != nil {
 		j.err = fmt.Errorf("%s %w: %w", p.file.Name, reader.ErrDamaged, nested.Err)
 	}
 }
@@ -160,14 +128,17 @@ func (p *printer) appendRow(dst []byte, cursors []cursor, nested *render.Assembl
 			dst = append(dst, c.null...)
 		case c.cells != nil:
 			index := c.Indexes[c.next]
+			dst = appendCell(dst, c.cells.Data[c.cells.Offsets[index]:], int(c.cells.Offsets[index+1]-c.cells.Offsets[index]))
 			c.next++
-			from, to, n := int(c.cells.Offsets[index]), int(c.cells.Offsets[index+1]), len(dst)
-			if to-from <= stride && cap(dst)-n >= stride {
-				cell := *(*[stride]byte)(c.cells.Data[from:])
-				*(*[stride]byte)(dst[n : n+stride]) = cell
-				dst = dst[:n+to-from]
+		case c.memo != nil:
+			value := c.Values.Data[8*c.next:][:8]
+			c.next++
+			if m := slotOf(c.memo, value); m.length > 0 && m.value == [8]byte(value) {
+				dst = appendCell(dst, m.text[:], int(m.length))
 			} else {
-				dst = append(dst, c.cells.Data[from:to]...)
+				start := len(dst)
+				dst = c.spell(append(dst, c.lead...), value)
+				m.keep(value, dst[start:])
 			}
 		default:
 			dst = c.spell(append(dst, c.lead...), c.Value(c.next))

@@ -1,0 +1,90 @@
+package cat
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"sync"
+
+	"github.com/parqflow/parqflow/internal/toolbox/column"
+	"github.com/parqflow/parqflow/internal/toolbox/reader"
+)
+
+// stride is how many bytes are copied at once for a short cell, which is faster than copying just enough.
+const stride = 48
+
+// appendCell appends the first n bytes of from, which has at least stride.
+func appendCell(dst, from []byte, n int) []byte {
+	if n > stride || cap(dst)-len(dst) < stride {
+		return append(dst, from[:n]...)
+	}
+	cell := [stride]byte(from)
+	*(*[stride]byte)(dst[len(dst):cap(dst)]) = cell
+	return dst[:len(dst)+n]
+}
+
+// dictionaryText is a dictionary with each value spelt once, after its field's lead.
+type dictionaryText struct {
+	of    *column.Values
+	cells func() *column.Values
+}
+
+// dictionaries returns each field's dictionary, where enough rows are to come for spelling it to pay.
+func (p *printer) dictionaries(batch reader.Batch, rows int64) []*dictionaryText {
+	texts := make([]*dictionaryText, len(p.fields))
+	for i := range p.fields {
+		f := &p.fields[i]
+		d := batch.Vectors[f.node.First].Dictionary
+		if f.spell == nil || d == nil || float64(d.Len()) > float64(rows)*p.Sample/2 {
+			continue
+		}
+		if p.latest[i] == nil || p.latest[i].of != d {
+			p.latest[i] = &dictionaryText{of: d, cells: sync.OnceValue(func() *column.Values { return f.spellAll(d) })}
+		}
+		texts[i] = p.latest[i]
+	}
+	return texts
+}
+
+func (f *field) spellAll(dictionary *column.Values) *column.Values {
+	n := dictionary.Len()
+	cells := &column.Values{Data: make([]byte, 0, n*(len(f.lead)+8)), Offsets: make([]uint32, 1, n+1)}
+	for i := range n {
+		cells.Extend(f.spell(append(cells.Data, f.lead...), dictionary.At(i)))
+	}
+	cells.Data = append(cells.Data, make([]byte, stride)...)
+	return cells
+}
+
+// room is the memory in which one batch at a time is formatted.
+type room struct {
+	text []byte
+	// memos hold the latest cells of each field of 8-byte values without a dictionary, as readings and times recur.
+	memos [][]memoCell
+}
+
+type memoCell struct {
+	text   [stride]byte
+	value  [8]byte
+	length int64
+}
+
+// memo shares a fixed number of cells among the fields. Its length is a power of 2.
+func (r *room) memo(field, fields int) []memoCell {
+	const cells, most = 16384, 2048
+	if r.memos[field] == nil {
+		r.memos[field] = make([]memoCell, min(1<<bits.Len(uint(cells/fields)), most))
+	}
+	return r.memos[field]
+}
+
+func slotOf(memo []memoCell, value []byte) *memoCell {
+	const goldenRatio = 0x9E3779B97F4A7C15
+	key := binary.LittleEndian.Uint64(value)
+	return &memo[int((key^key>>32)*goldenRatio>>40)&(len(memo)-1)]
+}
+
+func (m *memoCell) keep(value, text []byte) {
+	if len(text) <= stride {
+		m.value, m.length = [8]byte(value), int64(copy(m.text[:], text))
+	}
+}
