@@ -1,0 +1,19 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/parqflow/parqflow/internal/toolbox"
+)
+
+func init() {
+	register[importCommand]("import", groupToolbox, "Make a Parquet file from CSV or JSON.")
+}
+
+type importCommand struct{ toolbox.Import }
+
+func (c *importCommand) Run(ctx context.Context, console *Console) error {
+	status := toolbox.NewStatus(console.Err)
+	defer status.Clear()
+	return c.Do(ctx, console.In, status)
+}

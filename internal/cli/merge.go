@@ -1,0 +1,19 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/parqflow/parqflow/internal/toolbox"
+)
+
+func init() {
+	register[mergeCommand]("merge", groupToolbox, "Join Parquet files into one.")
+}
+
+type mergeCommand struct{ toolbox.Merge }
+
+func (c *mergeCommand) Run(ctx context.Context, console *Console) error {
+	status := toolbox.NewStatus(console.Err)
+	defer status.Clear()
+	return c.Do(ctx, status)
+}

@@ -1,0 +1,154 @@
+package toolbox_test
+
+import (
+	"bytes"
+	"compress/gzip"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+)
+
+const flatSchema = `name=tag, type=BYTE_ARRAY, convertedtype=UTF8
+name=value, type=DOUBLE, repetitiontype=OPTIONAL
+name=at, type=INT64, convertedtype=TIMESTAMP_MILLIS
+`
+
+// importText returns the rows, or else the message, of an import from standard input.
+func importText(t *testing.T, layout, source string, flags ...string) (printed, messages string) {
+	t.Helper()
+	path := temp(t, "out")
+	if layout != "" {
+		flags = append(flags, "-m", write(t, "schema", layout))
+	}
+	o := try(t.Context(), source, append([]string{"import", "-s", "-", path}, flags...)...)
+	if o.status != 0 {
+		return "", o.err
+	}
+	return rows(t, path), o.err
+}
+
+func TestCSVAsPeopleSaveIt(t *testing.T) {
+	const plain = "°C,21.5,2026-07-13T06:00:00Z\n\"a,b\",,2026-07-13T07:00:00Z\n"
+	const want = `{"tag":"°C","value":21.5,"at":"2026-07-13T06:00:00.000Z"}` + "\n" + `{"tag":"a,b","value":null,"at":"2026-07-13T07:00:00.000Z"}` + "\n"
+	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(plain)
+	var packed bytes.Buffer
+	zipper := gzip.NewWriter(&packed)
+	_, _ = zipper.Write([]byte(plain))
+	_ = zipper.Close()
+	for source, flags := range map[string]string{
+		plain: "", wide: "", packed.String(): "", "\uFEFF" + plain: "", strings.ReplaceAll(plain, "\n", "\r\n"): "", "\n" + plain + ",,\n\n": "",
+		"tag,value,at\n" + plain:                                   "--skip-header",
+		strings.ReplaceAll(plain, "°", "\xb0"):                     "-o encoding=latin1",
+		"°C;21,5;13.07.2026 06:00\na,b;;2026-07-13 09:00:00+02:00": "",
+		"sep=|\n°C| 2.15e1 |1783922400000|\na,b||1783926000000|":   "",
+	} {
+		got, messages := importText(t, flatSchema, source, strings.Fields(flags)...)
+		equal(t, source, got+messages, want)
+	}
+}
+
+func TestImportNamesTheLineTheColumnAndTheValue(t *testing.T) {
+	for source, want := range map[string]string{
+		"a,1,2026-07-13\nb,n/a,2026-07-13": `line 2: column "value": "n/a" is not a number`,
+		"tag,value,at":                     "use --skip-header",
+		"a,1":                              "line 1: it has 2 fields, and the schema has 3",
+		"a,1,":                             `column "at" has no value`,
+		"a,1,03/04/2026":                   "in only one way",
+		"a;1,250;2026-07-13":               `"1,250" is not a number`,
+		"a,1e999,2026-07-13":               "too large",
+		"\"a,1,2026-07-13":                 "not valid CSV",
+	} {
+		_, messages := importText(t, flatSchema, source)
+		contains(t, messages, want)
+	}
+	for source, want := range map[string]string{
+		"{\"n\":1,\"tag\":\"a\"}\n\n{\"n\":1.5,\"tag\":\"a\"}": `line 3: column "n": "1.5" is not a whole number`,
+		`{"tag":"a"}`:                            `column "n" has no value`,
+		`{"n":1,"tag":"a","codes":7}`:            `field "codes" takes an array, not 7`,
+		`{"n":1,"tag":"a","codes":[null]}`:       `column "codes.list.element" has no value`,
+		`{"n":1,"tag":"a","codes":[2147483648]}`: "outside the range of INT32",
+		`[1]`:                                    "a row is an object",
+		`{"n":1`:                                 "not valid JSON",
+		strings.Repeat(" ", 101):                 "line 1 is longer than 100 bytes",
+	} {
+		_, messages := importText(t, readingsSchema, source, "-f", "jsonl", "--jsonl-max-line-size", "100")
+		contains(t, messages, want)
+	}
+	for source, want := range map[string]string{"": "is empty", `[{"n":1,"tag":"a"}`: "JSON", `[] x`: "more after the end"} {
+		_, messages := importText(t, readingsSchema, source, "-f", "json")
+		contains(t, messages, want)
+	}
+}
+
+func TestImportWarnsOfWhatItChanges(t *testing.T) {
+	got, messages := importText(t, "name=a, type=INT32, convertedtype=DECIMAL, precision=4, scale=1\nname=b, type=INT32, convertedtype=TIME_MILLIS",
+		`[{"A": -1.25, "b": "01:02:03.0049", "c": 1}]`, "-f", "json")
+	equal(t, "rows", got, `{"a":-1.3,"b":"01:02:03.004"}`+"\n")
+	contains(t, messages, `"-1.25" has more than 1 decimals`, "cut short", `field "c" is not in the schema`)
+	_, messages = importText(t, flatSchema, "value,tag,at\n", "--skip-header")
+	contains(t, messages, "another order")
+}
+
+func TestTextThatIsNotUTF8(t *testing.T) {
+	const layout = "name=a, type=BYTE_ARRAY, convertedtype=UTF8"
+	for source, format := range map[string]string{"x\xffy": "csv", `{"a":"x\ud800y"}`: "jsonl", "[{\"a\":\"x\xffy\"}]": "json"} {
+		got, _ := importText(t, layout, source, "-f", format)
+		equal(t, source, got, "{\"a\":\"x\uFFFDy\"}\n")
+		_, messages := importText(t, layout, source, "-f", format, "--enforce-utf8")
+		contains(t, messages, "not valid UTF-8")
+	}
+	got, _ := importText(t, layout, `{"a":"\ud83d\ude00 \\ud800"}`, "-f", "jsonl", "--enforce-utf8")
+	equal(t, "a pair", got, `{"a":"😀 \\ud800"}`+"\n")
+	_, messages := importText(t, "", "a\nx\xffy\n", "--enforce-utf8")
+	contains(t, messages, "not valid UTF-8")
+}
+
+func TestBadSchemaFiles(t *testing.T) {
+	for layout, want := range map[string]string{
+		" ":                                      "lists no fields",
+		"{":                                      "not a valid schema in JSON",
+		"id,value":                               "name=value",
+		"type=INT32":                             "has no name",
+		"name=a":                                 "has no type",
+		"name=a, type=INT":                       "type INT is not one of",
+		"name=a, type=INT32, colour=red":         "colour is not a tag",
+		"name=a, type=INT32\nname=a, type=INT32": "listed twice",
+		"name=a, type=LIST":                      "a LIST has one field",
+		"name=a, type=INT64, convertedtype=DATE": "needs type=INT32",
+		"name=a, type=INT64, logicaltype=TIME":   "needs logicaltype.unit",
+		"name=a, type=FIXED_LEN_BYTE_ARRAY":      "needs a length",
+		"name=a, type=INT32, encoding=PFOR":      "has no number",
+		"name=a, type=INT32, compression=LZO":    "not supported",
+		"name=a, type=INT32, convertedtype=DECIMAL, precision=10":       "precision from 1 to 9",
+		"name=a, type=FIXED_LEN_BYTE_ARRAY, logicaltype=UUID, length=0": "length=16",
+	} {
+		_, messages := importText(t, layout, "1")
+		contains(t, messages, want)
+	}
+}
+
+func TestACSVSchemaRoundTrips(t *testing.T) {
+	path := produce(t, "import", "-m", write(t, "schema", flatSchema), "-s", write(t, "in.csv", "\"a\nb\",,2026-07-13\n"), "-z", "zstd")
+	layout := run(t, "schema", "-f", "csv", path)
+	contains(t, layout, "name=value, type=DOUBLE, repetitiontype=OPTIONAL, encoding=PLAIN, compression=ZSTD\n")
+	got, _ := importText(t, layout, run(t, "cat", "-f", "csv", path), "--skip-header")
+	equal(t, "rows", got, rows(t, path))
+}
+
+func TestImportInfersWithoutASchemaFile(t *testing.T) {
+	const want = `{"at":"2026-07-13T04:00:00.000000Z","n":1,"v":21.5,"id":"007"}` + "\n"
+	for source, flags := range map[string]string{
+		"at;n;v;id\n13.07.2026 06:00;1;21,5;007\n":                  "-o timezone=Europe/Berlin -o timeColumn=at",
+		`[{"at":"2026-07-13T04:00:00Z","n":1,"v":21.5,"id":"007"}]`: "-z lz4",
+		`{"at":"2026-07-13T04:00:00Z","n":1,"v":21.5,"id":"007"}`:   "-f jsonl --write-crc",
+	} {
+		got, _ := importText(t, "", source, strings.Fields(flags)...)
+		equal(t, source, got, want)
+	}
+	contains(t, run(t, "schema", fromLines(t, `{"a":1}`)), "type=INT64", "compression=SNAPPY")
+	for want, flags := range map[string]string{`"x"`: "-o types=a:int64", "use append": "-o partition=day", "no option": "-o colour=red"} {
+		_, messages := importText(t, "", "a\n1\nx\n", strings.Fields(flags)...)
+		contains(t, messages, want)
+	}
+}

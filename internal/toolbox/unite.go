@@ -1,0 +1,99 @@
+package toolbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/parqflow/parqflow/internal/remote"
+	"github.com/parqflow/parqflow/internal/toolbox/reader"
+	"github.com/parqflow/parqflow/schema"
+	"github.com/parqflow/parqflow/store"
+)
+
+// unite merges on the store, which adds and widens columns and keeps the last row for each key.
+func (c *Merge) unite(ctx context.Context, t *target, s *survey, status *Status) error {
+	work, err := newScratch(c.URI)
+	if err != nil {
+		return err
+	}
+	defer work.remove()
+	rows := &chain{ctx: ctx, input: &c.Input, left: c.Source, work: work, status: status}
+	defer rows.close()
+	codec := t.storage.Codec
+	if len(s.schema.Storage) > 0 {
+		codec = cmp.Or(codec, s.schema.Storage[0].Codec)
+	}
+	options := &schema.Options{Key: c.Key, OnInvalid: schema.FailBatch}
+	return work.settle(ctx, t, c.URI, rows, options, cmp.Or(codec, new(format.Snappy)), status)
+}
+
+// chain gives the rows of one file after another.
+type chain struct {
+	ctx    context.Context
+	input  *Input
+	left   []string
+	work   *scratch
+	status *Status
+
+	name string
+	file remote.Reader
+	rows schema.Source
+}
+
+func (c *chain) Next() (*schema.Rows, error) {
+	for {
+		if c.file == nil {
+			if len(c.left) == 0 {
+				return nil, io.EOF
+			}
+			if err := c.open(c.left[0]); err != nil {
+				return nil, err
+			}
+			c.left = c.left[1:]
+		}
+		rows, err := c.rows.Next()
+		if err == nil {
+			c.status.Advance(int64(rows.Len()))
+			return rows, nil
+		}
+		if c.close(); !errors.Is(err, io.EOF) {
+			return nil, fmt.Errorf("%s: %w", c.name, err)
+		}
+	}
+}
+
+// open gives the store a plaintext copy of a file that is encrypted.
+func (c *chain) open(location string) error {
+	err := c.input.With(c.ctx, location, func(file *reader.File) error {
+		if c.name = file.Name; !file.IsEncrypted() {
+			return nil
+		}
+		location = filepath.Join(c.work.dir, "decrypted.parquet")
+		return (&target{access: &c.input.Access}).rewrite(c.ctx, location, file, NewStatus(io.Discard))
+	})
+	if err != nil {
+		return err
+	}
+	if c.file, _, err = c.input.open(c.ctx, location); err != nil {
+		return err
+	}
+	stored, err := store.OpenFile(c.file, c.file.Size())
+	if err != nil {
+		return fmt.Errorf("%s: %w", c.name, err)
+	}
+	c.rows = stored.Source(0)
+	return nil
+}
+
+func (c *chain) close() {
+	if c.file != nil {
+		_ = c.file.Close() // it was only read
+		c.file = nil
+	}
+}
