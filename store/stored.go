@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"github.com/parqflow/parqflow/internal/disk"
-	"github.com/parqflow/parqflow/internal/toolbox/reader"
+	"github.com/parqflow/parqflow/internal/parquet/reader"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/table"
 )

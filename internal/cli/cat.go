@@ -5,10 +5,10 @@ import (
 	"errors"
 	"os"
 
+	"github.com/parqflow/parqflow/internal/parquet/reader"
+	"github.com/parqflow/parqflow/internal/parquet/render"
 	"github.com/parqflow/parqflow/internal/toolbox"
 	"github.com/parqflow/parqflow/internal/toolbox/cat"
-	"github.com/parqflow/parqflow/internal/toolbox/reader"
-	"github.com/parqflow/parqflow/internal/toolbox/render"
 )
 
 func init() { register[catCommand]("cat", groupToolbox, "Print the rows of a Parquet file.") }

@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 
+	"github.com/parqflow/parqflow/internal/parquet/reader"
 	"github.com/parqflow/parqflow/internal/toolbox"
-	"github.com/parqflow/parqflow/internal/toolbox/reader"
 	"github.com/parqflow/parqflow/internal/toolbox/report"
 )
 

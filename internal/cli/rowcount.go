@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/parqflow/parqflow/internal/parquet/reader"
 	"github.com/parqflow/parqflow/internal/toolbox"
-	"github.com/parqflow/parqflow/internal/toolbox/reader"
 )
 
 func init() {

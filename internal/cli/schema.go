@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 	"io"
 
+	"github.com/parqflow/parqflow/internal/parquet/reader"
 	"github.com/parqflow/parqflow/internal/toolbox"
-	"github.com/parqflow/parqflow/internal/toolbox/reader"
 )
 
 func init() { register[schemaCommand]("schema", groupToolbox, "Print the schema of a Parquet file.") }

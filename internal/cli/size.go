@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/parqflow/parqflow/internal/parquet/reader"
 	"github.com/parqflow/parqflow/internal/toolbox"
-	"github.com/parqflow/parqflow/internal/toolbox/reader"
 	"github.com/parqflow/parqflow/internal/toolbox/report"
 )
 

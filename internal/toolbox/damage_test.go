@@ -12,12 +12,12 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/parqflow/parqflow/internal/parquet/crypt"
+	"github.com/parqflow/parqflow/internal/parquet/reader"
+	"github.com/parqflow/parqflow/internal/parquet/writer"
 	"github.com/parqflow/parqflow/internal/toolbox"
 	"github.com/parqflow/parqflow/internal/toolbox/cat"
-	"github.com/parqflow/parqflow/internal/toolbox/crypt"
-	"github.com/parqflow/parqflow/internal/toolbox/reader"
 	"github.com/parqflow/parqflow/internal/toolbox/report"
-	"github.com/parqflow/parqflow/internal/toolbox/writer"
 )
 
 func TestDamageIsNamed(t *testing.T) {

@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/parqflow/parqflow/internal/toolbox/column"
-	"github.com/parqflow/parqflow/internal/toolbox/reader"
+	"github.com/parqflow/parqflow/internal/parquet/column"
+	"github.com/parqflow/parqflow/internal/parquet/reader"
+	"github.com/parqflow/parqflow/internal/parquet/wire"
+	"github.com/parqflow/parqflow/internal/parquet/writer"
 	"github.com/parqflow/parqflow/internal/toolbox/tags"
-	"github.com/parqflow/parqflow/internal/toolbox/wire"
-	"github.com/parqflow/parqflow/internal/toolbox/writer"
 )
 
 const batchRows = 16384

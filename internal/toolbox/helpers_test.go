@@ -12,9 +12,9 @@ import (
 	"testing"
 
 	"github.com/parqflow/parqflow/internal/cli"
+	"github.com/parqflow/parqflow/internal/parquet/crypt"
+	"github.com/parqflow/parqflow/internal/parquet/reader"
 	"github.com/parqflow/parqflow/internal/testenv"
-	"github.com/parqflow/parqflow/internal/toolbox/crypt"
-	"github.com/parqflow/parqflow/internal/toolbox/reader"
 )
 
 const (

@@ -13,10 +13,10 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/parqflow/parqflow/internal/parquet/parse"
+	"github.com/parqflow/parqflow/internal/parquet/writer"
 	"github.com/parqflow/parqflow/internal/toolbox/importer"
-	"github.com/parqflow/parqflow/internal/toolbox/parse"
 	"github.com/parqflow/parqflow/internal/toolbox/tags"
-	"github.com/parqflow/parqflow/internal/toolbox/writer"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store"
 )

@@ -10,9 +10,9 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/parqflow/parqflow/internal/parquet/crypt"
+	"github.com/parqflow/parqflow/internal/parquet/reader"
 	"github.com/parqflow/parqflow/internal/remote"
-	"github.com/parqflow/parqflow/internal/toolbox/crypt"
-	"github.com/parqflow/parqflow/internal/toolbox/reader"
 )
 
 // Access says how to reach files and name their columns.

@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/parqflow/parqflow/internal/toolbox/reader"
+	"github.com/parqflow/parqflow/internal/parquet/reader"
+	"github.com/parqflow/parqflow/internal/parquet/tree"
+	"github.com/parqflow/parqflow/internal/parquet/wire"
+	"github.com/parqflow/parqflow/internal/parquet/writer"
 	"github.com/parqflow/parqflow/internal/toolbox/tags"
-	"github.com/parqflow/parqflow/internal/toolbox/tree"
-	"github.com/parqflow/parqflow/internal/toolbox/wire"
-	"github.com/parqflow/parqflow/internal/toolbox/writer"
 )
 
 // smallGroup is the number of rows below which row groups are joined instead of copied, as merging is meant to compact.

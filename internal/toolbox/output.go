@@ -8,12 +8,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/parqflow/parqflow/internal/parquet/codec"
+	"github.com/parqflow/parqflow/internal/parquet/column"
+	"github.com/parqflow/parqflow/internal/parquet/wire"
+	"github.com/parqflow/parqflow/internal/parquet/writer"
 	"github.com/parqflow/parqflow/internal/remote"
-	"github.com/parqflow/parqflow/internal/toolbox/codec"
-	"github.com/parqflow/parqflow/internal/toolbox/column"
 	"github.com/parqflow/parqflow/internal/toolbox/tags"
-	"github.com/parqflow/parqflow/internal/toolbox/wire"
-	"github.com/parqflow/parqflow/internal/toolbox/writer"
 	"github.com/parqflow/parqflow/internal/version"
 )
 

@@ -11,9 +11,9 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/parqflow/parqflow/internal/disk"
+	"github.com/parqflow/parqflow/internal/parquet/crypt"
+	"github.com/parqflow/parqflow/internal/parquet/reader"
 	"github.com/parqflow/parqflow/internal/remote"
-	"github.com/parqflow/parqflow/internal/toolbox/crypt"
-	"github.com/parqflow/parqflow/internal/toolbox/reader"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store"
 )

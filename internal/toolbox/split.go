@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"regexp"
 
-	"github.com/parqflow/parqflow/internal/toolbox/reader"
-	"github.com/parqflow/parqflow/internal/toolbox/writer"
+	"github.com/parqflow/parqflow/internal/parquet/reader"
+	"github.com/parqflow/parqflow/internal/parquet/writer"
 )
 
 // Split deals a file's rows, in order, into several files.

@@ -10,12 +10,12 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/parqflow/parqflow/internal/toolbox/codec"
-	"github.com/parqflow/parqflow/internal/toolbox/column"
-	"github.com/parqflow/parqflow/internal/toolbox/reader"
+	"github.com/parqflow/parqflow/internal/parquet/codec"
+	"github.com/parqflow/parqflow/internal/parquet/column"
+	"github.com/parqflow/parqflow/internal/parquet/reader"
+	"github.com/parqflow/parqflow/internal/parquet/tree"
 	"github.com/parqflow/parqflow/internal/toolbox/retype"
 	"github.com/parqflow/parqflow/internal/toolbox/tags"
-	"github.com/parqflow/parqflow/internal/toolbox/tree"
 )
 
 // Transcode stores a file's values in another way.

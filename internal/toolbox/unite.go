@@ -10,8 +10,8 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/parqflow/parqflow/internal/parquet/reader"
 	"github.com/parqflow/parqflow/internal/remote"
-	"github.com/parqflow/parqflow/internal/toolbox/reader"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store"
 )

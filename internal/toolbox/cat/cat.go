@@ -12,9 +12,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/parqflow/parqflow/internal/toolbox/reader"
-	"github.com/parqflow/parqflow/internal/toolbox/render"
-	"github.com/parqflow/parqflow/internal/toolbox/tree"
+	"github.com/parqflow/parqflow/internal/parquet/reader"
+	"github.com/parqflow/parqflow/internal/parquet/render"
+	"github.com/parqflow/parqflow/internal/parquet/tree"
 )
 
 // batchRows keeps a batch's text within a core's cache.

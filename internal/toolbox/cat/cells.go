@@ -5,8 +5,8 @@ import (
 	"math/bits"
 	"sync"
 
-	"github.com/parqflow/parqflow/internal/toolbox/column"
-	"github.com/parqflow/parqflow/internal/toolbox/reader"
+	"github.com/parqflow/parqflow/internal/parquet/column"
+	"github.com/parqflow/parqflow/internal/parquet/reader"
 )
 
 // stride is how many bytes are copied at once for a short cell, which is faster than copying just enough.

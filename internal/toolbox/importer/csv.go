@@ -13,7 +13,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/parqflow/parqflow/flow/value"
-	"github.com/parqflow/parqflow/internal/toolbox/tree"
+	"github.com/parqflow/parqflow/internal/parquet/tree"
 	"github.com/parqflow/parqflow/schema"
 )
 

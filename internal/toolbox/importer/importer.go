@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/parqflow/parqflow/internal/toolbox/column"
-	"github.com/parqflow/parqflow/internal/toolbox/parse"
-	"github.com/parqflow/parqflow/internal/toolbox/tree"
+	"github.com/parqflow/parqflow/internal/parquet/column"
+	"github.com/parqflow/parqflow/internal/parquet/parse"
+	"github.com/parqflow/parqflow/internal/parquet/tree"
 )
 
 // A batch ends at whichever of these comes first.

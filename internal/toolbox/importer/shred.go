@@ -13,8 +13,8 @@ import (
 	"github.com/parquet-go/parquet-go/variant"
 
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/parquet/tree"
 	"github.com/parqflow/parqflow/internal/toolbox/tags"
-	"github.com/parqflow/parqflow/internal/toolbox/tree"
 )
 
 func isNull(raw value.Raw) bool { return len(raw) == 0 || raw[0] == 'n' }

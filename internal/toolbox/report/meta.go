@@ -7,9 +7,9 @@ import (
 	"io"
 	"slices"
 
-	"github.com/parqflow/parqflow/internal/toolbox/reader"
-	"github.com/parqflow/parqflow/internal/toolbox/render"
-	"github.com/parqflow/parqflow/internal/toolbox/wire"
+	"github.com/parqflow/parqflow/internal/parquet/reader"
+	"github.com/parqflow/parqflow/internal/parquet/render"
+	"github.com/parqflow/parqflow/internal/parquet/wire"
 )
 
 // Meta prints the whole footer, one row group at a time.

@@ -11,8 +11,8 @@ import (
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/parqflow/parqflow/internal/toolbox/tree"
-	"github.com/parqflow/parqflow/internal/toolbox/wire"
+	"github.com/parqflow/parqflow/internal/parquet/tree"
+	"github.com/parqflow/parqflow/internal/parquet/wire"
 )
 
 // tagSet holds the tags of a field that have not been read yet, and the first fault in them.

@@ -9,8 +9,8 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/parqflow/parqflow/internal/toolbox/tree"
-	"github.com/parqflow/parqflow/internal/toolbox/wire"
+	"github.com/parqflow/parqflow/internal/parquet/tree"
+	"github.com/parqflow/parqflow/internal/parquet/wire"
 )
 
 // Field is a node of a schema file for JSON input.

@@ -9,9 +9,9 @@ import (
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/parqflow/parqflow/internal/toolbox/column"
-	"github.com/parqflow/parqflow/internal/toolbox/tree"
-	"github.com/parqflow/parqflow/internal/toolbox/wire"
+	"github.com/parqflow/parqflow/internal/parquet/column"
+	"github.com/parqflow/parqflow/internal/parquet/tree"
+	"github.com/parqflow/parqflow/internal/parquet/wire"
 )
 
 // Schema is a tree, and how each of its leaves is stored.

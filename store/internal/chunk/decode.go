@@ -6,10 +6,10 @@ import (
 	"io"
 	"math"
 
-	"github.com/parqflow/parqflow/internal/toolbox/column"
-	"github.com/parqflow/parqflow/internal/toolbox/reader"
-	"github.com/parqflow/parqflow/internal/toolbox/tree"
-	"github.com/parqflow/parqflow/internal/toolbox/wire"
+	"github.com/parqflow/parqflow/internal/parquet/column"
+	"github.com/parqflow/parqflow/internal/parquet/reader"
+	"github.com/parqflow/parqflow/internal/parquet/tree"
+	"github.com/parqflow/parqflow/internal/parquet/wire"
 	"github.com/parqflow/parqflow/schema"
 )
 

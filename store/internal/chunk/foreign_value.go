@@ -4,8 +4,8 @@ import (
 	"encoding/binary"
 	"errors"
 
-	"github.com/parqflow/parqflow/internal/toolbox/parse"
-	"github.com/parqflow/parqflow/internal/toolbox/render"
+	"github.com/parqflow/parqflow/internal/parquet/parse"
+	"github.com/parqflow/parqflow/internal/parquet/render"
 	"github.com/parqflow/parqflow/schema"
 )
 

@@ -7,7 +7,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/parqflow/parqflow/internal/disk"
-	"github.com/parqflow/parqflow/internal/toolbox/wire"
+	"github.com/parqflow/parqflow/internal/parquet/wire"
 )
 
 // QuickCodec is for rows that are encoded only to be read back.

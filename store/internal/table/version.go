@@ -3,7 +3,7 @@ package table
 import (
 	"slices"
 
-	"github.com/parqflow/parqflow/internal/toolbox/wire"
+	"github.com/parqflow/parqflow/internal/parquet/wire"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/chunk"
 )
