@@ -129,8 +129,14 @@ func TestArchiveEqualsTheDatabaseAfterCrashes(t *testing.T) {
 			got = strings.Fields(string(reply.Body))[1:]
 		}
 	}
+	for i, line := range got {
+		text, rest, _ := strings.Cut(line, ",")
+		at, err := time.Parse(time.RFC3339Nano, text)
+		must(t, err)
+		got[i] = fmt.Sprintf("%d,%s", at.UnixNano(), rest)
+	}
 	if slices.Sort(got); !slices.Equal(got, want) {
-		t.Errorf("the dataset's %d rows are not the database's %d points\n%s", len(got), len(want), server.Log())
+		t.Errorf("the dataset's %d rows are not the database's %d points", len(got), len(want))
 	}
 	t.Logf("%d points, %d crashes, %d failed runs", len(want), *crashes, strings.Count(server.Log(), "trying again"))
 }
@@ -146,9 +152,7 @@ func databasePoints(t *testing.T, db *influxtest.Influxd) (lines []string) {
 	decoder.UseNumber()
 	must(t, decoder.Decode(&reply))
 	for _, row := range reply.Results[0].Series[0].Values {
-		nanos, err := row[0].(json.Number).Int64()
-		must(t, err)
-		lines = append(lines, fmt.Sprintf("%s,%v,%v,%v", timeText(time.Unix(0, nanos)), row[1], row[2], row[3]))
+		lines = append(lines, fmt.Sprintf("%v,%v,%v,%v", row...))
 	}
 	slices.Sort(lines)
 	return lines

@@ -115,7 +115,7 @@ func TestListener(t *testing.T) {
 		must(t, err)
 		write(t, 204, "/api/v2/write?bucket=sample&org=any", string(sample), "")
 		rows := server.Rows("sample/vat.parquet")
-		if got := fmt.Sprint(len(rows), rows[1]["time"], rows[1]["temp"], rows[1]["ph"]); got != "42025-03-04T08:00:00.000000002Z37.256.8" {
+		if got := fmt.Sprintln(len(rows), rows[1]["time"], rows[1]["temp"], rows[1]["ph"]); got != "4 2025-03-04T08:00:00.000000002Z 37.25 6.8\n" {
 			t.Errorf("the rows are %v", rows)
 		}
 	})
