@@ -113,6 +113,17 @@ func (l Location) String() string {
 	return l.url.Scheme + "://" + host + "/" + l.Path
 }
 
+// CheckWritable refuses a location that can only be read.
+func (l Location) CheckWritable() error {
+	if l.kind == kindHTTP {
+		return fmt.Errorf("%s: %w", l, errReadOnly)
+	}
+	return nil
+}
+
+// GuardsWrites reports whether a [Condition] is tested in one step with its write there.
+func (l Location) GuardsWrites() bool { return l.kind != kindHTTP && l.kind != kindHDFS }
+
 // checkFile refuses a location that can only be a bucket or a folder.
 func (l Location) checkFile() error {
 	if l.kind != kindHTTP && (l.Path == "" || strings.HasSuffix(l.Path, "/")) {
@@ -130,4 +141,10 @@ func (l Location) parameters(known ...string) (url.Values, error) {
 		}
 	}
 	return query, nil
+}
+
+// IsRemote reports whether a name is meant as a URL other than file://, be it a valid one or not.
+func IsRemote(name string) bool {
+	scheme, _, isURL := strings.Cut(name, "://")
+	return isURL && !strings.ContainsAny(scheme, `/\`) && !strings.EqualFold(scheme, "file")
 }

@@ -4,7 +4,6 @@ package remote
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 
 	"golang.org/x/sync/errgroup"
@@ -68,8 +67,8 @@ func Create(ctx context.Context, location string, options Options) (Writer, erro
 	if at.IsLocal() {
 		return createLocal(ctx, at.Path)
 	}
-	if at.kind == kindHTTP {
-		return nil, fmt.Errorf("%s: %w", at, errReadOnly)
+	if err := at.CheckWritable(); err != nil {
+		return nil, err
 	}
 	options.ObjectVersion = ""
 	client, err := Dial(ctx, at, options)

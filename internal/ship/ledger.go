@@ -1,0 +1,229 @@
+package ship
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/parqflow/parqflow/internal/disk"
+)
+
+const ledgerVersion = 1
+
+// record is what is known about one file. It outlives the local file, so that a widening can find the object.
+type record struct {
+	Name    string `json:"name"`
+	Dataset string `json:"dataset,omitempty"`
+	// Shipped is the last write that is known to have happened. Trying is a later one that may have.
+	Shipped *shipment `json:"shipped,omitempty"`
+	Trying  *shipment `json:"trying,omitempty"`
+}
+
+// shipment is one version of a local file, and the object that it led to.
+type shipment struct {
+	// Stamp and LocalSum identify the local version: cheaply, and exactly.
+	Stamp    string `json:"stamp"`
+	LocalSum string `json:"localMD5"`
+	Lineage  string `json:"lineage,omitempty"`
+	Rows     int64  `json:"rows"`
+	// Epoch is that of the dataset's types.
+	Epoch int `json:"epoch,omitempty"`
+
+	// Version and Sum identify the object. Version is empty when it is not known.
+	Version string `json:"version,omitempty"`
+	Sum     string `json:"md5"`
+	// Shared says that the object holds rows from another writer.
+	Shared bool `json:"shared,omitempty"`
+}
+
+// dataset is a set of files with one type for each column.
+type dataset struct {
+	Name  string            `json:"name"`
+	Types map[string]string `json:"types,omitempty"`
+	// Epoch counts the times that a column changed its type.
+	Epoch int `json:"epoch,omitempty"`
+}
+
+// line is one line of the ledger's file. The first has Version and URL; a later one overrides an earlier of the same name.
+type line struct {
+	Version int      `json:"version,omitempty"`
+	URL     string   `json:"url,omitempty"`
+	Dataset *dataset `json:"dataset,omitempty"`
+	File    *record  `json:"file,omitempty"`
+}
+
+// ledger is a shipper's durable memory. Losing it loses no row: it costs downloads, and
+// files wait until their dataset is written again.
+type ledger struct {
+	fsys      disk.FS
+	path, url string
+	// names has the keys of files, for callers that must not wait for a sync.
+	names sync.Map
+
+	mutex    sync.Mutex
+	files    map[string]record
+	datasets map[string]dataset
+	shipped  bool
+	// appendable counts the lines that may be appended before the file is written afresh.
+	appendable int
+}
+
+func openLedger(fsys disk.FS, path, url string) (*ledger, error) {
+	l := &ledger{fsys: fsys, path: path, url: url, files: map[string]record{}, datasets: map[string]dataset{}}
+	data, err := disk.ReadFile(fsys, path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	moved := false
+	for text := range bytes.Lines(data) {
+		var entry line
+		if json.Unmarshal(text, &entry) != nil {
+			continue // a power cut tore it, so nothing relied on it yet
+		}
+		if entry.Version > ledgerVersion {
+			return nil, fmt.Errorf("%s was written by a later parqflow, in format %d", path, entry.Version)
+		}
+		moved = moved || entry.URL != "" && entry.URL != url
+		if moved && entry.File != nil {
+			entry.File.Shipped, entry.File.Trying = nil, nil
+		}
+		l.apply(entry)
+	}
+	return l, nil
+}
+
+func (l *ledger) apply(entry line) {
+	if entry.File != nil {
+		l.files[entry.File.Name] = *entry.File
+		l.names.Store(entry.File.Name, nil)
+		l.shipped = l.shipped || entry.File.Shipped != nil
+	}
+	if entry.Dataset != nil {
+		l.datasets[entry.Dataset.Name] = *entry.Dataset
+	}
+}
+
+func (l *ledger) knows(name string) bool {
+	_, known := l.names.Load(name)
+	return known
+}
+
+func (l *ledger) hasShipped() bool {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	return l.shipped
+}
+
+func (l *ledger) file(name string) (record, bool) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	r, known := l.files[name]
+	return r, known
+}
+
+func (l *ledger) dataset(name string) (dataset, bool) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	d, known := l.datasets[name]
+	return d, known
+}
+
+func (l *ledger) allFiles() []record {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	return slices.Collect(maps.Values(l.files))
+}
+
+func (l *ledger) allDatasets() []string {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	return slices.Collect(maps.Keys(l.datasets))
+}
+
+// enrol durably adds those of a dataset and its files that are new. The dataset's name may be empty.
+func (l *ledger) enrol(set string, names []string) error {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	var entries []line
+	if _, known := l.datasets[set]; !known && set != "" {
+		entries = append(entries, line{Dataset: &dataset{Name: set}})
+	}
+	for _, name := range names {
+		if r, known := l.files[name]; !known || r.Dataset == "" && set != "" {
+			r.Name, r.Dataset = name, set
+			entries = append(entries, line{File: &r})
+		}
+	}
+	return l.write(entries)
+}
+
+// save takes effect even if the disk is full: shipping and deleting are what will free it.
+func (l *ledger) save(entry line) error {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	if err := l.write([]line{entry}); !disk.IsFull(err) {
+		return err
+	}
+	return nil
+}
+
+// flush writes what a failure left unwritten.
+func (l *ledger) flush() error {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	if l.appendable >= 0 {
+		return nil
+	}
+	return l.rewrite()
+}
+
+func (l *ledger) write(entries []line) error {
+	if len(entries) == 0 {
+		return nil
+	}
+	for _, entry := range entries {
+		l.apply(entry)
+	}
+	if l.appendable -= len(entries); l.appendable < 0 {
+		return l.rewrite()
+	}
+	file, err := l.fsys.OpenFile(l.path, os.O_WRONLY|os.O_APPEND)
+	if err == nil {
+		_, err = file.Write(encodeLines(entries))
+		err = errors.Join(err, file.Sync(), file.Close())
+	}
+	if err != nil {
+		l.appendable = -1
+	}
+	return err
+}
+
+func (l *ledger) rewrite() error {
+	entries := []line{{Version: ledgerVersion, URL: l.url}}
+	for _, d := range l.datasets {
+		entries = append(entries, line{Dataset: &d})
+	}
+	for _, r := range l.files {
+		entries = append(entries, line{File: &r})
+	}
+	err := disk.WriteFile(l.fsys, l.path, encodeLines(entries))
+	if err == nil {
+		l.appendable = len(entries) + 1000
+	}
+	return err
+}
+
+func encodeLines(entries []line) []byte {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	for _, entry := range entries {
+		_ = encoder.Encode(entry) // plain data always encodes
+	}
+	return text.Bytes()
+}

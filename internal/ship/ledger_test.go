@@ -1,0 +1,75 @@
+package ship
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/parqflow/parqflow/internal/disk"
+	"github.com/parqflow/parqflow/internal/disk/disktest"
+)
+
+func TestEnrolledFilesSurviveAPowerCutAtAnyStep(t *testing.T) {
+	root, enrolled := t.TempDir(), 0
+	fsys := must(disktest.New(root))
+	check := func(disktest.Op) error {
+		for _, loss := range disktest.Losses {
+			left := t.TempDir()
+			if err := fsys.Crash(left, loss); err != nil {
+				t.Fatal(err)
+			}
+			if got := must(openLedger(disk.OS, filepath.Join(left, "state", "ledger"), "to")).allFiles(); len(got) < enrolled {
+				t.Errorf("%d of %d files are left", len(got), enrolled)
+			}
+		}
+		return nil
+	}
+	fsys.Before(check)
+	for range 2 {
+		l := must(openLedger(fsys, filepath.Join(root, "state", "ledger"), "to"))
+		for range 3 {
+			if err := l.enrol("set", []string{fmt.Sprint(enrolled)}); err != nil {
+				t.Fatal(err)
+			}
+			enrolled++
+		}
+	}
+	_ = check(disktest.Op{})
+}
+
+func TestTheLedgerCatchesUpAfterAFullDisk(t *testing.T) {
+	root := t.TempDir()
+	fsys, path := must(disktest.New(root)), filepath.Join(root, "ledger")
+	l := must(openLedger(fsys, path, "to"))
+	fsys.Before(func(disktest.Op) error { return syscall.ENOSPC })
+	if l.enrol("", []string{"a"}) == nil || l.save(line{File: &record{Name: "b"}}) != nil {
+		t.Error("a full disk must fail an enrolment, and not a shipment")
+	}
+	fsys.Before(func(disktest.Op) error { return nil })
+	if err := l.flush(); err != nil || len(must(openLedger(fsys, path, "to")).allFiles()) != 2 {
+		t.Errorf("the files are not on disk, error %v", err)
+	}
+}
+
+func TestTheLedgerStaysSmallAndRefusesLaterFormats(t *testing.T) {
+	root := t.TempDir()
+	fsys, path := must(disktest.New(root)), filepath.Join(root, "ledger")
+	l := must(openLedger(fsys, path, "to"))
+	for range 1100 {
+		if err := l.save(line{File: &record{Name: "a"}}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if lines := strings.Count(string(must(os.ReadFile(path))), "\n"); lines > 200 {
+		t.Errorf("%d lines for one file", lines)
+	}
+	if err := os.WriteFile(path, []byte(`{"version": 2}`), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := openLedger(disk.OS, path, "to"); err == nil || !strings.Contains(err.Error(), "later parqflow") {
+		t.Errorf("got %v", err)
+	}
+}

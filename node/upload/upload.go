@@ -1,0 +1,172 @@
+package upload
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/parqflow/parqflow/flow"
+	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/ship"
+	"github.com/parqflow/parqflow/node"
+	"github.com/parqflow/parqflow/store"
+)
+
+const nodeType = "parquet upload"
+
+func init() {
+	flow.Register(flow.Spec{
+		Type: nodeType, Category: "storage", Inputs: 1, Outputs: 1, Strict: true,
+		Help: "Ships finished Parquet files to S3, Google Cloud Storage, Azure or a mounted folder.\n\n" +
+			"Wire it after a `parquet file` node. It ships each file of that dataset once the file has gone quiet, and again " +
+			"when it changes, under its path in the data folder. Late rows are merged with the shipped copy. " +
+			"Credentials come from the environment, as for each cloud's own tools. " +
+			"The message passes on at once; it does not wait for the upload.",
+	}, newUpload)
+}
+
+type upload struct {
+	node *flow.Node
+	plan ship.Config
+	// shipper is set from Start on. Other upload nodes read it.
+	shipper atomic.Pointer[ship.Shipper]
+	metrics prometheus.Collector
+}
+
+func newUpload(n *flow.Node, c *config) (*upload, error) {
+	plan, err := c.parse()
+	if err != nil {
+		return nil, err
+	}
+	plan.Store, _ = flow.Service[*store.Store](n)
+	if plan.Store != nil && plan.To.IsLocal() {
+		if err := checkApart(plan.To.Path, plan.Store.Dir()); err != nil {
+			return nil, err
+		}
+	}
+	return &upload{node: n, plan: plan}, nil
+}
+
+// Check reports a node that can never hear of a file.
+func (u *upload) Check() {
+	if !slices.ContainsFunc(u.node.Peers("parquet file"), func(n *flow.Node) bool { return len(n.Wired(0)) > 0 }) {
+		u.node.Warn("no parquet file node has its output wired, so nothing will be shipped")
+	}
+}
+
+func (u *upload) Start() error {
+	if u.plan.Store == nil {
+		return errors.New("there is no data folder to ship from")
+	}
+	state, fsys := u.node.StateDir()
+	u.plan.StateDir, u.plan.FS = filepath.Join(state, "upload", store.Escape(u.node.ID())), fsys
+	u.plan.Logf, u.plan.OnStats, u.plan.Others = u.node.Logf, u.show, u.others(u.node.Peers(nodeType))
+	shipper, err := ship.Open(u.plan)
+	if err != nil {
+		return err
+	}
+	u.shipper.Store(shipper)
+	if registry, ok := flow.Service[prometheus.Registerer](u.node); ok {
+		u.metrics = newMetrics(u.node.ID(), shipper.Stats)
+		if err := registry.Register(u.metrics); err != nil {
+			u.node.Logf(slog.LevelWarn, "its metrics are missing: %v", err)
+		}
+	}
+	return nil
+}
+
+func (u *upload) others(peers []*flow.Node) func() []*ship.Shipper {
+	return func() (shippers []*ship.Shipper) {
+		for _, peer := range peers {
+			if other, ok := peer.Impl().(*upload); ok && other != u && other.shipper.Load() != nil {
+				shippers = append(shippers, other.shipper.Load())
+			}
+		}
+		return shippers
+	}
+}
+
+func (u *upload) Run(ctx context.Context) {
+	if shipper := u.shipper.Load(); shipper != nil {
+		shipper.Run(ctx)
+	}
+}
+
+func (u *upload) Close() error {
+	if registry, ok := flow.Service[prometheus.Registerer](u.node); ok && u.metrics != nil {
+		registry.Unregister(u.metrics)
+	}
+	return nil
+}
+
+func (u *upload) Input(m *flow.Msg) error {
+	dataset, names, err := written(m)
+	if err != nil {
+		return err
+	}
+	shipper := u.shipper.Load()
+	if shipper.Touch(names) {
+		u.node.Send(m)
+		return nil
+	}
+	u.node.Offload(m, func() {
+		// The rows are stored. Failing the message would only have them sent again, and the shipper keeps trying to save its list.
+		if err := shipper.Enrol(dataset, names); err != nil {
+			u.node.Logf(slog.LevelError, "%v", err)
+			u.node.SetStatus(flow.Status{Fill: "red", Shape: "ring", Text: err.Error()})
+		}
+		u.node.Send(m)
+		m.Done(nil)
+	})
+	return nil
+}
+
+// written finds the files that a message reports, and their dataset where that is known.
+func written(m *flow.Msg) (dataset string, names []string, err error) {
+	result, _ := m.Peek("result")
+	if typed, ok := result.(*node.WriteResult); ok {
+		return typed.Dataset, typed.Files, nil
+	}
+	// A node in between has looked inside msg.result, or the file comes from another kind of node.
+	result, _ = m.Get("result")
+	if object, ok := result.(*value.Object); ok && object.Has("files") {
+		files, _ := object.Get("files")
+		list, _ := files.([]any)
+		for _, name := range list {
+			names = append(names, value.Text(name))
+		}
+	} else if name := m.Text("filename"); name != "" {
+		names = []string{name}
+	} else {
+		return "", nil, errors.New("the message names no file in msg.result.files or msg.filename; wire this node after a parquet file node")
+	}
+	if name := m.Text("filename"); len(names) > 0 && store.Belongs(name, names[0]) && strings.HasSuffix(name, ".parquet") {
+		dataset = name
+	}
+	return dataset, names, nil
+}
+
+func (u *upload) show(stats ship.Stats) {
+	waiting := fmt.Sprintf("%d waiting (%s)", stats.Waiting, humanize.Bytes(uint64(stats.WaitingBytes)))
+	switch {
+	case stats.Problem != "":
+		u.node.SetStatus(flow.Status{Fill: "red", Shape: "ring", Text: waiting + ": " + stats.Problem})
+	case stats.Waiting > 0:
+		u.node.SetStatus(flow.Status{Fill: "blue", Shape: "dot", Text: waiting})
+	case stats.Conflicts > 0:
+		u.node.SetStatus(flow.Status{Fill: "yellow", Shape: "dot", Text: fmt.Sprintf("%d shipped, %d merged with another writer's", stats.Shipped, stats.Conflicts)})
+	case stats.Shipped > 0:
+		u.node.SetStatus(flow.Status{Fill: "green", Shape: "dot", Text: fmt.Sprintf("%d shipped, last at %s", stats.Shipped, stats.LastShipped.Format(time.TimeOnly))})
+	default:
+		u.node.SetStatus(flow.Status{Fill: "grey", Shape: "ring", Text: "nothing waiting"})
+	}
+}
