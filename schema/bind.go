@@ -78,6 +78,7 @@ func (r *Rows) bind(stored []Field, o *Options) (*binder, error) {
 		}
 	}
 	b.declareAbsent()
+	b.checkCase()
 	if limit := o.Limits.orDefaults().Columns; len(b.Fields) > max(limit, len(stored)) {
 		return nil, tooManyColumns(limit)
 	}
@@ -87,9 +88,10 @@ func (r *Rows) bind(stored []Field, o *Options) (*binder, error) {
 	return b, b.checkNames()
 }
 
+const mostWarnings = 50
+
 func (b *binder) warn(format string, args ...any) {
-	const most = 50
-	if len(b.Warnings) < most {
+	if len(b.Warnings) < mostWarnings {
 		b.Warnings = append(b.Warnings, fmt.Sprintf(format, args...))
 	}
 }
@@ -198,13 +200,16 @@ func (b *binder) inferField(c *cells, hasZone bool) Field {
 	if c.name == o.TimeColumn && !field.Type.IsTimestamp() && !field.Undecided {
 		return Field{Name: c.name, Type: Timestamp}
 	}
+	if field.Type == Int64 || field.Type == Double {
+		b.checkSentinels(c)
+	}
 	if field.Type == String {
 		value, mixed := c.decider(b.rows.first)
 		if b.Deciders == nil {
 			b.Deciders = map[string]string{}
 		}
 		if b.Deciders[c.name] = value.text; mixed {
-			b.warn("column %q is stored as text because of %s in row %d; to give it another type, use nullValues, types or splitValue", c.name, quote(value.text), value.row)
+			b.warn("column %q is stored as text because of %s in row %d; to give it another type, use nullValues, types, timeColumn or splitValue", c.name, quote(value.text), value.row)
 		}
 	}
 	return field
@@ -262,17 +267,6 @@ func (b *binder) convert(c *cells, field Field, hasZone bool) {
 	}
 }
 
-// checkClock warns of a time in January 1970, which is what a device reports before its clock is set.
-func (b *binder) checkClock(column *Column, c *cells) {
-	perDay := secondsPerDay * column.Type.TicksPerSecond()
-	for row, ticks := range column.Ints {
-		if ticks < 31*perDay && ticks > -perDay && !column.IsNull(row) {
-			b.warn("row %d, field %q: %s looks like a clock that was not set; the row is stored", b.rows.first+row, c.name, quote(c.spelling(row)))
-			return
-		}
-	}
-}
-
 // declareAbsent applies the types option to stored columns that the rows do not bring.
 func (b *binder) declareAbsent() {
 	for _, declared := range b.options.Types {
@@ -282,36 +276,11 @@ func (b *binder) declareAbsent() {
 		if at := b.find(declared.Name); at >= 0 {
 			field, _ := b.settledField(declared.Name, at)
 			b.setField(at, field)
-		} else if b.rows.n > 0 {
+		} else if b.rows.n > 0 && (b.rows.topic == "" || slices.ContainsFunc(b.Fields, func(f Field) bool { return strings.EqualFold(f.Name, declared.Name) })) {
+			// Messages often bring only some of a stream's fields, so for them only a likely typo is worth a warning.
 			b.warn("%v", UnknownColumn("types:", declared.Name, b.Fields))
 		}
 	}
-}
-
-// checkNames checks that the options name real columns, and that each row has its whole key.
-func (b *binder) checkNames() error {
-	o := b.options
-	if len(b.batch.Columns) == 0 {
-		return Errorf(ErrUnusable, "the rows have no fields to store. %s", strings.Join(b.Warnings, "; "))
-	}
-	if o.TimeColumn != "" && indexOf(b.Fields, o.TimeColumn) < 0 {
-		return UnknownColumn("time", o.TimeColumn, b.Fields)
-	}
-	for _, name := range o.Key {
-		column := b.batch.Column(name)
-		if column == nil && indexOf(b.Fields, name) < 0 {
-			return UnknownColumn("key", name, b.Fields)
-		}
-		if column == nil && len(o.Schema) > 0 {
-			return Errorf(ErrUnusable, "key column %q is not in the schema option; add it there", name)
-		}
-		for row := 0; (column == nil || column.Present != nil) && row < b.rows.n; row++ {
-			if column == nil || column.IsNull(row) {
-				b.problems = append(b.problems, problem{invalidCell{row: row}, &cells{name: name}, true})
-			}
-		}
-	}
-	return nil
 }
 
 // pin marks the fields that now hold a value which rules out widening.

@@ -24,8 +24,8 @@ type Builder struct {
 	flush func(*Rows) error
 }
 
-// The bounds of one chunk of a [Source].
-const (
+// The bounds of one chunk of a [Source]. Tests lower them.
+var (
 	chunkRows  = 64 << 10
 	chunkCells = 1 << 20
 	chunkBytes = 8 << 20
@@ -100,7 +100,7 @@ func (b *Builder) Rows() (*Rows, error) {
 		}
 	}
 	var all slabs
-	if b.reserved == 0 {
+	if b.reserved == 0 && n*len(b.columns) < chunkCells {
 		all = slabs{make([]tag, 0, n*len(b.columns)), make([]int64, 0, n*numeric), make([]string, 0, n*textual)}
 	}
 	rows := &Rows{n: n, columns: make([]cells, 0, len(b.columns)), notes: b.notes, textBytes: b.bytes}

@@ -65,6 +65,9 @@ func (d *jsonDecoder) unpack(e *envelope, parent *jsonKey, i, depth int) int {
 
 // innerRow reads a row, which takes the envelope's fields where it lacks its own.
 func (d *jsonDecoder) innerRow(e *envelope, i, depth int) int {
+	if end := d.keepAlive(i, depth); end != 0 {
+		return end
+	}
 	if i = d.row(i, depth); i < 0 {
 		return i
 	}
@@ -84,4 +87,21 @@ func (d *jsonDecoder) innerRow(e *envelope, i, depth int) int {
 		return d.fail(ErrTooLarge, i, "the envelope's fields are too many or too long to repeat for each of its rows; send fewer rows at a time")
 	}
 	return d.endRow(i)
+}
+
+// keepAlive passes a message by which an OPC UA publisher says that it has nothing to say. It returns 0 for any other row.
+func (d *jsonDecoder) keepAlive(i, depth int) int {
+	if d.at(i) != '{' || !strings.HasSuffix(d.options.Rows, "Messages") {
+		return 0
+	}
+	found := false
+	end := d.members(i, depth, func(name string, i int) int {
+		found = found || name == "MessageType" && strings.HasPrefix(d.s[i:], `"ua-keepalive"`)
+		return d.skipValue(i, depth+1)
+	})
+	if !found {
+		return 0
+	}
+	d.Warn("OPC UA keep-alive messages hold no readings and are not stored")
+	return end
 }

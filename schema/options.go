@@ -44,6 +44,9 @@ type Options struct {
 	DataRow int
 
 	Limits Limits
+
+	// passes comes with a timezone that was set from text, and is shared by copies.
+	passes *passMemory
 }
 
 // NoHeader is the [Options.HeaderRow] of a table without column names.
@@ -65,7 +68,7 @@ const (
 	DefaultMaxBytes      = 64 << 20
 	DefaultMaxDepth      = 64
 	DefaultMaxColumns    = 4096
-	DefaultMaxEmptyCells = 25_000_000
+	DefaultMaxEmptyCells = 12_000_000
 )
 
 func (l Limits) orDefaults() Limits {

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"bytes"
 	"slices"
 	"time"
 
@@ -33,6 +34,8 @@ type columnPlan struct {
 	survey
 	zone  *time.Location
 	outer bool
+	// typed is the field of a column that has only ever come with that one type.
+	typed *Field
 	// promise is the survey as it was when the first chunk went out.
 	promise *survey
 }
@@ -92,19 +95,39 @@ func (p *planner) survey(rows *Rows) error {
 				return tooManyColumns(limit)
 			}
 			plan = &columnPlan{name: c.name, zone: c.details().zone, outer: true}
+			if typed := c.details().typed; typed != nil {
+				plan.typed = new(typed.Field)
+			}
 			p.columns[c.name], p.order = plan, append(p.order, plan)
 		}
-		if plan.seen |= c.seen; plan.seen&kindFraction == 0 && c.seen&(1<<tagFloat) != 0 && c.hasFraction() {
-			plan.seen |= kindFraction
-		}
-		plan.examples, plan.outer = c.addExamples(plan.examples, rows.first), plan.outer && c.outer
-		if p.promised && (plan.promise == nil || p.verdict(plan, plan.promise.seen) != p.verdict(plan, plan.seen)) {
+		wasTyped := plan.typed
+		plan.add(c, rows.first)
+		if p.promised && (plan.promise == nil || plan.typed != wasTyped || p.verdict(plan, plan.promise.seen) != p.verdict(plan, plan.seen)) {
 			if p.doubted = true; p.complete {
 				return Errorf(ErrUnusable, "the input changed while it was being read; try again once it is complete")
 			}
 		}
 	}
 	return nil
+}
+
+func (plan *columnPlan) add(c *cells, first int) {
+	typed := c.details().typed
+	if plan.typed != nil && (typed == nil || !holds(*plan.typed, typed.Field)) {
+		plan.typed = nil
+	}
+	if typed != nil {
+		// One value speaks for a typed column.
+		row := max(0, bytes.IndexByte(typed.Present, 1))
+		one := typed.Slice(row, min(row+1, typed.Len()))
+		if c, first = cellsOf(&one), first+row; typed.Type == TimestampNanos && !c.seen.within(0) {
+			plan.seen |= c.seen & (kindsZoned | kindsLocal) &^ kindsNanos << 1
+		}
+	}
+	if plan.seen |= c.seen; plan.seen&kindFraction == 0 && c.seen&(1<<tagFloat) != 0 && (typed != nil || c.hasFraction()) {
+		plan.seen |= kindFraction
+	}
+	plan.examples, plan.outer = c.addExamples(plan.examples, first), plan.outer && c.outer
 }
 
 // release sends the oldest n chunks. The first of a pass gets every column, so that it binds to the whole schema.
@@ -117,6 +140,10 @@ func (p *planner) release(n int, several bool) error {
 		for i := range rows.columns {
 			c := &rows.columns[i]
 			plan := p.columns[c.name]
+			if plan.typed != nil {
+				continue
+			}
+			*c = *c.untyped()
 			c.outer, c.extra = plan.outer, &extra{zone: c.details().zone, survey: plan.promise}
 		}
 		rows.surveyed, p.gave = several, true
@@ -137,7 +164,9 @@ func (p *planner) promise(first *Rows) {
 	for i, plan := range p.order {
 		plan.promise = &survey{plan.seen, slices.Clone(plan.examples)}
 		c, present := own[plan.name]
-		if !present {
+		if !present && plan.typed != nil {
+			c = cells{name: plan.name, extra: &extra{typed: new(Nulls(*plan.typed, first.n))}}
+		} else if !present {
 			c = cells{name: plan.name, extra: &extra{zone: plan.zone}}
 		}
 		first.columns[i] = c
@@ -159,70 +188,4 @@ func (p *planner) endPass() (done bool, err error) {
 // forget drops a survey that was made under a wrong guess. The next pass only surveys.
 func (p *planner) forget() {
 	*p = planner{options: p.options, send: p.send, gave: p.gave, doubted: true}
-}
-
-// belongTogether reports whether two chunks should be one: where either is no more than notes,
-// or where the cut falls in the hour that repeats, since the order of its rows says which hour each is in.
-func (p *planner) belongTogether(a, b *Rows) bool {
-	if a.n == 0 || b.n == 0 {
-		return true
-	}
-	zone := p.options.Timezone
-	if zone == nil || a.Size() > 4*lookahead || (a.n+b.n)*(len(a.columns)+len(b.columns)) > 16*chunkCells {
-		return false
-	}
-	repeats := func(r *Rows, row int) bool {
-		return slices.ContainsFunc(r.columns, func(c cells) bool { return c.repeats(row, zone) })
-	}
-	return repeats(a, a.n-1) || repeats(b, 0)
-}
-
-func (c *cells) repeats(row int, zone *time.Location) bool {
-	twice := func(wall clock.Reading) bool {
-		first, last, exists := clock.Instants(wall.Seconds, zone)
-		return exists && first != last
-	}
-	if c.tags[row].is(kindsDated) {
-		written, _ := clock.ParseWritten(c.texts[row])
-		return twice(written.DayFirst) || twice(written.MonthFirst)
-	}
-	return c.tags[row].is(kindsLocal) && twice(c.reading(row))
-}
-
-// join returns the rows of a and then of b.
-func join(a, b *Rows) *Rows {
-	if a.n == 0 {
-		b.notes = append(a.notes, b.notes...)
-		return b
-	}
-	if a.notes = append(a.notes, b.notes...); b.n == 0 {
-		return a
-	}
-	for _, c := range b.columns {
-		if a.column(c.name) == nil {
-			a.columns = append(a.columns, cells{name: c.name, outer: c.outer, extra: c.extra})
-		}
-	}
-	for i := range a.columns {
-		c, more := &a.columns[i], b.column(a.columns[i].name)
-		if more == nil {
-			more = &cells{}
-		}
-		c.tags = concat(c.tags, a.n, more.tags, b.n)
-		c.bits, c.texts = concat(c.bits, a.n, more.bits, b.n), concat(c.texts, a.n, more.texts, b.n)
-		c.seen = kindsOf(c.tags)
-	}
-	a.n, a.textBytes = a.n+b.n, a.textBytes+b.textBytes
-	return a
-}
-
-// concat joins slices of the stated lengths, where nil stands for zeros.
-func concat[T any](a []T, aLen int, b []T, bLen int) []T {
-	if a == nil && b == nil {
-		return nil
-	}
-	both := make([]T, aLen+bLen)
-	copy(both, a)
-	copy(both[aLen:], b)
-	return both
 }

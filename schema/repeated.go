@@ -3,6 +3,7 @@ package schema
 import (
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/parqflow/parqflow/schema/internal/clock"
@@ -13,6 +14,8 @@ type repeated struct {
 	row         int
 	wall        clock.Reading
 	first, last int64
+	// series is the year and the rest of the row's key.
+	series string
 }
 
 // inZone returns the column with its wall-clock times turned into instants.
@@ -23,7 +26,7 @@ func (b *binder) inZone(c *cells, zone *time.Location) *cells {
 		wall := c.reading(row)
 		first, last, exists := clock.Instants(wall.Seconds, zone)
 		if first != last && exists {
-			twice = append(twice, repeated{row, wall, first, last})
+			twice = append(twice, repeated{row: row, wall: wall, first: first, last: last})
 		}
 		t, bits := timeTag(clock.Reading{Seconds: first, Nanos: wall.Nanos, Zoned: true})
 		return t, bits, exists
@@ -39,6 +42,9 @@ func (b *binder) inZone(c *cells, zone *time.Location) *cells {
 		from, known := secondPass(series)
 		if !known {
 			from, known = b.lonePass(series, oldest, newest, zone)
+		}
+		if !known && b.options.passes.steppedBack(b.rows, c.name, series[0]) {
+			from, known = 0, true
 		}
 		if !known {
 			b.guessed(c, series)
@@ -89,7 +95,8 @@ func (b *binder) bySeries(timeColumn string, twice []repeated) [][]repeated {
 				id = other.appendJSON(append(id, ','), r.row)
 			}
 		}
-		groups[string(id)] = append(groups[string(id)], r)
+		r.series = string(id)
+		groups[r.series] = append(groups[r.series], r)
 	}
 	return slices.SortedFunc(maps.Values(groups), func(a, b []repeated) int { return a[0].row - b[0].row })
 }
@@ -133,4 +140,42 @@ func (b *binder) guessed(c *cells, series []repeated) {
 	for _, r := range series {
 		b.Unsure = append(b.Unsure, int32(r.row))
 	}
+}
+
+// passMemory carries the order of arrival from one message to the next, for a backlog that arrives long after the hour.
+// It goes by the times of arrival and not by the order of calls, so that binding a message again gives the same answer.
+type passMemory struct {
+	mu     sync.Mutex
+	series map[[3]string]*pass
+}
+
+type pass struct {
+	// latest is the latest wall-clock time so far, and arrived when its message came.
+	latest, arrived time.Time
+	// back is when the first message with an earlier time came after it.
+	back time.Time
+}
+
+// steppedBack reports whether a topic's times have started the repeated hour again, with this message or before it.
+func (m *passMemory) steppedBack(message *Rows, column string, r repeated) bool {
+	const mostSeries = 100_000
+	if m == nil || message.topic == "" || message.received.IsZero() {
+		return false
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.series == nil || len(m.series) >= mostSeries {
+		m.series = map[[3]string]*pass{}
+	}
+	id, wall := [3]string{message.topic, column, r.series}, r.wall.Time()
+	switch p := m.series[id]; {
+	case p == nil, p.back.IsZero() && wall.After(p.latest):
+		m.series[id] = &pass{latest: wall, arrived: message.received}
+	case p.back.IsZero() && wall.Before(p.latest) && message.received.After(p.arrived):
+		p.back = message.received
+		return true
+	case !p.back.IsZero():
+		return !message.received.Before(p.back)
+	}
+	return false
 }

@@ -18,6 +18,7 @@ type Rows struct {
 	// first is the index of the first row in the whole input.
 	first     int
 	textBytes int
+	topic     string
 	received  time.Time
 	notes     []string
 	// shaped records that the options which act on rows have been applied.

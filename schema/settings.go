@@ -37,7 +37,7 @@ func (o *Options) Settings() []Setting {
 			})},
 		{Name: "nullValues", Help: "Values that mean no reading, such as unavailable,-7999.", Set: into(&o.NullValues, ParseList)},
 		{Name: "timeColumn", Help: "The column with the row's time. Naming a column of epoch numbers makes it a timestamp.", Set: into(&o.TimeColumn, verbatim)},
-		{Name: "timezone", Help: "The zone of times that state none, such as Europe/Berlin or +01:00.", Set: into(&o.Timezone, clock.Zone)},
+		{Name: "timezone", Help: "The zone of times that state none, such as Europe/Berlin or +01:00.", Set: o.setTimezone},
 		{Name: "timeFormat", Help: "How times are spelled: a pattern such as %d/%m/%Y %H:%M, or " + strings.Join(clock.FormatNames(), ", ") + ".", Set: into(&o.TimeFormat, checked(clock.NewFormat))},
 		{Name: "rows", Help: "The path to the array of rows inside a JSON envelope, such as values.", Set: into(&o.Rows, verbatim)},
 		{Name: "splitValue", Help: "A column whose type varies by tag: numbers stay in it, the rest go to NAME_text.", Set: into(&o.SplitValue, checked(parseNames))},
@@ -55,6 +55,13 @@ func (o *Options) Settings() []Setting {
 		{Name: "dataRow", Help: "CSV and XLSX: the first row of data, counted from 1.", Set: into(&o.DataRow, parseRowNumber)},
 		{Name: "sheet", Help: "XLSX: the name of the sheet to read instead of the first.", Set: into(&o.Sheet, verbatim)},
 	}
+}
+
+func (o *Options) setTimezone(text string) error {
+	if o.passes = nil; text != "" {
+		o.passes = &passMemory{}
+	}
+	return into(&o.Timezone, clock.Zone)(text)
 }
 
 func into[T any](option *T, parse func(string) (T, error)) func(string) error {

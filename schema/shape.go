@@ -23,7 +23,7 @@ func (r *Rows) With(from Origin, o *Options) *Rows {
 }
 
 func (r *Rows) shape(from Origin, o *Options) {
-	r.shaped, r.received = true, from.Received
+	r.shaped, r.topic, r.received = true, from.Topic, from.Received
 	if r.n == 0 {
 		return
 	}

@@ -14,6 +14,8 @@ type Input struct {
 	Reader io.ReaderAt
 	Size   int64
 	Origin Origin
+	// Rows, where set, stands in for decoding Reader. It is called for each pass, and its source must not restart.
+	Rows func() Source
 }
 
 // Stream is a [Source] that reads large inputs in bounded memory, a little ahead of its caller.
@@ -47,7 +49,7 @@ var errStopped = errors.New("the stream is closed")
 
 // Open returns a stream of one input, in any format that [Decode] takes. Errors in the data come from Next.
 func Open(r io.ReaderAt, size int64, from Origin, o *Options) (*Stream, error) {
-	return OpenAll([]Input{{r, size, from}}, o)
+	return OpenAll([]Input{{Reader: r, Size: size, Origin: from}}, o)
 }
 
 // OpenAll returns one stream of several inputs, whose columns get their types from all of them.
@@ -161,10 +163,39 @@ func (s *streamState) readInput(r *reading, input Input, planner *planner) (gave
 		gave = true
 		return planner.take(rows)
 	}
+	if input.Rows != nil {
+		return true, s.readRows(r, input.Rows())
+	}
 	if err = r.read(&watchedReader{input.Reader, s}, input.Size); err == nil && len(r.notes) > 0 {
 		err = r.emit(&Rows{})
 	}
 	return gave, err
+}
+
+func (s *streamState) readRows(r *reading, source Source) error {
+	for s.check() == nil {
+		rows, err := source.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err == nil {
+			err = r.emit(rows.clone())
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return errStopped
+}
+
+// check fails once the stream is closed.
+func (s *streamState) check() error {
+	select {
+	case <-s.stopped:
+		return errStopped
+	default:
+		return nil
+	}
 }
 
 func named(name string, err error) error {
@@ -181,10 +212,8 @@ type watchedReader struct {
 }
 
 func (w *watchedReader) ReadAt(p []byte, offset int64) (int, error) {
-	select {
-	case <-w.stream.stopped:
-		return 0, errStopped
-	default:
+	if err := w.stream.check(); err != nil {
+		return 0, err
 	}
 	n, err := w.ReaderAt.ReadAt(p, offset)
 	w.stream.read.Add(int64(n))

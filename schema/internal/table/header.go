@@ -78,13 +78,20 @@ func Find(rows []Row) int {
 			header = next
 		}
 	}
-	switch above := header - 1; {
-	case namesValues(rows, header):
+	if namesValues(rows, header) {
 		return header
-	case above >= 0 && rows[above].values() == 0 && (rows[above].filled() > 1 || rows[header].values() > 0 || header == len(rows)-1):
-		// The header is narrower than its rows, which the reader will report.
-		return above
-	case rows[header].values() > 0:
+	}
+	// A header may be narrower than some of its rows, which the reader will then report.
+	isData := rows[header].values() > 0
+	for above := header - 1; above >= 0; above-- {
+		if r := rows[above]; r.values() == 0 && (r.filled() > 1 && !isNote(r) || isData && above == header-1 || header == len(rows)-1) {
+			return above
+		}
+		if !isData {
+			break
+		}
+	}
+	if isData {
 		return -1
 	}
 	return header
@@ -97,7 +104,7 @@ func usual(rows []Row, measure func(Row) int) int {
 		sizes = append(sizes, measure(r))
 	}
 	slices.Sort(sizes)
-	return sizes[len(sizes)/2]
+	return sizes[(len(sizes)-1)/2]
 }
 
 // namesValues reports whether a row has text at the head of a column of values.
@@ -133,7 +140,7 @@ func supersedes(rows []Row, header, later int) bool {
 		}
 	}
 	setApart := now.Number > rows[later-1].Number+1 && rows[later+1].Number == now.Number+1
-	return (setApart || isNote(was) || was.values() > 0 || now.filled() > was.width()) && namesValues(rows, later)
+	return (setApart || isNote(was) || was.values() > 0 || now.filled() > was.width() && now.width() <= len(last.Cells)) && namesValues(rows, later)
 }
 
 func isNote(r Row) bool {

@@ -1,0 +1,78 @@
+package schema
+
+import (
+	"slices"
+	"strings"
+)
+
+// checkNames checks that the options name real columns, and that each row has its whole key.
+func (b *binder) checkNames() error {
+	o := b.options
+	if len(b.batch.Columns) == 0 {
+		return Errorf(ErrUnusable, "%s", strings.Join(append([]string{"the rows have no fields to store"}, b.Warnings...), "; "))
+	}
+	if o.TimeColumn != "" && indexOf(b.Fields, o.TimeColumn) < 0 {
+		return UnknownColumn("time", o.TimeColumn, b.Fields)
+	}
+	if o.timeFormat().IsNumeric() && !slices.ContainsFunc(b.Fields, func(f Field) bool { return f.Type.IsTimestamp() || f.Type == Date }) {
+		b.warn("timeFormat=%s has no effect until timeColumn names the column of numbers", o.TimeFormat)
+	}
+	for _, name := range o.Key {
+		column := b.batch.Column(name)
+		known := column != nil || indexOf(b.Fields, name) >= 0
+		if column == nil && len(o.Schema) > 0 && (known || b.rows.column(name) != nil) {
+			return Errorf(ErrUnusable, "key column %q is not in the schema option; add it there", name)
+		}
+		if !known {
+			return UnknownColumn("key", name, b.Fields)
+		}
+		for row := 0; (column == nil || column.Present != nil) && row < b.rows.n; row++ {
+			if column == nil || column.IsNull(row) {
+				b.problems = append(b.problems, problem{invalidCell{row: row}, &cells{name: name}, true})
+			}
+		}
+	}
+	return nil
+}
+
+// checkClock warns of a time in January 1970, which is what a device reports before its clock is set.
+func (b *binder) checkClock(column *Column, c *cells) {
+	perDay := secondsPerDay * column.Type.TicksPerSecond()
+	for row, ticks := range column.Ints {
+		if ticks < 31*perDay && ticks > -perDay && !column.IsNull(row) {
+			b.warn("row %d, field %q: %s looks like a clock that was not set; the row is stored", b.rows.first+row, c.name, quote(c.spelling(row)))
+			return
+		}
+	}
+}
+
+// checkSentinels warns where a new column holds a number with which loggers say that they have no reading.
+func (b *binder) checkSentinels(c *cells) {
+	for row, t := range c.tags {
+		var value float64
+		if t == tagInt {
+			value = float64(c.bits[row])
+		} else if t.plain() == tagFloat {
+			value = c.float(row)
+		}
+		if value == -6999 || value == -7999 || value == -9999 {
+			b.warn("column %q holds %v, which is stored as a number; if it means no reading, set nullValues=%[2]v", c.name, value)
+			return
+		}
+	}
+}
+
+// checkCase warns of new columns that DuckDB and Spark cannot tell from others, as they ignore letter case.
+func (b *binder) checkCase() {
+	if len(b.Fields) == len(b.stored) {
+		return
+	}
+	folded := make(map[string]string, len(b.Fields))
+	for i, field := range b.Fields {
+		lower := strings.ToLower(field.Name)
+		if other, clash := folded[lower]; clash && i >= len(b.stored) {
+			b.warn("the new column %q differs from %q only in letter case, which some readers ignore", field.Name, other)
+		}
+		folded[lower] = field.Name
+	}
+}

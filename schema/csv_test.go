@@ -1,0 +1,186 @@
+package schema
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/csv"
+	"errors"
+	"io"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+	"pgregory.net/rapid"
+)
+
+func gzipped(text string) string {
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	_, _ = io.WriteString(w, text)
+	_ = w.Close()
+	return packed.String()
+}
+
+func encoded(e encoding.Encoding, text string) string {
+	out, _ := e.NewEncoder().String(text)
+	return out
+}
+
+func TestCSVAsPeopleSaveIt(t *testing.T) {
+	const (
+		plain = "site,temp °C,ok\nTür,21.5,true\nhall,-3,false\n"
+		want  = "site:string temp °C:double ok:boolean\nTür|21.5|true\nhall|-3|false"
+	)
+	with := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(plain) }
+	cases := []testCase{
+		{name: "plain", input: plain},
+		{name: "semicolons and decimal commas", input: with(",", ";", ".", ",")},
+		{name: "tabs", input: with(",", "\t")},
+		{name: "pipes", input: with(",", " | ")},
+		{name: "sep", input: "sep=:\r\n" + with(",", ":")},
+		{name: "CRLF", input: with("\n", "\r\n")},
+		{name: "CR", input: with("\n", "\r")},
+		{name: "no last line end", input: strings.TrimSpace(plain)},
+		{name: "Ctrl-Z", input: plain + "\x1a"},
+		{name: "empty rows", input: "\n,,\n" + with("\n", "\n\n , ,\n")},
+		{name: "trailing separators", input: with("\n", ",,\n")},
+		{name: "trailing separators on data only", input: with("e\n", "e,\n")},
+		{name: "an empty first column", input: "," + strings.TrimSuffix(with("\n", "\n,"), ",")},
+		{name: "padding", input: with(",", " ,  ", "\n", " \n ")},
+		{name: "all quoted", input: `"` + strings.TrimSuffix(with(",", `", "`, "\n", "\"\n\""), `"`)},
+		{name: "booleans in capitals", input: with("true", "TRUE", "false", "False")},
+		{name: "UTF-8 with a mark", input: "\uFEFF" + plain},
+		{name: "UTF-16", input: encoded(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), plain)},
+		{name: "UTF-16 without a mark", input: encoded(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), plain)},
+		{name: "UTF-16 big-endian", input: encoded(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), plain)},
+		{name: "Windows-1252", input: encoded(charmap.Windows1252, plain), says: "Windows-1252"},
+		{name: "a stated encoding", input: encoded(charmap.Macintosh, plain), with: "encoding=macintosh"},
+		{name: "gzip", input: gzipped(plain)},
+		{name: "a title", input: "Report, March\n\n" + plain, says: "taken from line 3"},
+		{name: "a padded title", input: "Report,,\nPlant:,North,\n,,\n" + plain, says: "taken from line 4"},
+		{name: "notes as wide as the table", input: "Logger,A,v2\nSerial,12,x\n\n" + plain, says: "taken from line 4"},
+		{name: "comments", input: "# made by x, y, z\n" + plain, says: "taken from line 2"},
+		{name: "units", input: with("ok\n", "ok\n,°C,-\n"), says: "line 2 holds units"},
+		{name: "stated rows", input: "a,b,c\n" + with("ok\n", "ok\nwhere,how warm,fine\n"), with: "headerRow=2&dataRow=4"},
+		{name: "the header again", input: with("hall", "site,temp °C,ok\nhall"), says: "repeating the header"},
+		{name: "no header", input: with("site,temp °C,ok\n", ""), with: "headerRow=none&schema=site:string,temp °C:double,ok:boolean"},
+		{name: "aligned with spaces", input: with(",", "   ", "temp °C", `"temp °C"`), with: "delimiter=space"},
+	}
+	for i := range cases {
+		cases[i].want = want
+	}
+	runCases(t, cases)
+}
+
+func TestCSVValues(t *testing.T) {
+	runCases(t, []testCase{
+		{name: "codes stay text", input: lines("a,b,c,d,e,f", `007,00e412,41E2209,12345678901234567890,+491701234567,="12"`),
+			want: "a:string b:string c:string d:string e:string f:string\n007|00e412|41E2209|12345678901234567890|+491701234567|12"},
+		{name: "a late code keeps the spellings", input: lines("v,n", "1.50,1", "TRUE,2", "+2,3", "007,4"), want: "v:string n:int64\n1.50|1\nTRUE|2\n+2|3\n007|4", says: `"007" in row 3`},
+		{name: "lenient numbers", input: lines("v,n", "+21.5,1", ".5,2", "-.5,3", "5.,4", "1E-3,5", "\u22121.5,6"), want: "v:double n:int64\n21.5|1\n0.5|2\n-0.5|3\n5|4\n0.001|5\n-1.5|6"},
+		{name: "quotes", input: lines("a,b", `"x ""y"", z","two`, `lines"`, `" kept ",5" pipe`), want: "a:string b:string\nx \"y\", z|two\nlines\n kept |5\" pipe"},
+		{name: "blank and repeated names", input: lines(`,a,a,a_2,"two`, `lines"`, "1,2,3,4,5"), want: "column_1:int64 a:int64 a_3:int64 a_2:int64 two lines:int64\n1|2|3|4|5", says: `stored as "a_3"`},
+		{name: "an empty named column", input: lines("a,b", "1,"), want: "a:int64 b:double?\n1|-"},
+		{name: "a short row", input: lines("a,b,c", "1", "2,3,4", "5,6,7"), want: "a:int64 b:int64 c:int64\n1|-|-\n2|3|4\n5|6|7", says: `ends before column "b" on line 2`},
+		{name: "text in the first row is data", input: lines("name,v", "a,n/a", "b,5", "c,6"), want: "name:string v:string\na|n/a\nb|5\nc|6", says: `"n/a"`},
+		{name: "only text", input: lines("name,site", "a,x", "b,y"), want: "name:string site:string\na|x\nb|y"},
+		{name: "numbers as names", input: lines("time,1,2", "2025-03-04T08:00:00Z,5,6"), want: "time:timestamp 1:int64 2:int64\n2025-03-04T08:00:00Z|5|6"},
+		{name: "one column", input: lines("v", "1", "2"), want: "v:int64\n1\n2"},
+		{name: "only a header", input: "a,b\n", from: Origin{Name: "x.CSV"}},
+		{name: "names in brackets", input: "[a],[b]\n1,2", from: Origin{ContentType: "text/csv"}, want: "[a]:int64 [b]:int64\n1|2"},
+		{name: "NaN", input: lines("a,b", "1.5,nan", "NAN,Bob", "-inf,Ann"), with: "onInvalid=null", want: "a:double b:string\n1.5|nan\n-|Bob\n-|Ann", says: `"NAN" is not a finite`},
+		{name: "null values in a local spelling", input: lines("a;b", "-7999,0;NA", "1,5;2"), with: "nullValues=-7999,NA", want: "a:double b:int64\n-|-\n1.5|2"},
+	})
+}
+
+func TestDecimalMarks(t *testing.T) {
+	runCases(t, []testCase{
+		{name: "the last row settles the first", input: "a;b\n" + strings.Repeat("1.250;1\n", 3) + "2;0,5\n", want: "a:int64 b:double\n1250|1\n1250|1\n1250|1\n2|0.5"},
+		{name: "points with semicolons", input: lines("a;b", "1.250;1", "2;0.5"), want: "a:double b:double\n1.25|1\n2|0.5"},
+		{name: "thousands in quotes", input: lines("a,b", `"1,250",1`, `"1,234,567.5",2`, `"12,34,567",3`), want: "a:double b:int64\n1250|1\n1234567.5|2\n1234567|3"},
+		{name: "spaces and apostrophes", input: lines("a;b", "1 250,5;1'250", "12\u202f400;2"), want: "a:double b:int64\n1250.5|1250\n12400|2"},
+		{name: "decimal commas in quotes", input: lines("a,b", `"21,5",1`), want: "a:double b:int64\n21.5|1", says: "read as a decimal mark"},
+		{name: "three decimals with commas between fields", input: lines("a,b", "1.250,1"), want: "a:double b:int64\n1.25|1"},
+		{name: "a likely decimal comma", input: lines("a;b", "1,250;1"), want: "a:double b:int64\n1.25|1", says: "decimal=point"},
+		{name: "an unsettled point", input: lines("a;b", "1.250;1"), fails: ErrUnusable, says: `"1.250";decimal=point or decimal=comma`},
+		{name: "an unsettled comma", input: lines("a\tb", "1,250\t1"), fails: ErrUnusable, says: `"1,250"`},
+		{name: "both marks", input: lines("a;b", "1,5;2.5", "2,5;3.141"), fails: ErrUnusable, says: `"3.141"`},
+		{name: "the option settles it", input: lines("a;b", "1.250;1"), with: "decimal=comma", want: "a:int64 b:int64\n1250|1"},
+		{name: "a stray comma", input: lines("a,b", "20.5,1", `"21,5",2`, "22.5,3"), want: "a:string b:int64\n20.5|1\n21,5|2\n22.5|3", says: `"21,5"`},
+		{name: "addresses and dates", input: lines("a;b;c", "192.168.100.200;0,5;04.03.2025"), want: "a:string b:double c:string\n192.168.100.200|0.5|04.03.2025"},
+	})
+}
+
+func TestBadTables(t *testing.T) {
+	packed := gzipped(strings.Repeat("a,b\n1,2\n", 100))
+	runCases(t, []testCase{
+		{name: "an unclosed quote", input: lines("a,b", "1,2", `3,"x`, "4,5"), fails: ErrMalformed, says: "line 3: a quote opens"},
+		{name: "an unclosed quote before another", input: lines("a,b", `1,"x`, `2,"y"`), fails: ErrMalformed, says: "line 2: text follows"},
+		{name: "an unclosed quote in the header", input: lines(`a,"b`, "1,2"), fails: ErrMalformed, says: "line 1"},
+		{name: "too many fields", input: "a,b\r\n\"x\r\ny\",2\r\n3,4,5\r\n6,7\r\n", fails: ErrMalformed, says: "line 4 has too many fields"},
+		{name: "too many in every row", input: lines("a,b", "1,2,3", "4,5,6"), fails: ErrMalformed, says: "line 2 has too many fields"},
+		{name: "too many in a row of text", input: lines("a,b", "x,y,z"), fails: ErrMalformed, says: "line 2 has too many fields"},
+		{name: "too many in the first row", input: lines("a,b", "x,y,z", "1,2", "3,4"), fails: ErrMalformed, says: "line 2 has too many fields"},
+		{name: "no header", input: lines("a,1", "b,2"), fails: ErrUnusable, says: "headerRow"},
+		{name: "a header row past the end", input: lines("a,b", "1,2"), with: "headerRow=5", fails: ErrUnusable, says: "line 5"},
+		{name: "zeros after a power cut", input: "a,b\n1,2\n\x00\x00\x00", fails: ErrMalformed, says: "line 3 holds a NUL"},
+		{name: "binary", input: "\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR", fails: ErrMalformed, says: "binary"},
+		{name: "Parquet", input: "PAR1\x15\x04\x15", fails: ErrMalformed, says: "Parquet"},
+		{name: "an old workbook", input: "\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", fails: ErrMalformed, says: ".xls"},
+		{name: "two encodings", input: "a,b\n°,1\n\xb0,2\n", fails: ErrMalformed, says: "set encoding"},
+		{name: "gzip cut short", input: packed[:len(packed)-9], fails: ErrMalformed, says: "gzip"},
+		{name: "too many columns", input: strings.Repeat("a,", 5000) + "\n1\n", fails: ErrTooLarge, says: "4096 columns"},
+	})
+}
+
+func TestGzipStopsAtTheLimit(t *testing.T) {
+	bomb := gzipped("a\n" + strings.Repeat("1\n", 1<<20))
+	if _, err := Decode([]byte(bomb), Origin{}, &Options{Limits: Limits{Bytes: 1 << 20}}); !errors.Is(err, ErrTooLarge) {
+		t.Fatal(err)
+	}
+}
+
+func TestTextGivesUTF8(t *testing.T) {
+	input := inputOf(gzipped(strings.Repeat("a;b\n", 5000)+"\xb0"), Origin{})
+	r, err := Text(input.Reader, input.Size, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if text, _ := io.ReadAll(r); !bytes.HasSuffix(text, []byte("a;b\n°")) || GuessDelimiter(text) != ';' {
+		t.Fatalf("the text ends in %q", text[len(text)-8:])
+	}
+}
+
+func TestAnyTextSurvivesCSV(t *testing.T) {
+	cell := rapid.StringMatching("[a-z][a-z0-9,;\"\n\t é€]{0,8}[a-z]")
+	rapid.Check(t, func(t *rapid.T) {
+		records := append([][]string{{"A", "B", "C"}}, rapid.SliceOfN(rapid.SliceOfN(cell, 3, 3), 1, 10).Draw(t, "records")...)
+		var text bytes.Buffer
+		w := csv.NewWriter(&text)
+		w.Comma = rapid.SampledFrom([]rune(",;\t")).Draw(t, "delimiter")
+		_ = w.WriteAll(records)
+		defer inSmallBlocks(rapid.IntRange(1, 64).Draw(t, "block"))()
+		d := &dataset{}
+		o := options(t, "headerRow=1&dataRow=2&types=A:string,B:string,C:string&delimiter="+string(w.Comma))
+		if err := d.stream(o, inputOf(text.String(), Origin{})); err != nil || d.batch.Len != len(records)-1 {
+			t.Fatalf("got %v, %v", d, err)
+		}
+		for row, record := range records[1:] {
+			for i, want := range record {
+				if got := d.batch.Columns[i].Texts[row]; got != want {
+					t.Fatalf("row %d: got %q, want %q", row, got, want)
+				}
+			}
+		}
+	})
+}
+
+func FuzzCSV(f *testing.F) {
+	for _, name := range []string{"campbell_toa5.dat", "excel_de.csv", "excel_sep_hint.csv", "hobo.csv", "wincc_datalog.csv"} {
+		f.Add(sample(f, name))
+	}
+	f.Add("a,b\n\"1,250\",2025-03-04T08:00:00Z\n")
+	f.Fuzz(func(t *testing.T, text string) { _ = checkAgreement(t, text, &Options{}) })
+}

@@ -1,0 +1,117 @@
+package schema
+
+import (
+	"archive/zip"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/xuri/excelize/v2"
+)
+
+// workbookOf has an independent writer make a workbook.
+func workbookOf(t *testing.T, fill func(f *excelize.File) error) string {
+	f := excelize.NewFile()
+	var data bytes.Buffer
+	if err := errors.Join(fill(f), f.Write(&data), f.Close()); err != nil {
+		t.Fatal(err)
+	}
+	return data.String()
+}
+
+func setRows(f *excelize.File, sheet, column string, rows ...[]any) (err error) {
+	for i, row := range rows {
+		err = errors.Join(err, f.SetSheetRow(sheet, fmt.Sprint(column, i+1), &row))
+	}
+	return err
+}
+
+func setFormat(f *excelize.File, cell, code string) error {
+	style, err := f.NewStyle(&excelize.Style{CustomNumFmt: &code})
+	return errors.Join(err, f.SetCellStyle("Sheet1", cell, cell, style))
+}
+
+// rawWorkbook wraps the rows of a sheet in the least that makes a workbook.
+func rawWorkbook(rows string) string {
+	var data bytes.Buffer
+	archive := zip.NewWriter(&data)
+	for name, text := range map[string]string{
+		"xl/workbook.xml":            `<workbook xmlns:r="r"><sheets><sheet name="S" r:id="a"/></sheets></workbook>`,
+		"xl/_rels/workbook.xml.rels": `<Relationships><Relationship Id="a" Type="t/worksheet" Target="/xl/s.xml"/></Relationships>`,
+		"xl/s.xml":                   `<worksheet><sheetData><row><c t="inlineStr"><is><t>v</t></is></c></row>` + rows + `</sheetData></worksheet>`,
+	} {
+		part, _ := archive.Create(name)
+		_, _ = io.WriteString(part, text)
+	}
+	_ = archive.Close()
+	return data.String()
+}
+
+func TestWorkbooks(t *testing.T) {
+	at := time.Date(2025, 3, 4, 6, 10, 0, 0, time.UTC)
+	typed := func(f *excelize.File) error {
+		return setRows(f, "Sheet1", "B", []any{"at", "n", "x", "ok", "id", nil}, []any{at, 9007199254740993, 1.5, true, "007"}, []any{at, nil, 2, false, 418, "stray"})
+	}
+	const want = `at:timestamp(local) n:int64 x:double ok:boolean id:string column_7:string
+			2025-03-04T06:10:00|9007199254740993|1.5|true|007|-
+			2025-03-04T06:10:00|-|2|false|418|stray`
+	from1904 := func(f *excelize.File) error {
+		return errors.Join(f.SetWorkbookProps(&excelize.WorkbookPropsOptions{Date1904: new(true)}), typed(f))
+	}
+	sheets := workbookOf(t, func(f *excelize.File) (err error) {
+		for _, name := range []string{"Hidden", "March", "April"} {
+			_, made := f.NewSheet(name)
+			err = errors.Join(err, made, setRows(f, name, "A", []any{"month"}, []any{name}))
+		}
+		return errors.Join(err, f.SetSheetVisible("Hidden", false))
+	})
+	formats := workbookOf(t, func(f *excelize.File) error {
+		return errors.Join(setRows(f, "Sheet1", "A", []any{"a", "b", "c", "d", "e", "f"}, []any{45720.375, 0.2569444444, 1.5, 21.456, 5, 0.452}),
+			setFormat(f, "A2", `[$-407]dd\.mm\.yyyy;@`), setFormat(f, "B2", "h:mm:ss AM/PM"), setFormat(f, "C2", "[h]:mm"),
+			setFormat(f, "D2", `0.0 "days"`), setFormat(f, "E2", `[Red]General\ \m`), setFormat(f, "F2", "0.0%"))
+	})
+	runCases(t, []testCase{
+		{name: "types", input: workbookOf(t, typed), want: want, says: `"007"`},
+		{name: "the 1904 system", input: workbookOf(t, from1904), want: want, says: `"007"`},
+		{name: "gzip", input: gzipped(workbookOf(t, typed)), want: want, says: `"007"`},
+		{name: "number formats", input: formats, want: "a:timestamp(local) b:string c:double d:double e:int64 f:double\n2025-03-04T09:00:00|06:10:00|1.5|21.456|5|0.452", says: "number of days"},
+		{name: "the first sheet with cells", input: sheets, want: "month:string\nMarch", says: `not "Sheet1", "Hidden", "April"`},
+		{name: "a sheet by name", input: sheets, with: "sheet=april", want: "month:string\nApril", says: `sheet "April" was read`},
+		{name: "an unknown sheet", input: sheets, with: "sheet=May", fails: ErrUnusable, says: `no sheet "May";"March"`},
+		{name: "errors and formulas", input: rawWorkbook(`<row><c><f>1+1</f><v>2</v></c></row><row><c t="e"><v>#DIV/0!</v></c></row><row r="9"><c><f>A2</f><v/></c></row><row><c><v>3</v></c></row>`),
+			want: "v:int64\n2\n-\n-\n3", says: "1 error cell;no saved result;row 9"},
+		{name: "rich text", input: rawWorkbook(`<row><c t="inlineStr"><is><r><t>a_x0009_</t></r><r><t>&amp;b</t></r><rPh><t>guide</t></rPh></is></c></row>`), want: "v:string\na\t&b"},
+		{name: "an ISO date cell", input: rawWorkbook(`<row><c t="d"><v>2025-03-04</v></c></row>`), want: "v:timestamp(local)\n2025-03-04T00:00:00"},
+		{name: "a missing string", input: rawWorkbook(`<row><c r="A2" t="s"><v>7</v></c></row>`), fails: ErrMalformed, says: "A2"},
+		{name: "a cell far out", input: rawWorkbook(`<row><c r="ZZZZZZZZ2"><v>7</v></c></row>`), fails: ErrMalformed, says: "out of place"},
+		{name: "cut short", input: sheets[:len(sheets)/2], fails: ErrMalformed, says: "not an XLSX workbook"},
+	})
+}
+
+func TestAWorkbookIsReadInChunks(t *testing.T) {
+	rows := strings.Repeat("<row><c><v>1</v></c></row>", 500) + "<row><c><v>0.5</v></c></row>"
+	defer inSmallBlocks(16)()
+	d := &dataset{}
+	if err := d.stream(nil, inputOf(rawWorkbook(rows), Origin{})); err != nil || d.batch.Len != 501 || d.restarts != 1 || d.fields[0].Type != Double {
+		t.Fatalf("%d rows of %v: %v", d.batch.Len, d.fields, err)
+	}
+}
+
+func TestAWorkbookThatExpandsIsRefused(t *testing.T) {
+	bomb, o := rawWorkbook(strings.Repeat(" ", 4<<20)), &Options{Limits: Limits{Bytes: 1 << 20}}
+	d := &dataset{}
+	for _, err := range []error{d.decode(bomb, Origin{}, o), d.stream(o, inputOf(bomb, Origin{}))} {
+		if !errors.Is(err, ErrTooLarge) {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
+func FuzzSheet(f *testing.F) {
+	f.Add(`<row r="2"><c r="A2" t="b"><v>1</v></c><c s="1"><v>1e300</v></c></row><row><c t="d"><v>2025-03-04T08:00:00</v></c></row>`)
+	f.Fuzz(func(t *testing.T, rows string) { _ = checkAgreement(t, rawWorkbook(rows), &Options{}) })
+}
