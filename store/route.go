@@ -185,7 +185,9 @@ func (r *router) route(batch *schema.Batch, maxFiles int, refuse func(row int, f
 	if rows == nil && current != "" {
 		return []*share{{path: current, batch: batch}}, nil
 	}
-	endRun(batch.Len)
+	if endRun(batch.Len); len(paths) > maxFiles {
+		return nil, tooManyFiles(maxFiles)
+	}
 	shares := make([]*share, len(paths))
 	for i, path := range paths {
 		if own := rows[path]; int(own[len(own)-1]-own[0]) == len(own)-1 {

@@ -76,7 +76,8 @@ func (d *Draft) insert(at int, columns []schema.Column) {
 func (d *Draft) cut(columns []schema.Column, placed []span, groups int) []*group {
 	rows, parts := columns[0].Len(), d.keyParts(columns)
 	clusters := cluster(placed, d.shape.hot/2)
-	roomy := len(clusters) <= spareGroups/2 && groups < int(d.Rows())/d.shape.full+spareGroups
+	// Short series are cheap to rewrite whole, and would waste space in groups of their own.
+	roomy := rows/len(clusters) >= d.shape.full/4 && groups < int(d.Rows())/d.shape.full+spareGroups
 	var pieces []*group
 	from := 0
 	take := func(to int, hot bool) {
@@ -90,7 +91,7 @@ func (d *Draft) cut(columns []schema.Column, placed []span, groups int) []*group
 		}
 	}
 	for _, c := range clusters {
-		if rows > d.shape.hot && (c.to == rows || roomy && endsSeries(parts, c.to)) {
+		if rows > d.shape.hot && (c.to == rows && (roomy || len(clusters) == 1) || roomy && endsSeries(parts, c.to)) {
 			if c.from-from >= d.shape.hot/2 {
 				take(c.from, false)
 			}
@@ -144,14 +145,17 @@ func (d *Draft) pack() {
 	if d.taken == 0 {
 		return
 	}
+	hot := 0
 	for at := len(d.groups) - 1; at > 0; at-- {
 		if d.groups[at].hot {
-			at = d.tier(at)
+			at, hot = d.tier(at), hot+1
 		}
 	}
 	// Large batches would pay for compactness at every commit; tiering alone serves them.
 	if d.wasteful && d.taken <= 4*d.shape.hot {
-		d.joinCheapest()
+		for range (hot + 3) / 3 {
+			d.joinCheapest()
+		}
 	}
 	for len(d.groups) > int(d.Rows())/d.shape.full*2+spareGroups && d.joinCheapest() {
 	}
