@@ -39,7 +39,10 @@ func TestPyArrowAndWeReadEachOthersEncryption(t *testing.T) {
 				path := encrypted(t, original, columns, "--encryption-algorithm", algorithm, fmt.Sprint("--plaintext-footer=", plaintextFooter))
 				ours = append(ours, []any{path, original, footerKey})
 			}
-			theirs = append(theirs, []any{temp(t, "theirs"), original, footerKey, strings.ReplaceAll(algorithm, "-", "_"), plaintextFooter})
+			// In a plaintext footer PyArrow misnames CTR, and cannot read the file itself.
+			if !plaintextFooter || algorithm == "AES-GCM-V1" {
+				theirs = append(theirs, []any{temp(t, "theirs"), original, footerKey, strings.ReplaceAll(algorithm, "-", "_"), plaintextFooter})
+			}
 		}
 	}
 	pyarrow(t, "same_tables", ours)

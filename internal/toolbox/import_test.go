@@ -75,7 +75,7 @@ func TestImportNamesTheLineTheColumnAndTheValue(t *testing.T) {
 		_, messages := importText(t, readingsSchema, source, "-f", "jsonl", "--jsonl-max-line-size", "100")
 		contains(t, messages, want)
 	}
-	for source, want := range map[string]string{"": "is empty", `[{"n":1,"tag":"a"}`: "JSON", `[] x`: "more after the end"} {
+	for source, want := range map[string]string{"": "is empty", `[{"n":1,"tag":"a"}`: "not closed", `[] x`: "more after the end"} {
 		_, messages := importText(t, readingsSchema, source, "-f", "json")
 		contains(t, messages, want)
 	}

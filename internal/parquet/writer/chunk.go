@@ -3,7 +3,6 @@ package writer
 import (
 	"fmt"
 	"hash/crc32"
-	"math"
 	"slices"
 
 	"github.com/parquet-go/parquet-go/format"
@@ -36,8 +35,7 @@ type chunk struct {
 	pieces [][]byte
 	places []format.PageLocation
 	meta   wire.ColumnMetaData
-	// encoded and packed are room for a page before and after compression.
-	encoded, packed []byte
+	pager  column.Pager
 }
 
 func newChunk(leaf *tree.Node, storage column.Storage, o *Options) *chunk {
@@ -133,9 +131,14 @@ func (c *chunk) endPage() error {
 		distinct = c.dictionary.used(v.Indexes)
 	}
 	c.bloom.add(distinct)
-	header, body, err := c.encodePage(c.stats.addPage(distinct, v.Entries-v.Count()))
+	header, body, err := c.pager.Data(c.leaf, v, c.encoding, c.PageVersion == 2, c.compress)
 	if err != nil {
 		return fmt.Errorf("column %q: %w", c.leaf, err)
+	}
+	if stats := c.stats.addPage(distinct, v.Entries-v.Count()); header.V1 != nil {
+		header.V1.Statistics = stats
+	} else {
+		header.V2.Statistics = stats
 	}
 	offset := c.meta.CompressedSize
 	c.pieces = append(c.pieces, c.seal(header, body, crypt.DataPageHeader, crypt.DataPage)...)
@@ -147,45 +150,9 @@ func (c *chunk) endPage() error {
 	return nil
 }
 
-func (c *chunk) encodePage(stats *wire.Statistics) (header *wire.PageHeader, body []byte, err error) {
-	v, older := &c.page, c.PageVersion == 1
-	levels, err := column.AppendLevels(nil, v.Rep, c.leaf.Rep, v.Entries, older)
-	if err != nil {
-		return nil, nil, err
-	}
-	reps := len(levels)
-	if levels, err = column.AppendLevels(levels, v.Def, c.leaf.Def, v.Entries, older); err != nil {
-		return nil, nil, err
-	}
-	if c.encoded, err = v.Encode(c.encoded, *c.leaf.Type, c.encoding); err != nil {
-		return nil, nil, err
-	}
-	if len(c.encoded) > math.MaxInt32/2 {
-		return nil, nil, fmt.Errorf("a row of %d bytes is too large for a page", len(c.encoded))
-	}
-	header = &wire.PageHeader{Type: format.DataPage, UncompressedSize: int32(len(levels) + len(c.encoded))}
-	if older {
-		header.V1 = &wire.DataPageV1{
-			NumValues: int32(v.Entries), Encoding: c.encoding, DefinitionEncoding: format.RLE, RepetitionEncoding: format.RLE, Statistics: stats,
-		}
-		c.packed, err = c.compress(c.packed[:cap(c.packed)], append(levels, c.encoded...))
-		return header, slices.Clone(c.packed), err
-	}
-	header.Type, header.V2 = format.DataPageV2, &wire.DataPageV2{
-		NumValues: int32(v.Entries), NumNulls: int32(v.Entries - v.Count()), NumRows: int32(v.Rows()), Encoding: c.encoding,
-		RepetitionBytes: int32(reps), DefinitionBytes: int32(len(levels) - reps), Statistics: stats,
-		IsCompressed: new(c.codec != format.Uncompressed && len(c.encoded) > 0),
-	}
-	if !*header.V2.IsCompressed {
-		return header, append(levels, c.encoded...), nil
-	}
-	c.packed, err = c.compress(c.packed[:cap(c.packed)], c.encoded)
-	return header, append(levels, c.packed...), err
-}
-
 // seal finishes a page and counts its size.
 func (c *chunk) seal(header *wire.PageHeader, body []byte, headerPart, bodyPart crypt.Part) [][]byte {
-	body = c.cipher.Seal(bodyPart, len(c.places), body)
+	body = c.cipher.Seal(bodyPart, len(c.places), slices.Clone(body))
 	if header.CompressedSize = int32(len(body)); c.Checksums {
 		header.CRC = new(int32(crc32.ChecksumIEEE(body)))
 	}
@@ -216,21 +183,12 @@ func (c *chunk) finish() error {
 	if !slices.ContainsFunc(c.meta.Encodings, column.IsDictionary) {
 		return nil
 	}
-	entries := column.Vector{Values: c.dictionary.values}
 	if c.meta.Statistics != nil && column.IsDictionary(c.encoding) && c.stats.spellsEachOnce() {
-		c.meta.Statistics.DistinctCount = new(int64(entries.Count()))
+		c.meta.Statistics.DistinctCount = new(int64(c.dictionary.values.Len()))
 	}
-	plain, err := entries.Encode(c.encoded, *c.leaf.Type, format.Plain)
+	header, body, err := c.pager.Dictionary(*c.leaf.Type, &c.dictionary.values, c.compress)
 	if err != nil {
 		return err
-	}
-	body, err := c.compress(nil, plain)
-	if err != nil {
-		return err
-	}
-	header := &wire.PageHeader{
-		Type: format.DictionaryPage, UncompressedSize: int32(len(plain)),
-		Dictionary: &wire.DictionaryHeader{NumValues: int32(entries.Count()), Encoding: format.Plain},
 	}
 	before := c.meta.CompressedSize
 	c.pieces = append(c.seal(header, body, crypt.DictionaryPageHeader, crypt.DictionaryPage), c.pieces...)

@@ -78,8 +78,9 @@ def same_tables(path: str, original: str, key: str = "") -> None:
     table = pq.ParquetFile(path, decryption_properties=properties, page_checksum_verification=True).read()
     expected = pq.ParquetFile(original).read()
     assert table.schema.equals(expected.schema), f"{path}: {table.schema} differs from {expected.schema}"
-    # NaN differs from itself, but not when it is spelt.
-    assert table.equals(expected) or repr(table.to_pydict()) == repr(expected.to_pydict()), f"{path} differs from {original}"
+    for ours, theirs in zip(table.columns, expected.columns, strict=True):
+        # NaN differs from itself, but not when it is spelt.
+        assert ours.equals(theirs) or repr(ours.to_pylist()) == repr(theirs.to_pylist()), f"{path} differs from {original}"
 
 
 def same_bounds(path: str, scratch: str) -> None:
