@@ -1,0 +1,58 @@
+package cli
+
+import (
+	"fmt"
+	"reflect"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/parqflow/parqflow/store"
+)
+
+// optionFlag is the text of one write option.
+type optionFlag string
+
+// Decode takes values that start with a dash, such as -7999. A repeated flag adds to its list,
+// since dropping the first of two --key flags would silently merge rows.
+func (f *optionFlag) Decode(ctx *kong.DecodeContext) error {
+	token := ctx.Scan.Pop()
+	text := token.String()
+	if token.IsEOL() || token.Type != kong.FlagValueToken && strings.HasPrefix(text, "--") {
+		return fmt.Errorf("expected a value")
+	}
+	if *f != "" {
+		text = string(*f) + "," + text
+	}
+	*f = optionFlag(text)
+	return nil
+}
+
+// newOptionFlags returns a pointer to a struct with one flag for each write option, in the order of their settings.
+func newOptionFlags() any {
+	var fields []reflect.StructField
+	for _, setting := range new(store.Options).Settings() {
+		placeholder := "VALUE"
+		if len(setting.Choices) > 0 {
+			placeholder = strings.Join(setting.Choices, "|")
+		}
+		fields = append(fields, reflect.StructField{
+			Name: strings.ToUpper(setting.Name[:1]) + setting.Name[1:],
+			Type: reflect.TypeFor[optionFlag](),
+			Tag:  reflect.StructTag(fmt.Sprintf(`group:"Write options" placeholder:%q help:%q`, placeholder, setting.Help)),
+		})
+	}
+	return reflect.New(reflect.StructOf(fields)).Interface()
+}
+
+func applyOptionFlags(flags any, options *store.Options) error {
+	values := reflect.ValueOf(flags).Elem()
+	for i, setting := range options.Settings() {
+		if text := values.Field(i).String(); text != "" {
+			if err := setting.Set(text); err != nil {
+				return fmt.Errorf("option %s: %w", setting.Name, err)
+			}
+		}
+	}
+	return nil
+}
