@@ -92,7 +92,7 @@ func backfill(full, fields int) func(*bench) error {
 		}
 		var peak float64
 		times, err := medians(3, sending("application/json"), sending("application/x-msgpack"), ours(func(round int) error {
-			server, err := b.serve(testbed.Config{Flow: flow, Data: b.path(fmt.Sprint("round", round))})
+			server, err := b.serve(testbed.Config{Flow: flow, Home: b.path(fmt.Sprint("round", round))})
 			if err != nil {
 				return err
 			}
