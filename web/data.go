@@ -167,18 +167,13 @@ func (s *Server) chart(r *http.Request) (*chart.Chart, error) {
 	if err != nil {
 		return nil, err
 	}
-	whole := extentOf(d.Name, d.Files...)
-	request := chart.Request{
-		TimeColumn: d.TimeColumn, Columns: query["column"], Split: query.Get("split"), Only: query["only"],
-		From: momentOr(query.Get("from"), whole.From.Time), To: momentOr(query.Get("to"), whole.To.Time),
-	}
+	request := chart.Request{TimeColumn: d.TimeColumn, Columns: query["column"], Split: query.Get("split"), Only: query["only"]}
 	request.Buckets, _ = strconv.Atoi(query.Get("buckets"))
-	switch {
-	case d.TimeColumn == "" || whole.From.IsZero():
-		return nil, schema.Errorf(schema.ErrUnusable, "%s has no times to draw along", d.Name)
-	case len(request.Columns) == 0 || len(request.Columns) > chart.MaxColumns:
-		return nil, schema.Errorf(schema.ErrMalformed, "a chart takes 1 to %d columns", chart.MaxColumns)
+	var whole extent
+	if !slices.ContainsFunc(d.Files, func(file store.FileInfo) bool { return file.Rows > 0 && file.From.IsZero() }) {
+		whole = extentOf(d.Name, d.Files...)
 	}
+	request.From, request.To = momentOr(query.Get("from"), whole.From.Time), momentOr(query.Get("to"), whole.To.Time)
 	// A chart uses every core, so two at once would only take memory from the flows.
 	s.charting.Lock()
 	defer s.charting.Unlock()

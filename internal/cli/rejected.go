@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"unicode/utf8"
 
 	"github.com/parqflow/parqflow/store"
 )
@@ -42,7 +43,7 @@ func (rejectedList) Run(parent *rejectedCommand, console *Console) error {
 	return parent.withStore(func(s *store.Store) error {
 		for rejection, err := range s.Rejected() {
 			if err == nil {
-				err = out.Encode(rejection)
+				err = out.Encode(readable(rejection))
 			}
 			if err != nil {
 				return err
@@ -50,6 +51,19 @@ func (rejectedList) Run(parent *rejectedCommand, console *Console) error {
 		}
 		return nil
 	})
+}
+
+// readable shows a payload that is text as text. Any other stays base64.
+func readable(r store.Rejection) any {
+	if !utf8.Valid(r.Payload) {
+		return r
+	}
+	text := string(r.Payload)
+	r.Payload = nil
+	return struct {
+		store.Rejection
+		Text string `json:"text,omitempty"`
+	}{r, text}
 }
 
 type rejectedRetry struct {

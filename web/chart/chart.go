@@ -35,7 +35,7 @@ type Request struct {
 	// without it, the first [MaxSeries] that turn up are drawn.
 	Split string
 	Only  []string
-	// From and To are both included.
+	// From and To are both included. If From is zero, a first pass over the times finds both.
 	From, To time.Time
 	Buckets  int
 }
@@ -75,9 +75,8 @@ func Milliseconds(t time.Time) float64 { return float64(t.Unix())*1e3 + float64(
 
 // Reduce reads the rows, a part of the time on each core, and returns their chart.
 func Reduce(ctx context.Context, read Reader, request Request) (*Chart, error) {
-	request.Buckets = min(max(request.Buckets, 1), MaxBuckets)
-	if !request.To.After(request.From) {
-		request.From, request.To = request.From.Add(-time.Second), request.From.Add(time.Second)
+	if err := request.settle(ctx, read); err != nil {
+		return nil, err
 	}
 	lines := newLines(request)
 	reducers := make([]*reducer, min(runtime.GOMAXPROCS(0), maxReaders))
@@ -103,6 +102,43 @@ func Reduce(ctx context.Context, read Reader, request Request) (*Chart, error) {
 		reducers[0].merge(other)
 	}
 	return reducers[0].chart(), nil
+}
+
+func (r *Request) settle(ctx context.Context, read Reader) error {
+	if len(r.Columns) == 0 || len(r.Columns) > MaxColumns {
+		return schema.Errorf(schema.ErrMalformed, "a chart takes 1 to %d columns", MaxColumns)
+	}
+	if r.From.IsZero() {
+		if err := r.findSpan(ctx, read); err != nil {
+			return err
+		}
+	}
+	if !r.To.After(r.From) {
+		r.From, r.To = r.From.Add(-time.Second), r.From.Add(time.Second)
+	}
+	r.Buckets = min(max(r.Buckets, 1), MaxBuckets)
+	return nil
+}
+
+func (r *Request) findSpan(ctx context.Context, read Reader) error {
+	for batch, err := range read(ctx, store.Query{Columns: []string{r.TimeColumn}}) {
+		if err != nil {
+			return err
+		}
+		for row := range batch.Len {
+			t, ok := batch.Columns[0].Time(row)
+			if ok && (r.From.IsZero() || t.Before(r.From)) {
+				r.From = t
+			}
+			if ok && t.After(r.To) {
+				r.To = t
+			}
+		}
+	}
+	if r.From.IsZero() {
+		return schema.Errorf(schema.ErrUnusable, "no row has a time in %q to draw along", r.TimeColumn)
+	}
+	return nil
 }
 
 // part is the query for the i-th of n spans of time.

@@ -27,7 +27,7 @@ func readerOf(readings []reading) Reader {
 	return func(_ context.Context, q store.Query) iter.Seq2[*schema.Batch, error] {
 		return func(yield func(*schema.Batch, error) bool) {
 			for _, r := range readings {
-				if at := time.UnixMilli(r.milli); at.Before(q.From) || !at.Before(q.To) {
+				if at := time.UnixMilli(r.milli); !q.From.IsZero() && (at.Before(q.From) || !at.Before(q.To)) {
 					continue
 				}
 				batch := &schema.Batch{Len: 1, Columns: []schema.Column{
@@ -88,6 +88,15 @@ func TestManySeriesAreListedAndFewDrawn(t *testing.T) {
 	}
 	chart, err = Reduce(t.Context(), readerOf(readings), levels(10, "T29", "T03"))
 	if err != nil || !slices.Equal(chart.Drawn, []string{"T03", "T29"}) || chart.Panels[0].Series[1].Times[0] != 870 {
+		t.Fatalf("chart %+v, error %v", chart, err)
+	}
+}
+
+func TestSpanIsFoundWhereStatisticsDoNotGiveIt(t *testing.T) {
+	request := levels(10)
+	request.From, request.To = time.Time{}, time.Time{}
+	chart, err := Reduce(t.Context(), readerOf([]reading{{1500, "a", 1}, {1200, "a", 2}, {1900, "a", 3}}), request)
+	if err != nil || chart.From != 1200 || chart.To != 1900 || chart.Rows != 3 {
 		t.Fatalf("chart %+v, error %v", chart, err)
 	}
 }
