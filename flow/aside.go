@@ -74,7 +74,10 @@ func (m *Msg) rejectedPayload() (data []byte, isJSON bool) {
 		if m.unpacking() {
 			return m.roots[0].data, false
 		}
-		return value.AppendJSON(nil, m.Object), true
+		// A request's headers may hold secrets.
+		rest := m.ShallowClone()
+		rest.Delete("req")
+		return value.AppendJSON(nil, rest), true
 	case []byte:
 		return payload, false
 	case string:

@@ -30,7 +30,7 @@ var checkCases = []struct{ flows, want string }{
 	{`[{"id":"a","type":"strict","Key":"x","x":1}]`, `error: strict (a): unknown property "Key"; did you mean "key"?`},
 	{`[{"id":"a","type":"lively","account":"gone"}]`, `error: lively (a): its config node "gone" is missing`},
 	{`[{"id":"unused","type":"account"}]`, ""},
-	{`[{"id":"t","type":"tab","env":[{"name":"J","type":"json","value":"{"}]},{"id":"a","type":"pass","z":"t"}]`, `error: tab "t": environment variable "J"`},
+	{`[{"id":"t","type":"tab","env":[{"name":"J","type":"json","value":"{"}]},{"id":"a","type":"pass","z":"t"}]`, `risk: tab "t": environment variable "J"`},
 	{`[{"id":"s","type":"subflow"},{"id":"again","type":"subflow:s","z":"s"},{"id":"i","type":"subflow:s"}]`,
 		`error: subflow "s": subflow:s (again): the subflow contains itself`},
 	{`[{"id":"i","type":"subflow:gone","wires":[[]]}]`, "unsupported: subflow:gone (i): its subflow is not in the file"},

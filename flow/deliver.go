@@ -173,7 +173,9 @@ func (rt *Runtime) conclude(m *Msg, err error) {
 	}
 	n.retries.passed(m)
 	if watchers := n.watchers[WatchCompletions]; watchers != nil {
-		n.notify(m.Clone(), watchers)
+		completed := m.Clone()
+		completed.Set("complete", value.NewObject("source", n.describe()))
+		n.notify(completed, watchers)
 	}
 	rt.finish(m)
 }

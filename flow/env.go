@@ -49,25 +49,31 @@ func (e *env) lookup(name string) (any, bool) {
 	return nil, false
 }
 
-// define adds a definition's "env" list. A variable sees the levels above; one of a registered type
-// also sees the plain ones of its own level.
-func (e *env) define(definition *value.Object, list []any) error {
-	for _, registered := range []bool{false, true} {
-		for _, item := range list {
-			variable := asObject(item)
-			if (envTypes[variable.Text("type")] != nil) != registered {
+// define adds the "env" lists of definitions; a later one overrides an earlier. Variables that refer to
+// others come last, and see the plain ones of their own level. One that fails stays unset.
+func (e *env) define(definitions ...*value.Object) (failures []error) {
+	variables, credentials := &value.Object{}, &value.Object{}
+	for _, definition := range definitions {
+		for _, item := range listAt(definition, "env") {
+			variables.Set(asObject(item).Text("name"), item)
+		}
+		for name, secret := range objectAt(definition, "credentials").All() {
+			credentials.Set(name, secret)
+		}
+	}
+	for _, referring := range []bool{false, true} {
+		for name, item := range variables.All() {
+			if kind := asObject(item).Text("type"); (kind == "env" || envTypes[kind] != nil) != referring {
 				continue
 			}
-			v, ok, err := e.evaluate(variable, objectAt(definition, "credentials"))
-			if err != nil {
-				return fmt.Errorf("environment variable %q: %w", variable.Text("name"), err)
-			}
-			if ok {
-				e.variables[variable.Text("name")] = v
+			if v, ok, err := e.evaluate(asObject(item), credentials); err != nil {
+				failures = append(failures, fmt.Errorf("environment variable %q stays unset: %w", name, err))
+			} else if ok {
+				e.variables[name] = v
 			}
 		}
 	}
-	return nil
+	return failures
 }
 
 func (e *env) evaluate(variable, credentials *value.Object) (v any, ok bool, err error) {
@@ -92,7 +98,9 @@ func (e *env) evaluate(variable, credentials *value.Object) (v any, ok bool, err
 		}
 		v = buffer.Bytes
 	case "env":
-		v, ok = e.parent.expand(text)
+		if v, ok = e.expand(text); !ok {
+			v, ok = "", true
+		}
 	case "cred":
 		if credentials.Has(variable.Text("name")) {
 			v, ok = credentials.Get(variable.Text("name"))

@@ -38,7 +38,7 @@ func (x *expansion) run() {
 	for _, definition := range x.file.definitions {
 		z := definition.Text("z")
 		if definition.Text("type") == "global-config" {
-			x.define(x.global, x.global.env, definition, listAt(definition, "env"))
+			x.define(x.global, x.global.env, definition)
 		}
 		if !slices.Contains(structuralTypes, definition.Text("type")) {
 			x.members[z] = append(x.members[z], definition)
@@ -71,13 +71,17 @@ func (x *expansion) tab(id string) *placement {
 	name := definition.Text("label")
 	s := &scope{id: id, path: id, label: fmt.Sprintf("tab %q", cmp.Or(name, id))}
 	s.env = &env{variables: map[string]any{"NR_FLOW_ID": id, "NR_FLOW_NAME": name}, parent: x.global.env, isFlow: true}
-	x.define(s, s.env, definition, listAt(definition, "env"))
+	x.define(s, s.env, definition)
 	return &placement{scope: s, container: id, groups: map[string]*env{}}
 }
 
-func (x *expansion) define(s *scope, e *env, definition *value.Object, list []any) {
-	if err := e.define(x.withCredentials(definition), list); err != nil {
-		x.report.add(Finding{Severity: SeverityError, Tab: s.label, Node: definition.Text("id"), Message: err.Error()})
+// define fills e from definitions, and reports failures at the last of them.
+func (x *expansion) define(s *scope, e *env, definitions ...*value.Object) {
+	for i, definition := range definitions {
+		definitions[i] = x.withCredentials(definition)
+	}
+	for _, err := range e.define(definitions...) {
+		x.report.add(Finding{Severity: SeverityRisk, Tab: s.label, Node: definitions[len(definitions)-1].Text("id"), Message: err.Error()})
 	}
 }
 
@@ -169,7 +173,7 @@ func (x *expansion) groupEnv(p *placement, groups []string) *env {
 	if p.groups[id] == nil {
 		definition := x.file.byID[id]
 		e := &env{variables: map[string]any{"NR_GROUP_ID": id, "NR_GROUP_NAME": definition.Text("name")}, parent: x.groupEnv(p, groups[1:])}
-		x.define(p.scope, e, definition, listAt(definition, "env"))
+		x.define(p.scope, e, definition)
 		p.groups[id] = e
 	}
 	return p.groups[id]

@@ -25,7 +25,7 @@ func TestEnvironment(t *testing.T) {
 		{"id":"in","type":"pass","z":"s"},
 		{"id":"i","type":"subflow:s","z":"t","name":"First","env":[{"name":"A","value":"${A}","type":"env"},{"name":"N","value":"7","type":"num"}]}]`)
 	for id, variables := range map[string]map[string]string{
-		"n": {"A": "inner", "O": "true", "N": "2.5", "J": "[1]", "B": "hi", "G": "process", "PIN": "1234", "E": "global/process",
+		"n": {"A": "inner", "O": "true", "N": "2.5", "J": "[1]", "B": "hi", "G": "process", "PIN": "1234", "E": "tab/process",
 			"$parent.A": "global", "NR_FLOW_NAME": "Line", "NR_GROUP_NAME": "Inner", "NR_NODE_PATH": "t/n"},
 		"i-in": {"A": "tab", "D": "default", "N": "7", "$parent.N": "2.5", "NR_SUBFLOW_NAME": "First", "NR_FLOW_ID": "t", "NR_NODE_PATH": "t/i/in"},
 	} {

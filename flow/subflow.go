@@ -59,8 +59,7 @@ func (x *expansion) instantiate(n *Node, template, definition *value.Object) {
 	s.env = &env{parent: n.env.parent, isFlow: true, variables: map[string]any{
 		"NR_SUBFLOW_ID": n.id, "NR_SUBFLOW_NAME": n.name, "NR_SUBFLOW_PATH": s.path,
 	}}
-	x.define(s, s.env, template, listAt(template, "env"))
-	x.define(n.scope, s.env, definition, listAt(definition, "env"))
+	x.define(n.scope, s.env, template, definition)
 	n.name = cmp.Or(n.name, template.Text("name"))
 
 	p := &placement{scope: s, container: id, prefix: n.id + "-", groups: map[string]*env{}}

@@ -60,28 +60,28 @@ func (g *graph) connectWatchers() {
 	}
 }
 
-func watchersOf(n *Node, kind WatchKind, all []*Node) []*Node {
-	var watchers, fallbacks []*Node
+// watchersOf returns the watchers that cover n, those in the nearest group first. A fallback counts only
+// if no other watcher is as near.
+func watchersOf(n *Node, kind WatchKind, all []*Node) (watchers []*Node) {
 	for _, watcher := range all {
-		switch w := watcher.watch; {
-		case w.Kind != kind || watcher.scope != n.scope || watcher == n || !w.covers(watcher, n):
-		case w.Fallback:
-			fallbacks = append(fallbacks, watcher)
-		default:
+		if watcher.watch.Kind == kind && watcher.scope == n.scope && watcher != n && watcher.watch.covers(watcher, n) {
 			watchers = append(watchers, watcher)
 		}
 	}
-	if watchers == nil {
-		return fallbacks
-	}
-	// Those in the nearest group come first.
-	distance := func(watcher *Node) int {
+	rank := func(watcher *Node) int {
+		distance := len(n.groups)
 		if len(watcher.groups) > 0 && slices.Contains(n.groups, watcher.groups[0]) {
-			return slices.Index(n.groups, watcher.groups[0])
+			distance = slices.Index(n.groups, watcher.groups[0])
 		}
-		return len(n.groups)
+		if watcher.watch.Fallback {
+			return 2*distance + 1
+		}
+		return 2 * distance
 	}
-	slices.SortStableFunc(watchers, func(a, b *Node) int { return cmp.Compare(distance(a), distance(b)) })
+	slices.SortStableFunc(watchers, func(a, b *Node) int { return cmp.Compare(rank(a), rank(b)) })
+	if len(watchers) > 0 && !watchers[0].watch.Fallback {
+		return slices.DeleteFunc(watchers, func(watcher *Node) bool { return watcher.watch.Fallback })
+	}
 	return watchers
 }
 
