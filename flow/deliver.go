@@ -171,6 +171,9 @@ func (rt *Runtime) conclude(m *Msg, err error) {
 	if len(m.entries) > 0 && len(m.roots) == 1 {
 		m.roots[0].tallyAt(n.id).written++
 	}
+	if n.stores && m.mayRegroup() {
+		signal(rt.urgent)
+	}
 	n.retries.passed(m)
 	if watchers := n.watchers[WatchCompletions]; watchers != nil {
 		completed := m.Clone()
@@ -190,5 +193,8 @@ func (rt *Runtime) finish(m *Msg) {
 
 // unpacking reports whether m is the message that its source fills in from an inbox entry.
 func (m *Msg) unpacking() bool { return m.route.hops == 0 && m.node.id == m.roots[0].source }
+
+// mayRegroup reports whether a replay could put m's rows into another write, which no receipt would match.
+func (m *Msg) mayRegroup() bool { return len(m.entries) > 1 || m.roots[0].epoch != 0 }
 
 func (m *Msg) owed() bool { return slices.ContainsFunc(m.roots, (*outcome).owed) }

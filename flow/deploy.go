@@ -164,6 +164,7 @@ func (rt *Runtime) drain(g *graph) (left int64, tied bool) {
 			if left, _ = rt.gate.load(); left == 0 || stalled || time.Now().After(deadline) {
 				_, open := rt.keeper.waiting()
 				closed, tied = true, left > 0 && open > 0
+				rt.keeper.spoiled = tied
 				rt.closeNodes(g)
 			}
 		})

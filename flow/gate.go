@@ -73,9 +73,11 @@ func (g *gate) add(size int64) {
 	}
 }
 
-func (g *gate) wantFlush() {
+func (g *gate) wantFlush() { signal(g.flush) }
+
+func signal(c chan struct{}) {
 	select {
-	case g.flush <- struct{}{}:
+	case c <- struct{}{}:
 	default:
 	}
 }

@@ -23,6 +23,7 @@ type keeper struct {
 	// These belong to the loop.
 	contexts map[string]*value.Object
 	dirty    bool
+	spoiled  bool      // it holds changes by messages that were abandoned, and must be rolled back
 	voided   bool      // a snapshot has just been voided
 	retaken  bool      // and one has been taken in its place since the last tick
 	due      time.Time // of the next snapshot
@@ -131,6 +132,9 @@ func (k *keeper) take() {
 
 // tick takes a snapshot if one is due, and returns the one that may be saved now, if any.
 func (k *keeper) tick(hurry bool) *snapshot {
+	if k.spoiled {
+		return nil
+	}
 	k.voided, k.retaken = false, false
 	if hurry || time.Now().After(k.due) {
 		k.take()
@@ -180,7 +184,7 @@ func (rt *Runtime) restoreContext() {
 		rt.log.Error("saved context cannot be read, so it starts empty", "error", err)
 	}
 	k := &rt.keeper
-	k.contexts, k.dirty = contexts, false
+	k.contexts, k.dirty, k.spoiled = contexts, false, false
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.epoch++

@@ -36,7 +36,12 @@ func (m *Msg) Receipt() Receipt {
 	var receipt Receipt
 	if m.entries == nil {
 		m.entries = make([]Entry, 0, len(m.roots))
+		// A join must make the same group in a replay, so all of it goes into the inbox if any is there.
+		logged := slices.ContainsFunc(m.roots, func(o *outcome) bool { return o.seq != 0 })
 		for _, o := range m.roots {
+			if logged {
+				o.adopt()
+			}
 			if entry := o.nextEntry(n.id); entry.Seq != 0 {
 				m.entries = append(m.entries, entry)
 			}

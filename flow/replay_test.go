@@ -3,6 +3,7 @@ package flow_test
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -61,6 +62,23 @@ func TestReplayComesFirstWithItsTimeAndReceipt(t *testing.T) {
 		fresh.Done(nil)
 	}
 	wantBacklog(f, 0)
+}
+
+func TestJoinOfSecuredMessagesReplaysAsTheSameWrite(t *testing.T) {
+	out := make(writes, 10)
+	f := flowtest.Start(t, chain(`"type":"gather","count":2`, `"type":"receipts"`), out)
+	must(t, f.Emit("in", payload(1)).Secure(t.Context()))
+	f.Emit("in", payload(2))
+	live := <-out
+	f.Accept("in", payload(3))
+	f.Crash()
+	replay := <-out
+	if len(live.Entries) != 2 || !slices.Equal(live.Entries, replay.Entries) {
+		t.Fatalf("live %v, replay %v", live.Entries, replay.Entries)
+	}
+	replay.Done(nil)
+	f.Accept("in", payload(4))
+	(<-out).Done(nil)
 }
 
 func TestWaitingMessageNeverOvertakesAnAcknowledgedOne(t *testing.T) {

@@ -60,6 +60,7 @@ type Runtime struct {
 	settled  atomic.Uint64
 	oldest   atomic.Int64 // when the oldest unsettled inbox entry arrived, in Unix nanoseconds
 	troubles troubles
+	urgent   chan struct{} // asks for a checkpoint now
 
 	deploying sync.Mutex // held through a deploy or stop
 	feeder    *feeder
@@ -77,7 +78,7 @@ func Start(flows []byte, options Options) (*Runtime, error) {
 	options.FS = cmp.Or(options.FS, disk.OS)
 	options.MemoryLimit = cmp.Or(options.MemoryLimit, DefaultMemoryLimit)
 	options.Stall = cmp.Or(options.Stall, 3*time.Second)
-	rt := &Runtime{options: options, log: options.Log, lanes: map[string]*lane{}}
+	rt := &Runtime{options: options, log: options.Log, lanes: map[string]*lane{}, urgent: make(chan struct{}, 1)}
 	rt.survivors.things = map[string]survivor{}
 	g := compile(flows, options.File, rt)
 	if err := g.refusal(); err != nil {

@@ -53,13 +53,18 @@ func (s *stall) observe(stuck bool, period time.Duration) int {
 func (s *supervisor) run() {
 	ticker := time.NewTicker(min(tickEvery, s.options.Stall))
 	defer ticker.Stop()
+	settled, urgent := s.settled.Load(), s.urgent
 	for {
-		settled := s.settled.Load()
 		select {
 		case <-ticker.C:
-			if !s.stopping.Load() {
-				s.tick(s.settled.Load() != settled)
+			before := settled
+			if settled, urgent = s.settled.Load(), s.urgent; !s.stopping.Load() {
+				s.tick(settled != before)
 			}
+		case <-urgent:
+			urgent = nil // until the next tick
+			s.saveContext(len(s.inbox.State()) < savedPerSecond)
+			s.trouble("checkpoint", s.inbox.Checkpoint())
 		case <-s.ctx.Done():
 			return
 		}
