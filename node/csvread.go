@@ -25,7 +25,7 @@ func (c *csvNode) readTop(text string, skip int) (string, error) {
 	for ; skip > 0 && text != ""; skip-- {
 		_, text = cutAfterAny(text, lineEnds)
 	}
-	if !c.HeaderIn || text == "" {
+	if !c.HeaderIn || (text == "" && !c.rfc) {
 		return text, nil
 	}
 	header, rest := cutAfterAny(text, "\r\n")

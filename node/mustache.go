@@ -83,7 +83,11 @@ func (l mustacheLevel) fill(view mustacheView, tags []mustache.Tag) {
 			views[0][""] = value.String(v)
 		}
 		for i := 0; tag.Type() == mustache.Section && i < len(items); i++ {
-			mustacheLevel{scope: l.scope, value: items[i], outer: &l}.fill(views[i], tag.Tags())
+			inner := l
+			if v != true {
+				inner = mustacheLevel{scope: l.scope, value: items[i], outer: &l}
+			}
+			inner.fill(views[i], tag.Tags())
 		}
 	}
 }

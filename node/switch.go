@@ -32,6 +32,7 @@ type switchNode struct {
 	subject   operandSource
 	rules     []*switchRule
 	previous  operand
+	firstOnly bool
 	remembers bool // a rule uses the previous value
 	gathers   bool // sequences are held until they are whole
 	sequences map[string]*switchSequence
@@ -45,6 +46,7 @@ type switchSequence struct {
 
 func newSwitch(n *flow.Node, c *switchConfig) (s *switchNode, err error) {
 	s = &switchNode{switchConfig: *c, node: n, previous: operand{defined: true}, gathers: c.Repair, sequences: map[string]*switchSequence{}}
+	s.firstOnly = n.Properties().Text("checkall") == "false" // Node-RED heeds the string only
 	if s.subject, err = newOperandSource(n, c.PropertyType, cmp.Or(c.Property, "payload")); err != nil {
 		return nil, err
 	}
@@ -99,7 +101,7 @@ func (s *switchNode) route(m *flow.Msg) (ports []int, err error) {
 		if !matched {
 			continue
 		}
-		if ports, unmatched = append(ports, port), false; s.CheckAll == "false" {
+		if ports, unmatched = append(ports, port), false; s.firstOnly {
 			break
 		}
 	}

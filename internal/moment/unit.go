@@ -74,6 +74,9 @@ func (u Unit) Between(a, b time.Time) float64 {
 		_, after := b.Zone()
 		return float64(b.UnixMilli()-a.UnixMilli()+int64(after-before)*1000) / float64(u.days*86_400_000)
 	}
+	if b.Day() < a.Day() {
+		return -u.Between(b, a)
+	}
 	month := Unit{months: 1}
 	whole := float64((b.Year()-a.Year())*12 + int(b.Month()-a.Month()))
 	anchor := month.Add(b, -whole)

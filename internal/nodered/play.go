@@ -2,6 +2,7 @@ package nodered
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -13,22 +14,35 @@ import (
 )
 
 // Replay runs the steps against the server at url, which must have just
-// started the case's flows. Its error is the first difference.
+// started the case's flows. Its error lists the differences.
 func (c *Case) Replay(url string) error {
+	var differences []error
+	patience := 10 * time.Second
 	// A last, empty step finds outputs that Node-RED never sent.
 	for i, want := range append(slices.Clone(c.Steps), &Step{Outputs: &value.Object{}}) {
 		if i == len(c.Steps) && c.Steps[i-1].Outputs == nil {
 			break
 		}
-		got, err := c.play(url, *want, 10*time.Second, want.outputCount())
+		got, err := c.play(url, *want, patience, want.outputCount())
 		if err != nil {
 			return fmt.Errorf("step %d: %w", i+1, err)
 		}
 		if got.result() != want.result() {
-			return fmt.Errorf("step %d: %s%s\n got %s\nwant %s", i+1, want.Body, compact(want.Send), got.result(), want.result())
+			patience = time.Second
+			differences = append(differences, fmt.Errorf("step %d: %.200s%.200s\n%s", i+1, want.Body, compact(want.Send), contrast(got.result(), want.result())))
 		}
 	}
-	return nil
+	return errors.Join(differences...)
+}
+
+// contrast shows two texts from shortly before they first differ.
+func contrast(got, want string) string {
+	same := 0
+	for same < min(len(got), len(want)) && got[same] == want[same] {
+		same++
+	}
+	from := max(same-200, 0)
+	return fmt.Sprintf(" got %.600s\nwant %.600s", got[from:], want[from:])
 }
 
 // Recorded reports whether each step has a result.

@@ -9,6 +9,8 @@ import (
 
 	"github.com/dop251/goja"
 	"github.com/dop251/goja/parser"
+
+	"github.com/parqflow/parqflow/flow"
 )
 
 // scopeNames are the variables that are a node's own, in the order of function.newScope.
@@ -45,6 +47,9 @@ func syntaxError(name string, lines []string, err error) error {
 		return fmt.Errorf("%s has a syntax error at its end, line %d: a bracket or quote is missing or one too many", name, len(lines))
 	}
 	line = max(line, 1)
+	if strings.Contains(reason, "not supported") {
+		return flow.Unsupported(fmt.Errorf("%s, line %d: %s", name, line, reason))
+	}
 	return fmt.Errorf("%s has a syntax error in line %d: %s: %.80s", name, line, reason, strings.TrimSpace(lines[line-1]))
 }
 
