@@ -11,6 +11,9 @@ func (b *binder) checkNames() error {
 	if len(b.batch.Columns) == 0 {
 		return Errorf(ErrUnusable, "%s", strings.Join(append([]string{"the rows have no fields to store"}, b.Warnings...), "; "))
 	}
+	if err := b.checkTimeParts(); err != nil {
+		return err
+	}
 	if o.TimeColumn != "" && indexOf(b.Fields, o.TimeColumn) < 0 {
 		return UnknownColumn("time", o.TimeColumn, b.Fields)
 	}
@@ -30,6 +33,22 @@ func (b *binder) checkNames() error {
 			if column == nil || column.IsNull(row) {
 				b.problems = append(b.problems, problem{invalidCell{row: row}, &cells{name: name}, true})
 			}
+		}
+	}
+	return nil
+}
+
+func (b *binder) checkTimeParts() error {
+	o := b.options
+	switch {
+	case len(o.TimeFrom) == 0:
+		return nil
+	case o.TimeColumn == "" || slices.Contains(o.TimeFrom, o.TimeColumn):
+		return Errorf(ErrUnusable, "timeFrom needs a new name for the joined time in timeColumn, such as timeColumn=timestamp")
+	}
+	for _, name := range o.TimeFrom {
+		if b.rows.column(name) == nil && b.rows.column(o.TimeColumn) == nil {
+			return UnknownColumn("timeFrom", name, b.Fields)
 		}
 	}
 	return nil

@@ -47,17 +47,18 @@ func (r *reading) readCSV(text *blocks) error {
 		}
 		r.note(note)
 	}
-	r.note(found.notes()...)
+	r.note(found.notes(dialect.heading)...)
 	return nil
 }
 
-func (f *csvFindings) notes() (notes []string) {
+func (f *csvFindings) notes(h *heading) (notes []string) {
 	add := func(t tally, noun, format string) {
 		if t.n > 0 {
 			notes = append(notes, fmt.Sprintf(format, plural(t.n, noun), quote(t.text), t.row))
 		}
 	}
 	add(f.errorCells, "error cell", "%s stored as null; the first is %s on line %d")
+	add(f.summaries, "line", "%s of totals "+h.summaryFate()+"; the first starts with %s on line %d")
 	add(f.markers, "marker line", "%s skipped; the first is %s on line %d")
 	add(f.headlines, "line", "%s skipped for repeating the header; the first starts with %s on line %d")
 	add(f.short, "line", "%s with too few fields, filled with nulls; the first ends before column %s on line %d")

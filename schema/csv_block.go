@@ -6,6 +6,7 @@ import (
 
 	"github.com/parqflow/parqflow/schema/internal/clock"
 	"github.com/parqflow/parqflow/schema/internal/delimited"
+	"github.com/parqflow/parqflow/schema/internal/table"
 )
 
 // csvDialect is how one file is written.
@@ -16,8 +17,8 @@ type csvDialect struct {
 
 // csvFindings is what reading found besides the rows. A tally's row is a line number.
 type csvFindings struct {
-	marks                                 markEvidence
-	errorCells, short, markers, headlines tally
+	marks                                            markEvidence
+	errorCells, short, markers, headlines, summaries tally
 }
 
 func (f *csvFindings) add(other *csvFindings) {
@@ -26,6 +27,7 @@ func (f *csvFindings) add(other *csvFindings) {
 	f.short.add(other.short)
 	f.markers.add(other.markers)
 	f.headlines.add(other.headlines)
+	f.summaries.add(other.summaries)
 }
 
 // csvParser reads blocks of whole records. Each goroutine has its own.
@@ -79,7 +81,7 @@ func (p *csvParser) count(t *tally, at int, text string) {
 	t.n++
 }
 
-// skipsRecord passes a record that is no data: an empty one, the header again, or one of WinCC's markers.
+// skipsRecord passes a record that is no data: an empty one, the header again, totals, or one of WinCC's markers.
 func (p *csvParser) skipsRecord() bool {
 	start := p.At
 	if c := p.Text[start]; c-'0' <= 9 {
@@ -87,6 +89,12 @@ func (p *csvParser) skipsRecord() bool {
 	}
 	first, _ := p.Field()
 	p.At = start
+	if table.IsSummary(first) {
+		if p.count(&p.summaries, start, first); p.timeFirst {
+			p.Record()
+		}
+		return p.timeFirst
+	}
 	marker := strings.HasPrefix(first, "$RT_") && strings.HasSuffix(first, "$")
 	if first != "" && !marker && (p.given == nil || first != p.given[0].Text) {
 		return false

@@ -86,3 +86,10 @@ func quote(value string) string {
 	}
 	return strconv.Quote(value)
 }
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -19,7 +19,9 @@ type heading struct {
 	given []table.Cell
 	// dataRow is the number of the first row that may hold data.
 	dataRow int
-	notes   []string
+	// timeFirst says that the rows start with their time.
+	timeFirst bool
+	notes     []string
 }
 
 // findHeading reads the heading from a table's first rows. Noun is what the format calls a row.
@@ -54,6 +56,9 @@ func findHeading(rows []table.Row, noun string, o *Options) (*heading, error) {
 		}
 	}
 	h.dataRow = max(h.dataRow, rows[at].Number+1)
+	if at+1 < len(rows) {
+		_, h.timeFirst = clock.ParseWritten(rows[at+1].Cells[0].Text)
+	}
 	return h, h.checkWidth(o)
 }
 
@@ -61,6 +66,14 @@ func (h *heading) note(format string, args ...any) {
 	if len(h.notes) < namedProblems {
 		h.notes = append(h.notes, fmt.Sprintf(format, args...))
 	}
+}
+
+// summaryFate says what becomes of a row of totals. In place of a time, the word leaves no doubt that the row is no reading.
+func (h *heading) summaryFate() string {
+	if h.timeFirst {
+		return "skipped"
+	}
+	return "stored like any other"
 }
 
 // nameByPosition names the columns of a table without a header after the schema option, and then by number.

@@ -27,6 +27,8 @@ type Options struct {
 	NullValues []string
 
 	TimeColumn string
+	// TimeFrom names columns, such as a date and a time of day, that are joined to make TimeColumn.
+	TimeFrom   []string
 	Timezone   *time.Location
 	TimeFormat string
 

@@ -37,6 +37,7 @@ func (o *Options) Settings() []Setting {
 			})},
 		{Name: "nullValues", Help: "Values that mean no reading, such as unavailable,-7999.", Set: into(&o.NullValues, ParseList)},
 		{Name: "timeColumn", Help: "The column with the row's time. Naming a column of epoch numbers makes it a timestamp.", Set: into(&o.TimeColumn, verbatim)},
+		{Name: "timeFrom", Help: "Columns to join into the new column that timeColumn names, such as Date,Time.", Set: into(&o.TimeFrom, parseNames)},
 		{Name: "timezone", Help: "The zone of times that state none, such as Europe/Berlin or +01:00.", Set: o.setTimezone},
 		{Name: "timeFormat", Help: "How times are spelled: a pattern such as %d/%m/%Y %H:%M, or " + strings.Join(clock.FormatNames(), ", ") + ".", Set: into(&o.TimeFormat, checked(clock.NewFormat))},
 		{Name: "rows", Help: "The path to the array of rows inside a JSON envelope, such as values.", Set: into(&o.Rows, verbatim)},

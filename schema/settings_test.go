@@ -37,7 +37,7 @@ func TestBadSettingsSayWhatIsAllowed(t *testing.T) {
 }
 
 func TestEmptyTextRestoresEveryDefault(t *testing.T) {
-	o := options(t, "key=a&schema=a:json&types=b:date&fields=a&onInvalid=fail&nullValues=x&timeColumn=t&timezone=UTC&timeFormat=dmy&rows=r&splitValue=v"+
+	o := options(t, "key=a&schema=a:json&types=b:date&fields=a&onInvalid=fail&nullValues=x&timeColumn=t&timeFrom=a&timezone=UTC&timeFormat=dmy&rows=r&splitValue=v"+
 		"&topicColumn=c&receivedColumn=d&inputFormat=csv&encoding=utf-8&delimiter=tab&decimal=comma&headerRow=none&dataRow=2&sheet=s")
 	value := reflect.ValueOf(o).Elem()
 	for i := range value.NumField() {

@@ -1,13 +1,9 @@
 package schema
 
 import (
-	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/parqflow/parqflow/schema/internal/clock"
 )
 
 // With returns the rows after the options that act before types are settled: nullValues, splitValue, topicColumn,
@@ -38,6 +34,9 @@ func (r *Rows) shape(from Origin, o *Options) {
 		for _, name := range names {
 			r.split(name)
 		}
+	}
+	if len(o.TimeFrom) > 0 && o.TimeColumn != "" && r.column(o.TimeColumn) == nil {
+		r.joinTime(o)
 	}
 	r.readTimes(o)
 	if o.TopicColumn != "" && from.Topic != "" {
@@ -78,6 +77,36 @@ func (r *Rows) readTimes(o *Options) {
 			c.edit(func(c *cells) *cells { return c.matchPattern(format) })
 		}
 	}
+}
+
+// joinTime puts first a column that spells the parts of each row's time, with spaces between them.
+func (r *Rows) joinTime(o *Options) {
+	var parts []*cells
+	for _, name := range o.TimeFrom {
+		part := r.column(name)
+		if part == nil {
+			return // Bind reports it.
+		}
+		parts = append(parts, part.untyped())
+	}
+	joined := cells{name: o.TimeColumn, tags: make([]tag, r.n), texts: make([]string, r.n)}
+	words := make([]string, len(parts))
+	for row := range r.n {
+		if slices.ContainsFunc(parts, func(c *cells) bool { return c.tags[row].is(kindsNull) }) {
+			continue
+		}
+		for i, part := range parts {
+			// A spreadsheet's date is a time at midnight.
+			words[i] = strings.TrimSuffix(part.spelling(row), "T00:00:00")
+		}
+		// Loggers write 00:05 as the number 5.
+		if last := &words[len(words)-1]; strings.HasSuffix(o.TimeFormat, " %H%M") && len(*last) < 4 {
+			*last = "0000"[len(*last):] + *last
+		}
+		joined.tags[row], joined.texts[row] = tagText, strings.Join(words, " ")
+	}
+	joined.seen = kindsOf(joined.tags)
+	r.columns = slices.Insert(r.columns, 0, joined)
 }
 
 // fill gives each row a value in the named column, unless it brought its own, as a retried row does.
@@ -126,75 +155,4 @@ func (r *Rows) split(name string) {
 	}
 	numbers.seen, rest.seen = kindsOf(numbers.tags), kindsOf(rest.tags)
 	r.columns[at], *target = numbers, rest
-}
-
-// nullMarkers are the values of the nullValues option. A number matches by value, so -7999 matches -7999.0.
-type nullMarkers struct {
-	texts     []string
-	ints      []int64
-	floats    []float64
-	nonFinite []string
-	// spelled is the kinds that could match by their spelling.
-	spelled kinds
-}
-
-func newNullMarkers(values []string) *nullMarkers {
-	m := &nullMarkers{texts: values, spelled: kindsVerbatim | 1<<tagBigInt}
-	for _, text := range values {
-		t, bits, isNumber := parseNumber(text)
-		_, isBool := parseBool(text)
-		_, isTime := clock.ParseWritten(text)
-		switch {
-		case isNumber && t == tagInt:
-			m.ints, m.floats = append(m.ints, bits), append(m.floats, float64(bits))
-		case isNumber && t != tagBigInt:
-			v := math.Float64frombits(uint64(bits))
-			if m.floats = append(m.floats, v); v == float64(int64(v)) {
-				m.ints = append(m.ints, int64(v))
-			}
-		case isNaNWord(text):
-			m.nonFinite = append(m.nonFinite, nonFiniteName(text))
-		case isBool:
-			m.spelled |= 1 << tagBool
-		case isTime:
-			m.spelled |= kindsTime
-		case strings.ContainsAny(text, "0123456789"): // A number in a local spelling.
-			m.spelled |= kindsFinite
-		}
-	}
-	return m
-}
-
-// nonFiniteName gives NaN and each infinity one spelling.
-func nonFiniteName(text string) string {
-	name := strings.TrimSuffix(strings.ToLower(strings.TrimPrefix(text, "+")), "inity")
-	return strings.Replace(name, "-nan", "nan", 1)
-}
-
-func (m *nullMarkers) matches(c *cells, row int) bool {
-	switch t := c.tags[row]; {
-	case t == tagInt && slices.Contains(m.ints, c.bits[row]), t.plain() == tagFloat && slices.Contains(m.floats, c.float(row)):
-		return true
-	case t == tagNonFinite || t == tagNaNWord || t == tagNaNString:
-		return slices.Contains(m.nonFinite, nonFiniteName(c.spelling(row)))
-	default:
-		return t.is(m.spelled) && slices.Contains(m.texts, c.spelling(row))
-	}
-}
-
-func (m *nullMarkers) apply(c *cells) *cells {
-	out := c.retag(^kindsNull, func(row int) (tag, int64, bool) { return tagNull, 0, m.matches(c, row) })
-	for row := 0; out != c && row < len(out.tags); row++ {
-		if out.tags[row] == tagNull {
-			out.texts[row] = ""
-		}
-	}
-	return out
-}
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -112,10 +113,7 @@ func (c *cells) settleDates(o *Options) (*cells, error) {
 	if c.seen&kindsDated == 0 {
 		return c, nil
 	}
-	order := o.timeFormat().Order
-	if order == 0 {
-		order = dateOrder(c.everywhere())
-	}
+	order := cmp.Or(o.timeFormat().Order, clock.OrderIn(c.name), dateOrder(c.everywhere()))
 	if order == 0 {
 		row := slices.IndexFunc(c.tags, func(t tag) bool { return t.is(kindsDated) })
 		problem := "no value shows whether the day or the month comes first"

@@ -64,6 +64,13 @@ func TestDayAndMonth(t *testing.T) {
 			want: "t:timestamp(local) n:int64\n2025-01-02T06:00:00|1", skipped: []int{1}, says: "not a time"},
 		{name: "declared as text", input: lines("t,n", "01/02/2025 06:00,1"), with: "types=t:string", want: "t:string n:int64\n01/02/2025 06:00|1"},
 		{name: "dots put the day first", input: lines("t;n", "01.02.2025 24:00;1"), want: "t:timestamp(local) n:int64\n2025-02-02T00:00:00|1"},
+		{name: "an order in the heading", input: lines("Time (MM/DD/YYYY),n", "01/02/2025 06:00,1"), want: "Time (MM/DD/YYYY):timestamp(local) n:int64\n2025-01-02T06:00:00|1"},
+		{name: "date and time apart", input: lines("d,h", "01/02/1988,23:00", "01/31/1988,24:00", "01/31/1988,"), with: "timeColumn=t&timeFrom=d,h&timezone=-05:00",
+			want: "t:timestamp d:string h:string\n1988-01-03T04:00:00Z|01/02/1988|23:00\n1988-02-01T05:00:00Z|01/31/1988|24:00\n-|01/31/1988|-"},
+		{name: "a day of the year", input: lines("y,d,h", "2018,291,5", "2018,9,1230"), with: "timeColumn=t&timeFrom=y,d,h&timeFormat=%Y %j %H%M&fields=t",
+			want: "t:timestamp(local)\n2018-10-18T00:05:00\n2018-01-09T12:30:00"},
+		{name: "a missing part", input: lines("d,h", "1,2"), with: "timeColumn=t&timeFrom=d,H", fails: ErrUnusable, says: `did you mean "h"`},
+		{name: "parts without a name", input: lines("d,h", "1,2"), with: "timeFrom=d,h", fails: ErrUnusable, says: "timeColumn="},
 		{name: "a zone in the heading", input: lines("Time (UTC),n", "2025/03/04 08:00,1"), with: "timezone=Asia/Tokyo", want: "Time (UTC):timestamp n:int64\n2025-03-04T08:00:00Z|1"},
 	})
 }

@@ -73,10 +73,10 @@ type sheetReader struct {
 	from1904 bool
 	builder  *Builder
 	// sample holds the first rows until the heading is known.
-	sample                             []sheetRow
-	heading                            *heading
-	cells                              []*Cell
-	errorCells, uncalculated, duration tally
+	sample                                        []sheetRow
+	heading                                       *heading
+	cells                                         []*Cell
+	errorCells, uncalculated, duration, summaries tally
 }
 
 type sheetRow struct {
@@ -128,6 +128,11 @@ func (s *sheetReader) put(row sheetRow) error {
 	if row.number < s.heading.dataRow {
 		return nil
 	}
+	if first := row.cells[0]; first.Column == 0 && table.IsSummary(strings.TrimSpace(first.Text)) {
+		if s.summaries.add(tally{1, row.number, s.cells[0].name}); s.heading.timeFirst {
+			return nil
+		}
+	}
 	for i := 0; s.builder.rows == 0 && i < len(s.heading.names); i++ {
 		s.cells[i].Null()
 	}
@@ -159,11 +164,14 @@ func (s *sheetReader) putCell(to *Cell, c workbook.Cell, row int) {
 	one := tally{1, row, to.name}
 	switch text := strings.TrimSpace(c.Text); c.Kind {
 	case workbook.Text, workbook.ISODate:
-		if written, ok := clock.ParseWritten(text); ok && c.Kind == workbook.ISODate {
+		switch written, isDate := clock.ParseWritten(text); {
+		case isDate && c.Kind == workbook.ISODate && written.Certain():
 			to.putTime(written.DayFirst, text)
-		} else if text == "" {
+		case text == "":
 			to.Null()
-		} else if !to.putWritten(text) {
+		case isNaNWord(text):
+			to.putText(tagNaNString, 0, text)
+		case !to.putWritten(text):
 			to.Text(c.Text)
 		}
 	case workbook.Boolean:
@@ -226,5 +234,8 @@ func (s *sheetReader) close() error {
 	warn(s.errorCells, "error cell", "%s stored as null")
 	warn(s.uncalculated, "formula", "%s with no saved result stored as null (open and save the workbook to calculate them)")
 	warn(s.duration, "duration", "%s stored as a number of days")
+	if s.heading != nil {
+		warn(s.summaries, "row", "%s of totals "+s.heading.summaryFate())
+	}
 	return s.finish(s.builder)
 }

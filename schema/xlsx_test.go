@@ -84,6 +84,9 @@ func TestWorkbooks(t *testing.T) {
 		{name: "an unknown sheet", input: sheets, with: "sheet=May", fails: ErrUnusable, says: `no sheet "May";"March"`},
 		{name: "errors and formulas", input: rawWorkbook(`<row><c><f>1+1</f><v>2</v></c></row><row><c t="e"><v>#DIV/0!</v></c></row><row r="9"><c><f>A2</f><v/></c></row><row><c><v>3</v></c></row>`),
 			want: "v:int64\n2\n-\n-\n3", says: "1 error cell;no saved result;row 9"},
+		{name: "totals", input: workbookOf(t, func(f *excelize.File) error {
+			return setRows(f, "Sheet1", "A", []any{"at", "v"}, []any{at, 1}, []any{"Total", 1})
+		}), want: "at:timestamp(local) v:int64\n2025-03-04T06:10:00|1", says: "totals skipped"},
 		{name: "rich text", input: rawWorkbook(`<row><c t="inlineStr"><is><r><t>a_x0009_</t></r><r><t>&amp;b</t></r><rPh><t>guide</t></rPh></is></c></row>`), want: "v:string\na\t&b"},
 		{name: "an ISO date cell", input: rawWorkbook(`<row><c t="d"><v>2025-03-04</v></c></row>`), want: "v:timestamp(local)\n2025-03-04T00:00:00"},
 		{name: "a missing string", input: rawWorkbook(`<row><c r="A2" t="s"><v>7</v></c></row>`), fails: ErrMalformed, says: "A2"},

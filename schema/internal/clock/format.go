@@ -21,6 +21,17 @@ const (
 	MonthFirst
 )
 
+// OrderIn returns the order that a heading such as "Date (MM/DD/YYYY)" states, or 0.
+func OrderIn(heading string) Order {
+	switch letters := strings.NewReplacer("/", "", ".", "", "-", "").Replace(strings.ToLower(heading)); {
+	case strings.Contains(letters, "ddmmyy"):
+		return DayFirst
+	case strings.Contains(letters, "mmddyy"):
+		return MonthFirst
+	}
+	return 0
+}
+
 // Format is a parsed timeFormat option. The zero Format guesses.
 type Format struct {
 	Order Order

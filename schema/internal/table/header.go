@@ -84,7 +84,7 @@ func Find(rows []Row) int {
 	// A header may be narrower than some of its rows, which the reader will then report.
 	isData := rows[header].values() > 0
 	for above := header - 1; above >= 0; above-- {
-		if r := rows[above]; r.values() == 0 && (r.filled() > 1 && !isNote(r) || isData && above == header-1 || header == len(rows)-1) {
+		if r := rows[above]; r.values() == 0 && (r.filled() > 1 && !isNote(r) || isData && above == header-1) {
 			return above
 		}
 		if !isData {
@@ -175,13 +175,22 @@ var unitPattern = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^(?:\[.*\]|\(.*\)|(?:1/)?` + power + `(?:[/ ·*]` + power + `)*|(?i:(?:yy|dd|mm|hh)[ymdhs/.:\- T]+)|UTC)$`)
 })
 
-// isUnits reports whether a row has no values and at least half of its text is units.
+// isUnits reports whether a row has no values and at least half of its text is units. A dash stands for no unit.
 func isUnits(r Row) bool {
 	if r.values() > 0 {
 		return false
 	}
 	units := r.count(func(c Cell) bool { return unitPattern().MatchString(c.Text) })
-	return units > 0 && 2*units >= r.count(func(c Cell) bool { return c.Text != "" && c.Text != "-" })
+	return 2*units >= r.count(func(c Cell) bool { return c.Text != "" && c.Text != "-" })
+}
+
+// IsSummary reports whether a row's first cell says that it sums up the others.
+func IsSummary(first string) bool {
+	if len(first) < len("sum") || len(first) > len("gesamtergebnis") || strings.IndexByte("tsga", first[0]|0x20) < 0 {
+		return false
+	}
+	return slices.ContainsFunc([]string{"total", "totals", "grand total", "sum", "average", "summe", "gesamt", "gesamtergebnis"},
+		func(word string) bool { return strings.EqualFold(word, strings.TrimSuffix(first, ":")) })
 }
 
 // Names makes column names of a header: each on one line and unique. One that is blank becomes column_N.
