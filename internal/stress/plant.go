@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"errors"
 	"fmt"
 	"net/http"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
@@ -42,6 +44,7 @@ func (r *run) open(config testbed.Config) (*plant, error) {
 		return nil, err
 	}
 	p := &plant{broker: broker, stopLoad: func() {}}
+	config.Data = cmp.Or(config.Data, filepath.Join(r.home, "parquet"))
 	config.Home, config.Env = r.home, append(config.Env, "BROKER_PORT="+strconv.Itoa(broker.Port))
 	if p.server, err = testbed.Launch(config); err == nil {
 		err = p.server.AwaitStatus("connected", "stream", "buffered", "collected")

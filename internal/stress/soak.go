@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -29,7 +28,7 @@ func soakFlows(deploy int) string { return fmt.Sprintf(archiving, deploy) + stri
 
 // soak runs every kind of traffic together, with redeploys and readers, and watches for leaks.
 func (r *run) soak(length time.Duration) error {
-	db, err := influxtest.Launch(filepath.Join(r.home, "influx"))
+	db, err := influxtest.Launch(r.home)
 	if err != nil {
 		return err
 	}
