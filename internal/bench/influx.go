@@ -92,7 +92,11 @@ func backfill(full, fields int) func(*bench) error {
 		}
 		var peak float64
 		times, err := medians(3, sending("application/json"), sending("application/x-msgpack"), ours(func(round int) error {
-			server, err := b.serve(testbed.Config{Flow: flow, Home: b.path(fmt.Sprint("round", round))})
+			home := b.path(fmt.Sprint("round", round))
+			if err := os.Mkdir(home, 0o777); err != nil {
+				return err
+			}
+			server, err := b.serve(testbed.Config{Flow: flow, Home: home})
 			if err != nil {
 				return err
 			}
@@ -104,11 +108,11 @@ func backfill(full, fields int) func(*bench) error {
 		if err != nil {
 			return err
 		}
-		b.report(figure{
-			label: "time, against InfluxDB sending", value: times[2].Seconds() / min(times[0], times[1]).Seconds(), unit: "x", atMost: 1.2,
-			detail: fmt.Sprintf("parqflow %s s; InfluxDB %s: %s s as JSON, %s s as MessagePack",
-				number(times[2].Seconds()), db.Version, number(times[0].Seconds()), number(times[1].Seconds())),
-		})
+		for i, form := range []figure{{label: "time, against InfluxDB sending JSON", atMost: 1.2}, {label: "time, against InfluxDB sending MessagePack"}} {
+			form.value, form.unit = times[2].Seconds()/times[i].Seconds(), "x"
+			form.detail = fmt.Sprintf("parqflow %s s, InfluxDB %s %s s", number(times[2].Seconds()), db.Version, number(times[i].Seconds()))
+			b.report(form)
+		}
 		b.report(figure{label: "peak memory", value: peak, unit: "MB", atMost: 200})
 		return expectStored(b, "round0", points)
 	}

@@ -12,11 +12,10 @@ import (
 	"github.com/parqflow/parqflow/schema/influx"
 )
 
-// Sizes in cells. Slices aim at one message each. The long form must be held whole to be pivoted.
+// Sizes in cells. The long form must be held whole to be pivoted.
 const (
-	messageCells = 1 << 20
-	sliceCells   = messageCells * 3 / 4
-	pivotCells   = 4 * messageCells
+	messageCells = 3 << 18
+	pivotCells   = 4 << 20
 )
 
 const (
@@ -153,13 +152,13 @@ var errTooDense = errors.New("too many points to pivot at once")
 func (r *run) read(ctx context.Context) error {
 	for start := r.start; start.Before(r.stop); {
 		stop := earliest(r.template.align(start.Add(max(r.span, r.template.window))), r.stop)
-		cells, err := r.readSlice(ctx, start, stop)
+		read, err := r.readSlice(ctx, start, stop)
 		if err != nil && ctx.Err() == nil && r.shorten(stop.Sub(start), err) {
 			continue
 		} else if err != nil {
 			return err
 		}
-		r.resize(stop.Sub(start), cells)
+		r.resize(stop.Sub(start), read)
 		start = stop
 	}
 	return nil
@@ -180,37 +179,54 @@ func (r *run) shorten(span time.Duration, err error) bool {
 	return false
 }
 
-// resize aims the next slice at sliceCells. It grows by steps, since a quiet stretch says little about the next.
-func (r *run) resize(span time.Duration, cells int) {
-	const growth = 4
-	fitting := float64(span) * sliceCells / float64(max(cells, 1))
+// volume is how much a slice had.
+type volume struct{ cells, rows, tables int }
+
+// idealCells weighs the cost that each query has for InfluxDB against that of merging messages whose times interleave.
+func (r *run) idealCells(read volume) float64 {
+	const oneMessage, blockRows = messageCells * 0.9, 1000
+	switch {
+	case r.template.inTimeOrder:
+		return 16 * messageCells
+	case r.query.language == influxQL && read.rows > 0:
+		// InfluxDB decodes a whole block of each series, however little of it is asked for.
+		wholeBlocks := float64(read.tables) * blockRows * float64(read.cells) / float64(read.rows)
+		return min(max(oneMessage, wholeBlocks), 4*oneMessage)
+	}
+	return oneMessage
+}
+
+// resize fits the next slice to the data. It grows by steps, since a quiet stretch says little about the next.
+func (r *run) resize(span time.Duration, read volume) {
+	const growth = 5
+	fitting := float64(span) * r.idealCells(read) / float64(max(read.cells, 1))
 	r.span = max(time.Duration(min(fitting, growth*float64(r.span), float64(r.slice))), shortestSpan)
 	if r.span > time.Minute && r.span < r.slice {
 		r.span = r.span.Truncate(time.Second)
 	}
 }
 
-// readSlice sends on the rows of one slice, and returns how many cells they have.
-func (r *run) readSlice(ctx context.Context, start, stop time.Time) (cells int, err error) {
+// readSlice sends on the rows of one slice.
+func (r *run) readSlice(ctx context.Context, start, stop time.Time) (read volume, err error) {
 	q := r.query
 	q.text = r.template.fill(start, stop)
 	answer, err := r.client.query(ctx, q)
 	if err != nil {
-		return 0, err
+		return read, err
 	}
 	defer answer.Close()
 	tables := answer.tables()
 	for whole := false; !whole; {
 		b := batch{rows: &influx.Result{}, start: start, stop: stop}
 		if whole, err = r.gather(b, tables); err != nil {
-			return 0, err
+			return read, err
 		}
-		cells += b.rows.Cells()
+		read = volume{read.cells + b.rows.Cells(), read.rows + b.rows.Len(), read.tables + b.rows.Tables()}
 		if err := r.send(ctx, b, whole); err != nil {
-			return 0, err
+			return read, err
 		}
 	}
-	return cells, nil
+	return read, nil
 }
 
 func (r *run) gather(b batch, tables influx.Reader) (whole bool, err error) {

@@ -17,10 +17,12 @@ type template struct {
 	window time.Duration
 	// manyMeasurements says that InfluxQL's rows need their measurement to be told apart.
 	manyMeasurements bool
+	// inTimeOrder says that a reply comes oldest first, and not one series after another.
+	inTimeOrder bool
 }
 
 type templatePatterns struct {
-	placeholder, openStart, closedStop, limit, window, amount, shifted, manySources *regexp.Regexp
+	placeholder, openStart, closedStop, limit, window, amount, shifted, manySources, reordered *regexp.Regexp
 }
 
 var patterns = sync.OnceValue(func() templatePatterns {
@@ -32,6 +34,7 @@ var patterns = sync.OnceValue(func() templatePatterns {
 		window:      regexp.MustCompile(`(?is)(?:group\s+by\b.*?\btime\s*\(|\bevery\s*:|date_bin\w*\s*\(\s*(?:interval\s*)?')\s*((?:\d+\s*[a-zµ]+\s*)+)`),
 		amount:      regexp.MustCompile(`(\d+)\s*([a-zµ]+)`),
 		shifted:     regexp.MustCompile(`(?i)\btz\s*\(|\btime\s*\(\s*\w+\s*,|\b(offset|location|period)\s*[:=]|date_bin_wallclock`),
+		reordered:   regexp.MustCompile(`(?i)\bgroup\s+by\b|\bdesc\b`),
 		manySources: regexp.MustCompile(`(?i)\bfrom\s+(/|("[^"]*"|[\w.])+\s*(,|/))|;\s*select\b`),
 	}
 })
@@ -53,6 +56,7 @@ func parseTemplate(text, language string) (template, error) {
 		return t, errors.New("time > $start would miss the points that lie where two slices meet; use time >= $start")
 	}
 	t.manyMeasurements = language == influxQL && match.manySources.MatchString(text)
+	t.inTimeOrder = language == influxQL && !t.manyMeasurements && !match.reordered.MatchString(text)
 	for _, found := range match.window.FindAllStringSubmatch(text, -1) {
 		window, ok := parseWindow(found[1])
 		if !ok || match.shifted.MatchString(text) {

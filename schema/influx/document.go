@@ -2,6 +2,7 @@ package influx
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"io"
 	"strconv"
@@ -21,20 +22,14 @@ type document interface {
 }
 
 // texts shares the memory of strings that repeat, as tags do.
-type texts map[string]string
-
-const maxSharedTexts = 4096
+type texts [256]string
 
 func (t *texts) of(text []byte) string {
-	if shared, ok := (*t)[string(text)]; ok {
-		return shared
+	recent := &t[slotOf(text)]
+	if *recent != string(text) {
+		*recent = string(text)
 	}
-	if *t == nil || len(*t) == maxSharedTexts {
-		*t = texts{}
-	}
-	shared := string(text)
-	(*t)[shared] = shared
-	return shared
+	return *recent
 }
 
 type jsonDocument struct {
@@ -154,7 +149,32 @@ func (p *packDocument) array(element func() error) error {
 
 func (p *packDocument) skip() error { return p.input.Skip() }
 
+// The first bytes of the two forms that nearly all cells have. Eight bytes follow either.
+const (
+	packedFloat = 0xcb
+	packedInt   = 0xd3
+)
+
 func (p *packDocument) scalar() (Value, error) {
+	lead, err := p.input.R.PeekByte()
+	if err != nil {
+		return Value{}, err
+	}
+	if lead != packedFloat && lead != packedInt {
+		return p.otherScalar()
+	}
+	cell, err := p.input.R.Next(1 + 8)
+	if err != nil {
+		return Value{}, err
+	}
+	value := Value{Kind: Float, Bits: int64(binary.BigEndian.Uint64(cell[1:]))}
+	if lead == packedInt {
+		value.Kind = Int
+	}
+	return value, nil
+}
+
+func (p *packDocument) otherScalar() (Value, error) {
 	kind, err := p.input.NextType()
 	if err != nil {
 		return Value{}, err

@@ -12,8 +12,10 @@ import (
 type Result struct {
 	blocks []*block
 	// texts holds the cells of kind Text, whose bits are an index into it.
-	texts            []string
-	rows, cells, own int
+	texts  []string
+	recent [256]int32
+
+	rows, cells, tables, own int
 }
 
 // block is a table without its cells' text.
@@ -43,21 +45,38 @@ func (r *Result) Gather(reader Reader, limit int) (whole bool, err error) {
 // Add copies a table's rows.
 func (r *Result) Add(t *Table) {
 	b := r.blockFor(t)
-	width := len(t.Columns)
-	for i, cell := range t.Cells {
-		if cell.Kind == Text {
-			if above := len(b.bits) - width; i >= width && t.Cells[i-width] == cell {
-				cell.Bits = b.bits[above]
-			} else {
-				cell.Bits = int64(len(r.texts))
-				r.texts = append(r.texts, cell.Text)
-				r.own += len(cell.Text)
-			}
+	from := len(b.bits)
+	b.kinds, b.bits = append(b.kinds, make([]Kind, len(t.Cells))...), append(b.bits, make([]int64, len(t.Cells))...)
+	kinds, bits := b.kinds[from:], b.bits[from:]
+	for i := range t.Cells {
+		cell := &t.Cells[i]
+		if kinds[i], bits[i] = cell.Kind, cell.Bits; cell.Kind == Text {
+			bits[i] = r.keep(cell.Text)
 		}
-		b.kinds, b.bits = append(b.kinds, cell.Kind), append(b.bits, cell.Bits)
 	}
 	r.rows += t.Len()
 	r.cells += len(t.Cells)
+	r.tables++
+}
+
+// keep returns the index of a text, which is stored again only if it has not come lately.
+func (r *Result) keep(text string) int64 {
+	recent := &r.recent[slotOf(text)]
+	if int(*recent) >= len(r.texts) || r.texts[*recent] != text {
+		*recent = int32(len(r.texts))
+		r.texts = append(r.texts, text)
+		r.own += len(text)
+	}
+	return int64(*recent)
+}
+
+// slotOf hashes a text by its ending, which is where the values of a tag tend to differ.
+func slotOf[T string | []byte](text T) uint8 {
+	slot := uint8(len(text))
+	for i := max(0, len(text)-3); i < len(text); i++ {
+		slot = slot*11 + text[i]
+	}
+	return slot
 }
 
 // blockFor continues the last block where that is small and of the same shape.
@@ -69,7 +88,7 @@ func (r *Result) blockFor(t *Table) *block {
 			return last
 		}
 	}
-	b := &block{head: *t, kinds: make([]Kind, 0, len(t.Cells)), bits: make([]int64, 0, len(t.Cells))}
+	b := &block{head: *t}
 	b.head.Columns, b.head.Cells = slices.Clone(t.Columns), nil
 	r.blocks = append(r.blocks, b)
 	return b
@@ -80,6 +99,9 @@ func (r *Result) Len() int { return r.rows }
 
 // Cells is the number of cells, nulls included.
 func (r *Result) Cells() int { return r.cells }
+
+// Tables is the number of tables that were added. An InfluxQL reply has at least one for each series.
+func (r *Result) Tables() int { return r.tables }
 
 // Size estimates the bytes of memory that r holds.
 func (r *Result) Size() int { return 9*r.cells + 16*len(r.texts) + r.own }
