@@ -3,10 +3,16 @@ package toolbox_test
 import (
 	"bytes"
 	"compress/gzip"
+	"errors"
 	"strings"
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/parqflow/parqflow/internal/parquet/parse"
+	"github.com/parqflow/parqflow/internal/parquet/writer"
+	"github.com/parqflow/parqflow/internal/toolbox/importer"
+	"github.com/parqflow/parqflow/internal/toolbox/tags"
 )
 
 const flatSchema = `name=tag, type=BYTE_ARRAY, convertedtype=UTF8
@@ -151,4 +157,31 @@ func TestImportInfersWithoutASchemaFile(t *testing.T) {
 		_, messages := importText(t, "", "a\n1\nx\n", strings.Fields(flags)...)
 		contains(t, messages, want)
 	}
+}
+
+// FuzzImport checks that what is imported can be printed, under any schema file.
+func FuzzImport(f *testing.F) {
+	f.Add(read(f, testdata("types.schema")), read(f, testdata("types.jsonl")), true)
+	f.Add(flatSchema, "a;21,5;2026-07-13\n", false)
+	f.Fuzz(func(t *testing.T, layout, source string, isJSON bool) {
+		parsed, err := tags.Parse([]byte(layout))
+		if err != nil {
+			return
+		}
+		for i := range parsed.Storage {
+			parsed.Storage[i].Codec, parsed.Storage[i].Bloom = nil, 0
+		}
+		var file bytes.Buffer
+		w, err := writer.New(&file, parsed.Root, parsed.Storage, writer.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		options := importer.Options{Format: map[bool]string{true: "json", false: "csv"}[isJSON], Options: parse.Options{Warn: func(string) {}}}
+		if importer.Read(t.Context(), strings.NewReader(source), parsed.Root, options, w.Write) != nil {
+			return
+		}
+		if err := errors.Join(w.Close(), errors.Join(exercise(t.Context(), file.Bytes())...)); err != nil {
+			t.Fatal(err)
+		}
+	})
 }
