@@ -110,7 +110,7 @@ func (r *fileReader) read(m *flow.Msg, name string) error {
 	case r.config.Format == "stream":
 		return r.sendPieces(m, file, size)
 	case r.config.Format == "rows":
-		payload = &fileRows{path, schema.Origin{Name: name, Received: m.Received()}}
+		payload = &fileRows{path, name}
 	case size > maxWholeFile:
 		return fmt.Errorf("it is larger than %d MiB; use the format rows, lines or stream", maxWholeFile>>20)
 	case r.config.Format == "utf8":
@@ -204,20 +204,28 @@ func (r *fileReader) sendPart(m *flow.Msg, payload any, index int, last bool) er
 
 // fileRows is the rows of a file that has not been read yet.
 type fileRows struct {
-	path   string
-	origin schema.Origin
+	path, name string
 }
 
-// Rows streams the file.
+// Rows is Source without an origin.
 func (f *fileRows) Rows(o *schema.Options) (schema.Source, error) {
+	return f.Source(schema.Origin{}, o)
+}
+
+// Source streams the file.
+func (f *fileRows) Source(from schema.Origin, o *schema.Options) (schema.Source, error) {
+	from.Name, from.ContentType, from.Bare = f.name, "", false
+	if o.TopicColumn == "" {
+		from.Topic = "" // with a topic, a file of one line would pass for a bare value
+	}
 	file, size, err := openRegular(f.path)
 	if err != nil {
-		return nil, schema.Errorf(schema.ErrUnusable, "%w", fileFailure(f.origin.Name, err))
+		return nil, schema.Errorf(schema.ErrUnusable, "%w", fileFailure(f.name, err))
 	}
-	source, err := schema.Open(file, size, f.origin, o)
+	source, err := schema.Open(file, size, from, o)
 	if err != nil {
 		_ = file.Close()
-		return nil, fileFailure(f.origin.Name, err)
+		return nil, fileFailure(f.name, err)
 	}
 	return fileSource{source, file}, nil
 }
@@ -238,10 +246,10 @@ func (s fileSource) Close() error {
 func (f *fileRows) Value() any {
 	if info, err := os.Stat(f.path); err == nil && info.Size() <= schema.DefaultMaxBytes {
 		if data, err := os.ReadFile(f.path); err == nil {
-			return (&dataBody{data: data, name: f.origin.Name}).Value()
+			return (&dataBody{data: data, name: f.name}).Value()
 		}
 	}
-	return f.origin.Name
+	return f.name
 }
 
 // AppendJSON implements [value.Lazy].

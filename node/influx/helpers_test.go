@@ -45,7 +45,7 @@ func rowsOf(m *flow.Msg) []any { return value.Resolve(m.Payload()).([]any) }
 // typesOf gives the columns that a payload would be written as.
 func typesOf(t *testing.T, m *flow.Msg, o *schema.Options) string {
 	t.Helper()
-	source, err := m.Payload().(payload).Rows(o)
+	source, err := m.Payload().(payload).Source(schema.Origin{}, o)
 	if err != nil {
 		t.Fatal(err)
 	}

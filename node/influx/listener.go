@@ -14,6 +14,7 @@ import (
 	"github.com/parqflow/parqflow/flow/value"
 	"github.com/parqflow/parqflow/internal/httpio"
 	"github.com/parqflow/parqflow/node"
+	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/schema/influx"
 	"github.com/parqflow/parqflow/store"
 )
@@ -40,11 +41,14 @@ type listener struct {
 	store   *store.Store
 	folder  string
 	options *store.Options
+	parser  influx.WriteParser
 }
 
 func newListener(n *flow.Node, config *listenerConfig) (*listener, error) {
 	l := &listener{node: n, folder: config.Folder, options: &store.Options{Merge: true}}
 	l.store, _ = flow.Service[*store.Store](n)
+	l.options.Limits, _ = flow.Service[schema.Limits](n)
+	l.parser.Limits = l.options.Limits
 	l.options.Key, l.options.TimeColumn = []string{influx.TimeColumn, influx.SeriesColumn}, influx.TimeColumn
 	for name, text := range map[string]string{"partition": config.Partition, "timezone": config.Timezone, "compression": config.Compression} {
 		if text != "" {
@@ -93,7 +97,7 @@ func (l *listener) take(r *http.Request, folder string, unit time.Duration) erro
 		return err
 	}
 	now := time.Now()
-	write, err := influx.ParseWrite(body, unit, now, &l.options.Options)
+	write, err := l.parser.Parse(body, unit, now)
 	if err != nil {
 		return err
 	}

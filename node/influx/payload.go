@@ -19,9 +19,12 @@ type payload struct {
 	dates bool
 }
 
-// Rows gives the rows for writing. Where they are Flux's long form and the key lacks _field, it
+// Rows is Source without an origin.
+func (p payload) Rows(o *schema.Options) (schema.Source, error) { return p.Source(schema.Origin{}, o) }
+
+// Source gives the rows for writing. Where they are Flux's long form and the key lacks _field, it
 // pivots them, since all but one reading of each time would otherwise be lost.
-func (p payload) Rows(o *schema.Options) (schema.Source, error) {
+func (p payload) Source(from schema.Origin, o *schema.Options) (schema.Source, error) {
 	shape := p.shape
 	if o != nil && len(o.Key) > 0 {
 		shape.Pivot, shape.Tidy = true, true
@@ -30,7 +33,7 @@ func (p payload) Rows(o *schema.Options) (schema.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	return rows.Source(), nil
+	return rows.With(from, o).Source(), nil
 }
 
 func (p payload) Size() int { return p.result.Size() }

@@ -20,6 +20,7 @@ type feeder struct {
 	builder *schema.Builder
 	names   []string
 	cells   []*schema.Cell
+	lookups int
 }
 
 func (f *feeder) result(r *Result, shape Shape) error {
@@ -40,9 +41,11 @@ func (f *feeder) row(t *Table) error {
 
 func (f *feeder) set(i int, name string, v Value) {
 	if i == len(f.names) {
-		f.names, f.cells = append(f.names, name), append(f.cells, f.builder.Column(name))
-	} else if f.names[i] != name {
+		f.names, f.cells = append(f.names, name), append(f.cells, nil)
+	}
+	if f.cells[i] == nil || f.names[i] != name {
 		f.names[i], f.cells[i] = name, f.builder.Column(name)
+		f.lookups++
 	}
 	switch cell := f.cells[i]; v.Kind {
 	case Null:

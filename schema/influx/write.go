@@ -1,8 +1,10 @@
 package influx
 
 import (
+	"cmp"
 	"errors"
 	"io"
+	"sync"
 	"time"
 
 	"github.com/parqflow/parqflow/schema"
@@ -27,48 +29,100 @@ const (
 	maxLineErrors   = 10
 )
 
-// ParseWrite parses a body whose times count in units of precision. A point without a time gets now.
-// Bad lines are left out; the error is for a body that passes a limit.
-func ParseWrite(body []byte, precision time.Duration, now time.Time, o *schema.Options) (*Write, error) {
-	parser := lineParser{precision: precision, now: now, rest: body}
-	write := &Write{}
-	feeders := map[string]*feeder{}
+// WriteParser parses the bodies of write requests. It is safe for concurrent use, and its zero value has the default limits.
+type WriteParser struct {
+	Limits schema.Limits
+	// builders keep their memory from one request to the next.
+	builders sync.Pool
+}
+
+// Parse parses a body whose times count in units of precision, or whose unit is told by size if that is 0.
+// A point without a time gets now. Bad lines are left out; the error is for a body that passes a limit.
+func (p *WriteParser) Parse(body []byte, precision time.Duration, now time.Time) (*Write, error) {
+	lines := lineParser{precision: precision, now: now, rest: body}
+	sorter := sorter{parser: p, feeders: map[string]*measurementFeeder{}}
 	for {
-		point, err := parser.next()
+		point, err := lines.next()
 		if errors.Is(err, io.EOF) {
-			return write, write.finish(feeders)
+			return &sorter.Write, sorter.finish()
 		} else if err != nil {
-			write.note(err)
-			continue
-		}
-		out := feeders[point.measurement]
-		if out == nil {
-			if len(feeders) == maxMeasurements {
-				return nil, schema.Errorf(schema.ErrTooLarge, "more than %d measurements in one write; send fewer at a time", maxMeasurements)
-			}
-			out = &feeder{builder: schema.NewBuilder(o)}
-			feeders[point.measurement] = out
-			write.Measurements = append(write.Measurements, Measurement{Name: point.measurement})
-		}
-		if err := out.row(&point.table); err != nil {
+			sorter.note(err)
+		} else if err := sorter.add(point); err != nil {
 			return nil, err
 		}
 	}
 }
 
-func (w *Write) note(err error) {
+// sorter fills a Write.
+type sorter struct {
+	Write
+	parser  *WriteParser
+	feeders map[string]*measurementFeeder
+	// emptyCells are counted over all measurements, since each builder knows only its own.
+	emptyCells int64
+}
+
+type measurementFeeder struct {
+	feeder
+	columns map[*schema.Cell]bool
+}
+
+func (s *sorter) note(err error) {
 	var bad *LineError
-	if w.BadLines++; len(w.Errors) < maxLineErrors && errors.As(err, &bad) {
-		w.Errors = append(w.Errors, bad)
+	if s.BadLines++; len(s.Errors) < maxLineErrors && errors.As(err, &bad) {
+		s.Errors = append(s.Errors, bad)
 	}
 }
 
-func (w *Write) finish(feeders map[string]*feeder) (err error) {
-	for i := range w.Measurements {
-		m := &w.Measurements[i]
-		if m.Rows, err = feeders[m.Name].builder.Rows(); err != nil {
+func (s *sorter) add(point *series) error {
+	out, err := s.feederFor(point.measurement)
+	if err != nil {
+		return err
+	}
+	rows, width, lookups := out.builder.Len(), len(point.table.Columns), out.lookups
+	if err := out.row(&point.table); err != nil {
+		return err
+	}
+	if known := len(out.columns); out.lookups > lookups {
+		for _, cell := range out.cells[:width] {
+			out.columns[cell] = true
+		}
+		s.emptyCells += int64(rows) * int64(len(out.columns)-known)
+	}
+	s.emptyCells += int64(len(out.columns) - width)
+	if limit := cmp.Or(s.parser.Limits.EmptyCells, schema.DefaultMaxEmptyCells); s.emptyCells > int64(limit) {
+		return schema.Errorf(schema.ErrTooLarge, "the points differ so much in their fields that more than %d cells stay empty; send fewer at a time", limit)
+	}
+	return nil
+}
+
+func (s *sorter) feederFor(measurement string) (*measurementFeeder, error) {
+	if out := s.feeders[measurement]; out != nil {
+		return out, nil
+	}
+	if len(s.feeders) == maxMeasurements {
+		return nil, schema.Errorf(schema.ErrTooLarge, "more than %d measurements in one write; send fewer at a time", maxMeasurements)
+	}
+	builder, ok := s.parser.builders.Get().(*schema.Builder)
+	if !ok {
+		builder = schema.NewBuilder(&schema.Options{Limits: s.parser.Limits})
+	}
+	out := &measurementFeeder{feeder{builder: builder}, map[*schema.Cell]bool{}}
+	s.feeders[measurement] = out
+	s.Measurements = append(s.Measurements, Measurement{Name: measurement})
+	return out, nil
+}
+
+func (s *sorter) finish() (err error) {
+	for i := range s.Measurements {
+		m := &s.Measurements[i]
+		if m.Rows, err = s.feeders[m.Name].builder.Rows(); err != nil {
 			return err
 		}
+	}
+	// A builder remembers its columns, so one that served many measurements in turn would only grow.
+	if len(s.Measurements) == 1 {
+		s.parser.builders.Put(s.feeders[s.Measurements[0].Name].builder)
 	}
 	return nil
 }

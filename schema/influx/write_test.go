@@ -18,9 +18,11 @@ import (
 	"github.com/parqflow/parqflow/schema"
 )
 
+var writes WriteParser
+
 func parsed(t testing.TB, body string, precision time.Duration) *Write {
 	t.Helper()
-	write, err := ParseWrite([]byte(body), precision, arrival.Add(time.Millisecond), nil)
+	write, err := writes.Parse([]byte(body), precision, arrival.Add(time.Millisecond))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -72,9 +74,29 @@ func TestWriteKeepsToLimits(t *testing.T) {
 		for i := range schema.DefaultMaxColumns + 1 {
 			fmt.Fprintf(&body, format, i)
 		}
-		if _, err := ParseWrite([]byte(body.String()), 1, arrival, nil); !errors.Is(err, schema.ErrTooLarge) {
+		if _, err := writes.Parse([]byte(body.String()), 1, arrival); !errors.Is(err, schema.ErrTooLarge) {
 			t.Errorf("%q: got %v", format, err)
 		}
+	}
+}
+
+func TestEmptyCellsAreCountedOverAllMeasurements(t *testing.T) {
+	const body = "a x=1\na y=1\nb x=1\nb y=1\n"
+	for limit, want := range map[int]error{4: nil, 3: schema.ErrTooLarge} {
+		parser := WriteParser{Limits: schema.Limits{EmptyCells: limit}}
+		if _, err := parser.Parse([]byte(body), 1, arrival); !errors.Is(err, want) {
+			t.Errorf("a limit of %d: got %v", limit, err)
+		}
+	}
+}
+
+func TestOneWriteLeavesNothingToTheNext(t *testing.T) {
+	first := parsed(t, `m,t=a v="x" 0`, 1)
+	second := parsed(t, "m w=2 0", 1)
+	got := append(shown(t, first.Measurements[0].Rows, nil)[1:], shown(t, second.Measurements[0].Rows, nil)[1:]...)
+	want := []string{`{"time":"1970-01-01T00:00:00Z","series":"t=a","t":"a","v":"x"}`, `{"time":"1970-01-01T00:00:00Z","series":"","w":2}`}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
 	}
 }
 
@@ -144,7 +166,7 @@ func BenchmarkParseWrite(b *testing.B) {
 	}
 	b.SetBytes(int64(len(body)))
 	for b.Loop() {
-		if _, err := ParseWrite(body, 1, arrival, nil); err != nil {
+		if _, err := writes.Parse(body, 1, arrival); err != nil {
 			b.Fatal(err)
 		}
 	}
