@@ -68,6 +68,9 @@ func (b *binder) checkClock(column *Column, c *cells) {
 // checkSentinels warns where a new column holds a number with which loggers say that they have no reading.
 func (b *binder) checkSentinels(c *cells) {
 	for row, t := range c.tags {
+		if c.bits == nil || c.bits[row] >= 0 {
+			continue
+		}
 		var value float64
 		if t == tagInt {
 			value = float64(c.bits[row])

@@ -8,7 +8,7 @@ import (
 )
 
 // blockSize is a variable so that tests can cross many boundaries with little data.
-var blockSize = 4 << 20
+var blockSize = 1 << 20
 
 // errNoBoundary means that one row is longer than the limit.
 var errNoBoundary = errors.New("no row ends within the limit")

@@ -44,7 +44,8 @@ type Cell struct {
 	builder *Builder
 	// optional drops the column where it holds only nulls.
 	optional bool
-	// timeLength is the length of the last time that CSV gave this column.
+	// What CSV has given this column, and so tries first: a number, or a time of some length.
+	numeric    bool
 	timeLength int
 }
 
@@ -184,7 +185,16 @@ func (c *Cell) grow() bool {
 	if b.checkEmptyCells(); b.err != nil {
 		return false
 	}
-	c.tags = extend(c.tags, max(b.rows+1, b.reserved))
+	if b.reserved > 0 && cap(c.tags) == 0 {
+		// Large arrays all start on a page, so a row's cells would compete for one set of the processor's cache.
+		const cacheLine = 64
+		offset := len(b.columns) % 32 * cacheLine
+		c.tags = make([]tag, offset+b.reserved)[offset:]
+		if cap(c.bits) < b.reserved {
+			c.bits = make([]int64, offset/8+b.reserved)[offset/8:]
+		}
+	}
+	c.tags = extend(c.tags, b.rows+1)
 	c.bits = extend(c.bits, len(c.tags))
 	return true
 }
@@ -208,7 +218,7 @@ func (c *Cell) put(t tag, bits int64) {
 	if row >= len(c.tags) && !c.grow() {
 		return
 	}
-	if c.tags[row] != tagAbsent && row < len(c.texts) {
+	if row < len(c.texts) && c.tags[row] != tagAbsent {
 		c.texts[row] = ""
 	}
 	c.tags[row], c.bits[row] = t, bits
@@ -217,6 +227,11 @@ func (c *Cell) put(t tag, bits int64) {
 
 // putText sets a value along with its spelling.
 func (c *Cell) putText(t tag, bits int64, text string) {
+	c.putKept(t, bits, c.builder.strings.keep(text))
+}
+
+// putKept is putText for text that is not part of the input.
+func (c *Cell) putKept(t tag, bits int64, text string) {
 	b := c.builder
 	if c.put(t, bits); b.err != nil {
 		return
@@ -224,6 +239,6 @@ func (c *Cell) putText(t tag, bits int64, text string) {
 	if b.rows >= len(c.texts) {
 		c.texts = extend(c.texts, len(c.tags))
 	}
-	c.texts[b.rows] = b.strings.keep(text)
+	c.texts[b.rows] = text
 	b.bytes += len(text)
 }

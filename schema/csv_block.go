@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/parqflow/parqflow/schema/internal/clock"
 	"github.com/parqflow/parqflow/schema/internal/delimited"
 	"github.com/parqflow/parqflow/schema/internal/table"
 )
@@ -40,6 +39,7 @@ type csvParser struct {
 	// asText marks the columns that are declared as text, where nothing is guessed.
 	asText    []bool
 	firstLine int
+	words     [256]word
 }
 
 func newCSVParser(dialect csvDialect, o *Options) *csvParser {
@@ -122,12 +122,26 @@ func (p *csvParser) skipsRecord() bool {
 
 func (p *csvParser) record() error {
 	start := p.At
-	for i, c := range p.cells {
-		if p.plainValue(c, i) {
-			continue
+	for i := 0; i < len(p.cells); i++ {
+		if p.cells[i].numeric {
+			if i = p.numbers(i); i == len(p.cells) {
+				break
+			}
 		}
-		field, last := p.Field()
-		p.put(c, field, p.asText[i])
+		c := p.cells[i]
+		last, done := false, false
+		if end := p.plainValue(c, i); end > 0 {
+			if p.Text[end] == p.delimiter {
+				p.At = end + 1
+				continue
+			}
+			last, done = p.EndField(end)
+		}
+		if !done {
+			var field string
+			field, last = p.Field()
+			p.put(c, field, p.asText[i])
+		}
 		if last {
 			return p.endRecord(start, i+1)
 		}
@@ -150,99 +164,4 @@ func (p *csvParser) endRecord(start, fields int) error {
 		}
 	}
 	return p.builder.EndRow()
-}
-
-// plainValue is the quick way for a field, not the last of its record, that is spelled as programs do:
-// a JSON number, true or false, or a time as long as the column's last.
-func (p *csvParser) plainValue(c *Cell, column int) bool {
-	start, text := p.At, p.Text
-	if start >= len(text) || p.asText[column] {
-		return false
-	}
-	endsAt := func(end int) bool { return end < len(text) && text[end] == p.delimiter }
-	var end int
-	switch first := text[start]; {
-	case first > '9':
-		truth := first == 't'
-		word := [...]string{"false", "true"}[boolBits(truth)]
-		if end = start + len(word); !endsAt(end) || text[start:end] != word {
-			return false
-		}
-		c.Bool(truth)
-	case c.timeLength > 0:
-		if end = start + c.timeLength; !endsAt(end) || p.delimiter == ' ' || !c.putISOTime(text[start:end]) {
-			return false
-		}
-	default:
-		t, bits, numberEnd, spelled := scanNumber(text, start)
-		if end = numberEnd; end == start || spelled || !endsAt(end) || t != tagInt && p.decimal != '.' {
-			return false
-		}
-		if c.put(t, bits); t == tagDecimal+3 || t != tagInt && p.marks.point.n == 0 {
-			p.marks.countPoint(text[start:end], t)
-		} else if t != tagInt {
-			p.marks.point.n++
-		}
-	}
-	p.At = end + 1
-	return true
-}
-
-// put sets a field as the value that it spells.
-func (p *csvParser) put(c *Cell, field string, asText bool) {
-	value := strings.TrimSpace(field)
-	switch {
-	case value == "":
-		c.Null()
-	case len(value) >= 3 && value[:2] == `="` && value[len(value)-1] == '"': // How exporters keep Excel from dropping zeros.
-		c.putText(tagText, 0, value[2:len(value)-1])
-	case asText:
-		c.putText(tagText, 0, field)
-	case value[0] >= 'A' && value[0] < 0x80:
-		p.putWord(c, value, field)
-	case len(value) >= clock.ShortestISO && c.putISOTime(value):
-		c.timeLength = len(value)
-	case value[0] == '#' && slices.Contains(spreadsheetErrors, value):
-		p.count(&p.errorCells, p.At-1, value)
-		c.Null()
-	case p.putNumber(c, value):
-	case value[0] < '0' && isNaNWord(value):
-		c.putText(tagNaNWord, 0, value)
-	case !c.putWritten(value):
-		c.putText(tagText, 0, field)
-	}
-}
-
-func (p *csvParser) putWord(c *Cell, word, field string) {
-	switch value, isBool := parseBool(word); {
-	case isBool && (word == "true" || word == "false"):
-		c.Bool(value)
-	case isBool:
-		c.putText(tagBool, boolBits(value), word)
-	case isNaNWord(word):
-		c.putText(tagNaNWord, 0, word)
-	case !c.putWritten(word):
-		c.putText(tagText, 0, field)
-	}
-}
-
-// putNumber leaves as text what is too large for a number, such as a 20-digit serial or the hex id 41E2209.
-func (p *csvParser) putNumber(c *Cell, text string) bool {
-	t, bits, spelled := p.marks.number(text, p.decimal)
-	switch {
-	case t == tagAbsent || t == tagBigInt || t == tagNonFinite:
-		return false
-	case spelled:
-		c.putText(t, bits, text)
-	default:
-		c.put(t, bits)
-	}
-	return true
-}
-
-// spreadsheetErrors are Excel's error values in English, German, French, Spanish, Italian and Dutch.
-var spreadsheetErrors = []string{
-	"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!",
-	"#NV", "#WERT!", "#BEZUG!", "#ZAHL!", "#VALEUR!", "#NOM?", "#NOMBRE!", "#N/D", "#¡DIV/0!", "#¡VALOR!", "#¡REF!", "#¡NUM!", "#¿NOMBRE?",
-	"#VALORE!", "#RIF!", "#NOME?", "#N/B", "#DEEL/0!", "#WAARDE!", "#VERW!", "#NAAM?", "#GETAL!",
 }

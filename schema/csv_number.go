@@ -43,11 +43,12 @@ func (e *markEvidence) decide(delimiter byte) (mark byte, note string, err error
 
 // countPoint counts a JSON number with a point. One such as 1.250 could also be a thousand times larger.
 func (e *markEvidence) countPoint(text string, t tag) {
-	digits := strings.TrimPrefix(text, "-")
-	if t == tagDecimal+3 && len(digits) <= len("999.999") && digits[0] != '0' {
-		e.eitherPoint.add(tally{n: 1, text: text})
-	} else {
-		e.point.add(tally{n: 1, text: text})
+	evidence := &e.point
+	if digits := strings.TrimPrefix(text, "-"); t == tagDecimal+3 && len(digits) <= len("999.999") && digits[0] != '0' {
+		evidence = &e.eitherPoint
+	}
+	if evidence.n++; evidence.n == 1 {
+		evidence.text = strings.Clone(text)
 	}
 }
 

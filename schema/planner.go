@@ -9,7 +9,7 @@ import (
 )
 
 // lookahead is how many bytes of rows a stream sees before it gives any out. Smaller inputs never restart.
-var lookahead = 16 << 20
+var lookahead = 8 << 20
 
 // planner surveys the chunks of a [Stream], and gives them out for as long as they agree with what it promised.
 type planner struct {
