@@ -124,7 +124,14 @@ func peekIntoLarge(b *bench) error {
 			return err
 		}
 	}
-	return errors.Join(peakOf(b, "cat", large), peakOf(b, "transcode", "-s", large, b.path("copy.parquet")))
+	for _, args := range [][]string{{"cat", large}, {"transcode", "-s", large, b.path("copy.parquet")}} {
+		peak, err := b.peakMB(args...)
+		if err != nil {
+			return err
+		}
+		b.report(figure{label: "memory of " + args[0], value: peak, unit: "MB"})
+	}
+	return nil
 }
 
 func timePeeks(b *bench, path string, rows int, writer string) error {
@@ -138,19 +145,19 @@ func timePeeks(b *bench, path string, rows int, writer string) error {
 	return nil
 }
 
-// peakOf reports the most memory that a command is seen to hold. It is 0 outside Linux.
-func peakOf(b *bench, args ...string) error {
+// peakMB runs parqflow to its end, and returns the most memory that it was seen to hold. It is 0 outside Linux.
+func (b *bench) peakMB(args ...string) (float64, error) {
 	command := b.command(args...)
+	command.Stderr = os.Stderr
 	if err := command.Start(); err != nil {
-		return err
+		return 0, err
 	}
 	ended := make(chan error, 1)
 	go func() { ended <- command.Wait() }()
 	for peakKB := 0.0; ; {
 		select {
 		case err := <-ended:
-			b.report(figure{label: "memory of " + args[0], value: peakKB / 1024, unit: "MB"})
-			return err
+			return peakKB / 1024, err
 		case <-time.After(20 * time.Millisecond):
 			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", command.Process.Pid))
 			_, after, _ := strings.Cut(string(status), "VmHWM:")

@@ -44,10 +44,12 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 	_ = zipper.Close()
 	for source, flags := range map[string]string{
 		plain: "", wide: "", packed.String(): "", "\uFEFF" + plain: "", strings.ReplaceAll(plain, "\n", "\r\n"): "", "\n" + plain + ",,\n\n": "",
-		"tag,value,at\n" + plain:                                   "--skip-header",
-		strings.ReplaceAll(plain, "°", "\xb0"):                     "-o encoding=latin1",
-		"°C;21,5;13.07.2026 06:00\na,b;;2026-07-13 09:00:00+02:00": "",
-		"sep=|\n°C| 2.15e1 |1783922400000|\na,b||1783926000000|":   "",
+		"x,y,z\r" + strings.ReplaceAll(plain, "\n", "\r"):                                 "--skip-header",
+		"at, tag, value\n2026-07-13T06:00:00Z, °C, 21.5\n2026-07-13T07:00:00Z, \"a,b\", ": "--skip-header",
+		"tag,value,at\n" + plain:                                       "--skip-header",
+		strings.ReplaceAll(plain, "°", "\xb0"):                         "-o encoding=latin1",
+		"°C;21,5;13.07.2026 06:00\na,b;;2026-07-13 09:00:00+02:00":     "",
+		"sep=|\n°C| 2.15e1 |2026-07-13 06:00|\na,b||2026-07-13 07:00|": "",
 	} {
 		got, messages := importText(t, flatSchema, source, strings.Fields(flags)...)
 		equal(t, source, got+messages, want)
@@ -58,7 +60,7 @@ func TestImportNamesTheLineTheColumnAndTheValue(t *testing.T) {
 	for source, want := range map[string]string{
 		"a,1,2026-07-13\nb,n/a,2026-07-13": `line 2: column "value": "n/a" is not a number`,
 		"tag,value,at":                     "use --skip-header",
-		"a,1":                              "line 1: it has 2 fields, and the schema has 3",
+		"a,1":                              "line 1: it has 2 fields, where 3 are expected",
 		"a,1,":                             `column "at" has no value`,
 		"a,1,03/04/2026":                   "in only one way",
 		"a;1,250;2026-07-13":               `"1,250" is not a number`,
@@ -92,8 +94,9 @@ func TestImportWarnsOfWhatItChanges(t *testing.T) {
 		`[{"A": -1.25, "b": "01:02:03.0049", "c": 1}]`, "-f", "json")
 	equal(t, "rows", got, `{"a":-1.3,"b":"01:02:03.004"}`+"\n")
 	contains(t, messages, `"-1.25" has more than 1 decimals`, "cut short", `field "c" is not in the schema`)
-	_, messages = importText(t, flatSchema, "value,tag,at\n", "--skip-header")
-	contains(t, messages, "another order")
+	got, messages = importText(t, flatSchema, "Value,remark,tag,at\n1,x,a,46216", "--skip-header")
+	equal(t, "rows", got, `{"tag":"a","value":1,"at":"1970-01-01T00:00:46.216Z"}`+"\n")
+	contains(t, messages, `field "remark" is not in the schema`, `"46216" is a bare number`)
 }
 
 func TestTextThatIsNotUTF8(t *testing.T) {

@@ -42,7 +42,7 @@ func timeOfDay(text string) (time.Time, error) {
 func (p *parser) appendTicks(dst []byte, text string) ([]byte, error) {
 	if !strings.Contains(text, ":") {
 		if n, err := strconv.ParseInt(text, 10, 8*p.width); err == nil {
-			return column.AppendInt(dst, n, p.width), p.checkDays(n)
+			return column.AppendInt(dst, n, p.width), p.checkCount(text, n)
 		}
 	}
 	read, spec := instant, p.leaf.Means.Timestamp
@@ -70,13 +70,16 @@ func (p *parser) appendTicks(dst []byte, text string) ([]byte, error) {
 	return column.AppendInt(dst, t.Unix()*perSecond+nanos/tick, p.width), err
 }
 
-// checkDays keeps 20250304 from becoming a day in the year 57413.
-func (p *parser) checkDays(n int64) error {
+// checkCount keeps 20250304 from becoming a day in the year 57413, and a spreadsheet's day number from passing unseen.
+func (p *parser) checkCount(text string, n int64) error {
 	const lastDay = 2932896 // 9999-12-31
 	if p.leaf.Kind == tree.Date && n > lastDay {
 		return errors.New("is too large for a count of days since 1970; write it as 2025-03-04")
 	}
-	return nil
+	if p.Warn == nil {
+		return nil
+	}
+	return p.change(text, "is a bare number", "taken as a count of the column's unit since 1970")
 }
 
 func appendInt96(dst []byte, text string) ([]byte, error) {

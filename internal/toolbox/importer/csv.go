@@ -17,11 +17,10 @@ import (
 	"github.com/parqflow/parqflow/schema"
 )
 
-// readCSV gives each field of a line to the schema's field in the same place.
 func (t *table) readCSV(text *bufio.Reader) error {
 	r := csv.NewReader(text)
 	r.Comma, r.FieldsPerRecord, r.ReuseRecord = rune(t.delimiter(text)), -1, true
-	for header := t.SkipHeader; ; {
+	for header, layout := t.SkipHeader, t.layoutOf(nil); ; {
 		start := r.InputOffset()
 		cells, err := r.Read()
 		switch {
@@ -31,10 +30,10 @@ func (t *table) readCSV(text *bufio.Reader) error {
 			return fmt.Errorf("it is not valid CSV: %w", err)
 		case len(t.root.Children) > 1 && isBlank(cells) && !t.allOptional(cells):
 		case header:
-			header = false
-			t.checkHeader(cells)
+			header, layout = false, t.layoutOf(cells)
+			r.TrimLeadingSpace = r.Comma != '\t' && len(cells) > 1 && strings.HasPrefix(cells[1], " ")
 		default:
-			if err := t.addCells(cells, r.Comma); err != nil {
+			if err := t.addCells(cells, layout, r.Comma); err != nil {
 				line, _ := r.FieldPos(0)
 				return fmt.Errorf("line %d: %w%s", line, err, t.headerHint(cells))
 			}
@@ -70,42 +69,56 @@ func (t *table) allOptional(cells []string) bool {
 	})
 }
 
-// named counts the cells that name a field, and those of them that are not in its place.
-func (t *table) named(cells []string) (named, misplaced int) {
-	for i, cell := range cells {
-		names := func(n *tree.Node) bool { return strings.EqualFold(n.Name, strings.TrimSpace(cell)) }
-		if slices.ContainsFunc(t.root.Children, names) {
-			if named++; i >= len(t.root.Children) || !names(t.root.Children[i]) {
-				misplaced++
-			}
-		}
+// cellNamed returns the place of the first cell that holds a field's name, in any letter case if need be, or -1.
+func cellNamed(cells []string, n *tree.Node) int {
+	if at := slices.Index(cells, n.Name); at >= 0 {
+		return at
 	}
-	return named, misplaced
+	return slices.IndexFunc(cells, func(cell string) bool { return strings.EqualFold(strings.TrimSpace(cell), n.Name) })
 }
 
-func (t *table) checkHeader(cells []string) {
-	if _, misplaced := t.named(cells); misplaced > 0 {
-		t.Warn("the header has the schema's names in another order; columns are taken by their place, not by their name")
+// cellLayout says which cell of a line each field takes, and how many cells a line has.
+type cellLayout struct {
+	places []int
+	width  int
+}
+
+// layoutOf goes by the header where that names every field, and else by the schema's order.
+func (t *table) layoutOf(header []string) cellLayout {
+	byName, inOrder := cellLayout{width: len(header)}, cellLayout{width: len(t.root.Children)}
+	for i, n := range t.root.Children {
+		if at := cellNamed(header, n); at >= 0 && !slices.Contains(byName.places, at) {
+			byName.places = append(byName.places, at)
+		}
+		inOrder.places = append(inOrder.places, i)
 	}
+	if len(byName.places) < len(inOrder.places) {
+		return inOrder
+	}
+	for i, name := range header {
+		if name != "" && !slices.Contains(byName.places, i) {
+			t.warnDropped(name)
+		}
+	}
+	return byName
 }
 
 func (t *table) headerHint(cells []string) string {
-	if named, _ := t.named(cells); named == 0 {
+	switch {
+	case !slices.ContainsFunc(t.root.Children, func(n *tree.Node) bool { return cellNamed(cells, n) >= 0 }):
 		return ""
-	}
-	if t.SkipHeader {
+	case t.SkipHeader:
 		return "; this looks like a header, and --skip-header skips only the first line"
 	}
 	return "; if this line is a header, use --skip-header"
 }
 
-func (t *table) addCells(cells []string, delimiter rune) error {
-	fields := t.root.Children
-	if len(cells) < len(fields) || !isBlank(cells[len(fields):]) {
-		return fmt.Errorf("it has %d fields, and the schema has %d", len(cells), len(fields))
+func (t *table) addCells(cells []string, layout cellLayout, delimiter rune) error {
+	if len(cells) < layout.width || !isBlank(cells[layout.width:]) {
+		return fmt.Errorf("it has %d fields, where %d are expected", len(cells), layout.width)
 	}
-	for i, n := range fields {
-		if err := t.addCell(n, cells[i], delimiter); err != nil {
+	for i, n := range t.root.Children {
+		if err := t.addCell(n, cells[layout.places[i]], delimiter); err != nil {
 			return err
 		}
 	}

@@ -107,6 +107,13 @@ func (t *table) flush() error {
 	return t.ctx.Err()
 }
 
+func (t *table) warnDropped(name string) {
+	const most = 10
+	if t.dropped++; t.dropped <= most {
+		t.Warn(fmt.Sprintf("field %q is not in the schema, and is left out", name))
+	}
+}
+
 func required(n *tree.Node) error {
 	return fmt.Errorf("column %q has no value; if it may be null, give it repetitiontype=OPTIONAL in the schema", n)
 }

@@ -127,7 +127,7 @@ type memberOf struct {
 
 // fieldNumber finds the field for a member's key, or warns that there is none and returns -1.
 func (t *table) fieldNumber(n *tree.Node, key string) int {
-	const remembered, named = 1 << 16, 10
+	const remembered = 1 << 16
 	at, known := t.numbers[memberOf{n, key}]
 	if known {
 		return at
@@ -135,9 +135,8 @@ func (t *table) fieldNumber(n *tree.Node, key string) int {
 	if at = slices.IndexFunc(n.Children, func(c *tree.Node) bool { return c.Name == key }); at < 0 {
 		at = slices.IndexFunc(n.Children, func(c *tree.Node) bool { return tags.Aliases(key, c.Name) })
 	}
-	if at < 0 && t.dropped < named {
-		t.dropped++
-		t.Warn(fmt.Sprintf("field %q is not in the schema, and is left out", key))
+	if at < 0 {
+		t.warnDropped(key)
 	}
 	if len(t.numbers) < remembered {
 		t.numbers[memberOf{n, string([]byte(key))}] = at

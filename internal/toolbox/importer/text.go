@@ -2,6 +2,7 @@ package importer
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -31,7 +32,21 @@ func open(r io.Reader, charset string) (text *bufio.Reader, err error) {
 			return nil, fmt.Errorf("encoding %q: %w", charset, err)
 		}
 	}
-	return bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(decoding.NewDecoder())), bufferSize), nil
+	text = bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(decoding.NewDecoder())), bufferSize)
+	// A failure to read shows again later.
+	if head, _ := text.Peek(bufferSize); bytes.Contains(bytes.TrimSpace(head), []byte("\r")) && !bytes.Contains(head, []byte("\n")) {
+		text = bufio.NewReaderSize(returnsAsNewlines{text}, bufferSize)
+	}
+	return text, nil
+}
+
+// returnsAsNewlines reads text whose lines end in a carriage return alone, as some loggers write it.
+type returnsAsNewlines struct{ io.Reader }
+
+func (r returnsAsNewlines) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	copy(p, bytes.ReplaceAll(p[:n], []byte("\r"), []byte("\n")))
+	return n, err
 }
 
 // CheckUTF8 reads an input through, and fails unless it is UTF-8 or says what else it is.
