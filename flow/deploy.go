@@ -11,7 +11,7 @@ const (
 	// How long a stop or a redeploy goes on feeding the inbox's backlog to the old flows.
 	stopCatchUp   = 20 * time.Second
 	deployCatchUp = 2 * time.Second
-	// writePatience is how many stalls a drain waits for a write that is under way.
+	// writePatience is how many stalls a write that is under way may take.
 	writePatience = 5
 	// drainPatience is how many stalls a drain may take in all.
 	drainPatience = 20
@@ -26,6 +26,9 @@ const (
 func (rt *Runtime) Deploy(flows []byte, rev string) (Report, error) {
 	rt.deploying.Lock()
 	defer rt.deploying.Unlock()
+	if rev != "" {
+		rt.reload() // it may have been saved a moment ago
+	}
 	old := rt.graph.Load()
 	if rev != "" && rev != old.report.Rev {
 		return Report{}, ErrConflict

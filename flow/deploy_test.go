@@ -211,6 +211,16 @@ func TestSavingTheFileDeploysIt(t *testing.T) {
 	f.Eventually("the rewritten file to run", func() bool { return f.Node("written") != nil })
 }
 
+func TestDeployDoesNotOverwriteAFileThatWasJustSaved(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "flows.json")
+	f := flowtest.StartWith(t, `[]`, flow.Options{File: path})
+	flows, rev := f.Export()
+	must(t, os.WriteFile(path, []byte(`[{"id":"newer","type":"pass"}]`), 0o666))
+	if _, err := f.Deploy(flows, rev); !errors.Is(err, flow.ErrConflict) || f.Node("newer") == nil {
+		t.Fatalf("got %v", err)
+	}
+}
+
 func TestSecretsAreMaskedInExportsAndKeptByDeploys(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "flows.json")
 	f := flowtest.StartWith(t, `[{"id":"n","type":"lively","account":"c","future":{"kept":true}},

@@ -35,7 +35,6 @@ func (rt *Runtime) Follow(ctx context.Context) {
 	}
 	timer := time.NewTimer(0)
 	defer timer.Stop()
-	var seen string
 	for {
 		select {
 		case event := <-events:
@@ -44,7 +43,9 @@ func (rt *Runtime) Follow(ctx context.Context) {
 			}
 		case <-failures:
 		case <-timer.C:
-			seen = rt.reload(seen)
+			rt.deploying.Lock()
+			rt.reload()
+			rt.deploying.Unlock()
 			timer.Reset(rescanEvery)
 		case <-ctx.Done():
 			return
@@ -52,22 +53,19 @@ func (rt *Runtime) Follow(ctx context.Context) {
 	}
 }
 
-// reload deploys the file unless it is running or has the revision seen, and returns its revision.
-func (rt *Runtime) reload(seen string) string {
-	rt.deploying.Lock()
-	defer rt.deploying.Unlock()
+// reload deploys the file if it has changed since it was last looked at. The caller holds rt.deploying.
+func (rt *Runtime) reload() {
 	flows, err := os.ReadFile(rt.options.File)
 	if err != nil {
-		return seen
+		return
 	}
-	rev := revision(flows)
-	if rev == seen || rev == rt.Report().Rev {
-		return rev
+	before := rt.fileRev
+	if rt.fileRev = revision(flows); rt.fileRev == before || rt.fileRev == rt.Report().Rev {
+		return
 	}
 	if _, err := rt.replace(flows, func() error { return nil }); err != nil && !errors.Is(err, ErrStopped) {
 		rt.log.Error(fmt.Sprintf("%s was not deployed, and the old flows keep running: %v", rt.options.File, err))
 	}
-	return rev
 }
 
 // saveFile replaces the flow file atomically. It may hold secrets, so it keeps its mode or is private.
@@ -86,6 +84,7 @@ func (rt *Runtime) saveFile(flows []byte) error {
 	if err := writeWithMode(path, flows, mode); err != nil {
 		return fmt.Errorf("the flows were not deployed, because %s cannot be saved: %w", path, err)
 	}
+	rt.fileRev = revision(flows)
 	return nil
 }
 

@@ -22,6 +22,7 @@ type gate struct {
 	unflushed   int64  // bytes admitted since a flush was asked for
 	fed         uint64 // the inbox's entries up to here have been admitted
 	paused      int
+	blocked     int // callers of enter that wait
 	refusing    bool
 	changed     chan struct{} // nil unless somebody waits
 }
@@ -38,27 +39,30 @@ func (g *gate) enter(ctx context.Context, size int64, after uint64, waiting bool
 		limit += limit / 2
 	}
 	g.mu.Lock()
+	defer g.mu.Unlock()
 	for {
 		if waiting && g.refusing {
-			g.mu.Unlock()
 			return ErrStopped
 		}
 		if g.paused == 0 && g.fed >= after && g.used < limit {
 			g.add(size)
-			g.mu.Unlock()
 			return nil
+		}
+		if ctx.Err() != nil {
+			return ErrBusy
 		}
 		if g.changed == nil {
 			g.changed = make(chan struct{})
 		}
 		changed := g.changed
+		g.blocked++
 		g.mu.Unlock()
 		select {
 		case <-changed:
 		case <-ctx.Done():
-			return ErrBusy
 		}
 		g.mu.Lock()
+		g.blocked--
 	}
 }
 
@@ -116,4 +120,11 @@ func (g *gate) position() uint64 {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return g.fed
+}
+
+// jammed reports whether a source waits because memory is full.
+func (g *gate) jammed() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.blocked > 0 && g.used >= g.limit
 }

@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"slices"
 	"sync/atomic"
-	"time"
 
 	"github.com/parqflow/parqflow/flow/value"
 )
@@ -144,36 +143,6 @@ func (n *Node) Flow() (id string, subflow bool) { return n.scope.id, n.scope.ins
 // Post runs fn on the loop, unless the node has closed. It never blocks, and is safe from any goroutine.
 func (n *Node) Post(fn func()) {
 	n.rt.loop.push(event{kind: eventCall, node: n, fn: fn})
-}
-
-// Timer is a call that [Node.After] has planned.
-type Timer struct {
-	timer   *time.Timer
-	stopped atomic.Bool
-}
-
-// After runs fn on the loop after d, unless the timer is stopped by then, or the flows are
-// stopping and the node holds no message.
-func (n *Node) After(d time.Duration, fn func()) *Timer {
-	t := &Timer{}
-	t.timer = time.AfterFunc(d, func() {
-		n.Post(func() {
-			// A drain waits for what a node holds, not for what it would start.
-			idle := n.graph.draining.Load() && n.held.empty()
-			if !t.stopped.Load() && !idle {
-				fn()
-			}
-		})
-	})
-	return t
-}
-
-// Stop cancels the call; on the loop it is never too late for that. A nil Timer may be stopped.
-func (t *Timer) Stop() {
-	if t != nil {
-		t.stopped.Store(true)
-		t.timer.Stop()
-	}
 }
 
 // Offload holds m and runs work off the loop, where it may block. Work, or something that it starts,

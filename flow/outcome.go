@@ -7,8 +7,9 @@ import (
 	"github.com/parqflow/parqflow/flow/inbox"
 )
 
-// messageOverhead estimates the memory of an unsettled message, beyond its data.
-const messageOverhead = 1200
+// messageOverhead estimates the memory of an unsettled message, beyond its data: that of its
+// outcome, its properties and its write.
+const messageOverhead = 2000
 
 // outcome is the fate of one source message. It settles when its last message has finished.
 type outcome struct {

@@ -192,10 +192,29 @@ func TestFullMemoryReleasesWhatIsHeld(t *testing.T) {
 	f.Eventually("the held messages to go on", func() bool { return f.Backlog().Entries < 10 })
 }
 
+func TestTimersWaitWhileMemoryIsFull(t *testing.T) {
+	f := impatient(t, chain(`"type":"pass"`, heldFile), flow.Options{MemoryLimit: 10_000})
+	n := f.Node("n1")
+	var tick func()
+	tick = func() { n.Send(flow.NewMsg()); n.After(0, tick) }
+	n.Post(tick)
+	f.Eventually("memory to fill", func() bool { return f.Backlog().Memory >= 20_000 })
+	time.Sleep(50 * time.Millisecond)
+	held := f.Take("out")
+	if len(held) > 20 {
+		t.Fatalf("%d messages were made", len(held))
+	}
+	for _, m := range held {
+		m.Done(nil)
+	}
+	f.Next("out")
+}
+
 func TestNodeThatNeverLetsGoHasItsMessagesSetAside(t *testing.T) {
 	f := impatient(t, chain(`"type":"test out","hold":true`, heldFile), flow.Options{MemoryLimit: 1000})
 	f.Accept("in", payload(1))
-	wantBacklog(f, 0)
+	f.Accept("in", payload(2))
+	wantBacklog(f, 1)
 	if rejects := f.Rejects(); len(rejects) != 1 || !strings.Contains(rejects[0].Reason, "held this message") {
 		t.Fatalf("set aside %+v", rejects)
 	}

@@ -63,6 +63,7 @@ type Runtime struct {
 	urgent   chan struct{} // asks for a checkpoint now
 
 	deploying sync.Mutex // held through a deploy or stop
+	fileRev   string     // of the flow file when it was last read or saved
 	feeder    *feeder
 	saving    sync.Mutex // held while context is saved or rolled back
 	stopping  atomic.Bool

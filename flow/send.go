@@ -43,7 +43,7 @@ func (n *Node) notify(m *Msg, targets []*Node) {
 	}
 	next.hops++
 	next.spin++
-	roots = n.claim(roots, len(targets))
+	roots = n.claim(roots, len(targets), m.Object)
 
 	var few [4]event
 	events := few[:0]
@@ -60,7 +60,7 @@ func (n *Node) notify(m *Msg, targets []*Node) {
 
 // claim adds count messages to each of the outcomes that has not settled, and returns those.
 // If there is none, it starts one.
-func (n *Node) claim(roots []*outcome, count int) []*outcome {
+func (n *Node) claim(roots []*outcome, count int, properties *value.Object) []*outcome {
 	for i, o := range roots {
 		if !o.retain(count) {
 			open := slices.Clone(roots[:i])
@@ -78,7 +78,7 @@ func (n *Node) claim(roots []*outcome, count int) []*outcome {
 	}
 	o := new(outcome).init(n.rt, time.Time{})
 	o.pending.Store(int32(count))
-	o.size = messageOverhead
+	o.size = messageOverhead + int64(value.Size(properties))
 	n.rt.gate.charge(o.size)
 	if n.leadsToFile {
 		// A timer may just have taken these rows out of context.
@@ -90,7 +90,7 @@ func (n *Node) claim(roots []*outcome, count int) []*outcome {
 // Fail reports a failure of m without finishing it: catch nodes get a copy, and the outcome fails.
 // The node keeps its own properties. It is safe from any goroutine that owns m.
 func (n *Node) Fail(m *Msg, err error) {
-	failed := n.address(m.Object.Clone(), n.claim(m.roots, 1), m.route)
+	failed := n.address(m.Object.Clone(), n.claim(m.roots, 1, m.Object), m.route)
 	n.rt.loop.push(event{kind: eventFail, msg: failed, err: err})
 }
 

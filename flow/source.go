@@ -104,7 +104,7 @@ func (t *Ticket) Secure(ctx context.Context) error {
 
 // Delivery is a message from a source that cannot wait for the outcome.
 type Delivery struct {
-	// Data is what the node's Unpack will get. It is copied.
+	// Data is what the node's Unpack will get. Up to 1 MiB it is copied; more must not change until it is synced.
 	Data []byte
 	// Received is when it arrived. The zero time means now.
 	Received time.Time

@@ -86,14 +86,13 @@ func (s *supervisor) tick(progress bool) {
 	// With nothing new coming in, all that is tied to context can settle.
 	s.gate.pause(pausedForContext, s.pinned.count > 0)
 
-	_, used := s.gate.load()
-	full := used >= s.options.MemoryLimit || stats.Bytes >= stats.Limit
+	full := s.gate.jammed() || stats.Bytes >= stats.Limit
 	stalls = max(stalls, s.full.observe(full && !progress, s.options.Stall))
 	if full || pinned || crowded {
 		s.gate.wantFlush()
 	}
 	if stalls > 0 {
-		s.loop.call(func() { s.relieve(stalls >= evictAfter) })
+		s.loop.call(func() { s.relieve(stalls) })
 	}
 
 	if crowded || time.Since(s.checkpointed) >= checkpointEvery {
@@ -142,15 +141,15 @@ func (s *supervisor) carryStragglers(stats inbox.Stats) {
 }
 
 // relieve asks the nodes to release what they hold. If that has not helped, their messages fail.
-func (s *supervisor) relieve(evict bool) {
+func (s *supervisor) relieve(stalls int) {
 	g := s.graph.Load()
-	if g.draining.Load() {
+	if g.draining.Load() || g.writing() && stalls < writePatience {
 		return
 	}
 	if g.release() {
 		s.log.Warn("held messages left no room for new ones, so they were sent on early")
 	}
-	if !evict || g.writing() {
+	if stalls < evictAfter || g.writing() {
 		return
 	}
 	for _, n := range g.nodes {

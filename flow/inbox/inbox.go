@@ -18,6 +18,8 @@ import (
 const (
 	// DefaultLimit is the default of [Config.Limit].
 	DefaultLimit = 512 << 20
+	// MaxCopied is the size up to which an append copies an entry's data.
+	MaxCopied = 1 << 20
 
 	maxSegmentSize = 8 << 20
 	maxQueued      = 2 << 20
@@ -88,13 +90,14 @@ func (in *Inbox) Floor() uint64 { return in.floor.Load() }
 func (in *Inbox) Acknowledged() uint64 { return in.acknowledged.Load() }
 
 // Append queues an entry, waiting while the inbox is full. Synced is called, in order and from one
-// goroutine, when the entry is durable or has failed. A patient entry fails only at Close.
+// goroutine, when the entry is durable or has failed. Data beyond [MaxCopied] must not change
+// until then. A patient entry fails only at Close.
 func (in *Inbox) Append(ctx context.Context, e Entry, patient bool, synced func(error)) error {
 	if err := e.check(); err != nil {
 		return err
 	}
 	in.mu.Lock()
-	for !in.closed && (len(in.queue.data) >= maxQueued || in.size()+int64(len(in.queue.data)) >= in.Limit) {
+	for !in.closed && (in.queue.size >= maxQueued || in.size()+in.queue.size >= in.Limit) {
 		if in.room == nil {
 			in.room = make(chan struct{})
 		}

@@ -106,7 +106,7 @@ func eventually(t *testing.T, what string, done func() bool) {
 func TestReplayKeepsOrderTimeAndSource(t *testing.T) {
 	config := configFor(disk.OS, t.TempDir(), 0)
 	in := open(t, config)
-	large := strings.Repeat("x", 3*readAhead)
+	large := strings.Repeat("x", MaxCopied+1)
 	put(t, in, "a")
 	retired := put(t, in, "b")
 	put(t, in, large)
@@ -207,8 +207,9 @@ func TestFullDiskFailsTheImpatientAndKeepsThePatient(t *testing.T) {
 				}
 				return nil
 			})
+			large := strings.Repeat("x", MaxCopied+1)
 			patient, impatient := make(chan error, 2), make(chan error, 1)
-			must(t, in.Append(t.Context(), entryOf("first"), true, func(err error) { patient <- err }))
+			must(t, in.Append(t.Context(), entryOf(large), true, func(err error) { patient <- err }))
 			must(t, in.Append(t.Context(), entryOf("refused"), false, func(err error) { impatient <- err }))
 			must(t, in.Append(t.Context(), entryOf("second"), true, func(err error) { patient <- err }))
 			if err := <-impatient; !errors.Is(err, syscall.ENOSPC) || in.Err() == nil {
@@ -218,8 +219,8 @@ func TestFullDiskFailsTheImpatientAndKeepsThePatient(t *testing.T) {
 			must(t, errors.Join(<-patient, <-patient, in.Err()))
 			in.Abort()
 			again := open(t, configFor(disk.OS, root, 0))
-			if got := texts(readAll(t, again)); got != "first second" || len(again.Stats().Damage) > 0 {
-				t.Fatalf("got %q, damage %v", got, again.Stats().Damage)
+			if got := texts(readAll(t, again)); got != large+" second" || len(again.Stats().Damage) > 0 {
+				t.Fatalf("got %.20q, damage %v", got, again.Stats().Damage)
 			}
 		})
 	}

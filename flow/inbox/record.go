@@ -45,8 +45,8 @@ func (e *Entry) check() error {
 // record is an encoded entry.
 type record []byte
 
-// appendRecord encodes e, leaving the checksum to seal.
-func appendRecord(dst []byte, e Entry, flags byte) []byte {
+// appendHead encodes e up to its data, leaving the checksum to seal.
+func appendHead(dst []byte, e Entry, flags byte) []byte {
 	dst = le.AppendUint32(dst, 0)
 	dst = le.AppendUint32(dst, uint32(recordHeader+len(e.Source)+len(e.Note)+len(e.Data)))
 	dst = le.AppendUint64(dst, e.Seq)
@@ -54,10 +54,14 @@ func appendRecord(dst []byte, e Entry, flags byte) []byte {
 	dst = append(dst, flags)
 	dst = le.AppendUint16(dst, uint16(len(e.Source)))
 	dst = le.AppendUint16(dst, uint16(len(e.Note)))
-	return append(append(append(dst, e.Source...), e.Note...), e.Data...)
+	return append(append(dst, e.Source...), e.Note...)
 }
 
-func (r record) seal(first uint64) { le.PutUint32(r, checksum(first, r[atLength:])) }
+// seal sets the checksum of a record that goes on in tail.
+func (r record) seal(first uint64, tail []byte) {
+	le.PutUint32(r, checksum(uint64(checksum(first, r[atLength:])), tail))
+}
+
 func (r record) length() int64     { return int64(le.Uint32(r[atLength:])) }
 func (r record) seq() uint64       { return le.Uint64(r[atSeq:]) }
 func (r record) is(flag byte) bool { return r[atFlags]&flag != 0 }

@@ -18,51 +18,6 @@ const (
 	retryPause  = 200 * time.Millisecond
 )
 
-// batch is the records of one commit, and who waits for them.
-type batch struct {
-	data    []byte
-	waiters []waiter
-}
-
-type waiter struct {
-	seq              uint64
-	end              int // of its record in data
-	patient, adopted bool
-	synced           func(error)
-}
-
-func (b *batch) add(e Entry, w waiter) {
-	var flags byte
-	if w.adopted {
-		flags = flagAdopted
-	}
-	b.data = appendRecord(b.data, e, flags)
-	w.seq, w.end = e.Seq, len(b.data)
-	b.waiters = append(b.waiters, w)
-}
-
-func (b *batch) record(i int) record {
-	if i == 0 {
-		return b.data[:b.waiters[0].end]
-	}
-	return b.data[b.waiters[i-1].end:b.waiters[i].end]
-}
-
-func (b *batch) copyFrom(from *batch, i int) {
-	b.data = append(b.data, from.record(i)...)
-	w := from.waiters[i]
-	w.end = len(b.data)
-	b.waiters = append(b.waiters, w)
-}
-
-func (b *batch) reset() {
-	clear(b.waiters)
-	b.data, b.waiters = b.data[:0], b.waiters[:0]
-	if cap(b.data) > maxQueued {
-		b.data = nil
-	}
-}
-
 // writer is the one goroutine that appends. It takes all that is queued as one commit, and has no timer.
 type writer struct {
 	*Inbox
@@ -119,14 +74,10 @@ func (w *writer) write(b *batch) error {
 		}
 	}
 	s := w.segment
-	b.data[atFlags] |= flagLeader
-	for i := range b.waiters {
-		b.record(i).seal(s.first)
-	}
-	end := s.size + int64(len(b.data))
-	_, err := w.file.WriteAt(b.data, s.size)
+	end := s.size + b.size
+	err := b.writeAt(w.file, s.size, s.first)
 	allocated := max(s.allocated, end)
-	if err == nil && end > s.allocated && len(b.data) < largeCommit {
+	if err == nil && end > s.allocated && b.size < largeCommit {
 		allocated = w.preallocate(end)
 	}
 	if err == nil {
@@ -261,5 +212,6 @@ func (w *writer) finishSegment() {
 		w.segment.allocated = w.segment.size
 	}
 	w.segment.active = false
+	signal(w.readable) // so that the reader closes it too
 	w.changed = true
 }
