@@ -74,8 +74,13 @@ func (s *Server) await(path string) error {
 	return errors.New("Node-RED did not start the flow")
 }
 
-// PID returns the id of the process.
-func (s *Server) PID() int { return s.process.Process.Pid }
+// ResidentMB is the process's resident memory. It is 0 outside Linux.
+func (s *Server) ResidentMB() float64 {
+	var size, resident int
+	pages, _ := os.ReadFile(fmt.Sprintf("/proc/%d/statm", s.process.Process.Pid))
+	_, _ = fmt.Sscan(string(pages), &size, &resident)
+	return float64(resident*os.Getpagesize()) / (1 << 20)
+}
 
 // Kill ends the process and waits until it is gone.
 func (s *Server) Kill() {
