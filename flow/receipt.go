@@ -3,6 +3,8 @@ package flow
 import (
 	"encoding/json"
 	"slices"
+
+	"github.com/parqflow/parqflow/flow/value"
 )
 
 // Receipt names the inbox entries that a write comes from. A file that records it can tell a replay
@@ -20,7 +22,8 @@ type Receipt struct {
 // Entry is one of the messages that an inbox entry caused at a node.
 type Entry struct {
 	Seq uint64
-	// Part counts those messages from 0.
+	// Part counts those messages from 0. Where the rows may come from context, it also depends on their
+	// number: a replay that has gathered other rows by then must not pass for the same write.
 	Part uint32
 }
 
@@ -43,6 +46,9 @@ func (m *Msg) Receipt() Receipt {
 				o.adopt()
 			}
 			if entry := o.nextEntry(n.id); entry.Seq != 0 {
+				if o.epoch != 0 && len(m.roots) == 1 {
+					entry.Part += m.extraRows() << 12
+				}
 				m.entries = append(m.entries, entry)
 			}
 		}
@@ -52,6 +58,22 @@ func (m *Msg) Receipt() Receipt {
 		receipt.Log, receipt.Floor, receipt.Entries = n.receiptLog, n.rt.inbox.Floor(), m.entries
 	}
 	return receipt
+}
+
+// extraRows returns how many items an array payload has beyond its first.
+func (m *Msg) extraRows() uint32 {
+	count := 0
+	switch payload := m.Payload().(type) {
+	case []any:
+		count = len(payload)
+	case value.Raw:
+		if value.Kind(payload) == "array" {
+			for range payload.Members() {
+				count++
+			}
+		}
+	}
+	return uint32(max(0, count-1))
 }
 
 func (o *outcome) tallyAt(node string) *tally {
