@@ -52,5 +52,5 @@ func (b *dataBody) AppendJSON(dst []byte) []byte {
 	return value.AppendJSON(dst, b.Value())
 }
 
-// Size returns the length of the body.
-func (b *dataBody) Size() int { return len(b.data) }
+// Size includes what the body's columns will cost, which for a single row is several times its text.
+func (b *dataBody) Size() int { return len(b.data) + min(8*len(b.data), 2<<10) }

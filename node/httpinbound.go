@@ -162,14 +162,14 @@ func (r *inboundRequest) Value() any {
 func (r *inboundRequest) AppendJSON(dst []byte) []byte { return value.AppendJSON(dst, r.Value()) }
 
 // Size leaves out the body, which counts as the payload.
-func (r *inboundRequest) Size() int { return 256 + 96*len(r.header) + len(r.path) + len(r.query) }
+func (r *inboundRequest) Size() int { return 512 + 64*len(r.header) + len(r.path) + len(r.query) }
 
 // requestVersion starts a request in the inbox. After it come texts, each after its length as a varint: method,
 // path, query, host, client address, then each header's name and value, then an empty one. The rest is the body.
 const requestVersion = 1
 
 func (r *inboundRequest) pack() []byte {
-	data := append(make([]byte, 0, r.Size()+len(r.body)), requestVersion)
+	data := append(make([]byte, 0, 64+48*len(r.header)+len(r.path)+len(r.query)+len(r.body)), requestVersion)
 	add := func(texts ...string) {
 		for _, text := range texts {
 			data = append(binary.AppendUvarint(data, uint64(len(text))), text...)

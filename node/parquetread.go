@@ -125,6 +125,14 @@ func (r *readRows) serve(w http.ResponseWriter, request *http.Request, status in
 // Value implements [value.Lazy].
 func (r *readRows) Value() any { return value.Raw(r.AppendJSON(nil)).Value() }
 
+// Size counts the columns against the memory that messages may take.
+func (r *readRows) Size() (size int) {
+	for _, batch := range r.batches {
+		size += schema.FromBatch(batch).Size()
+	}
+	return size
+}
+
 // AppendJSON implements [value.Lazy].
 func (r *readRows) AppendJSON(dst []byte) []byte {
 	dst = append(dst, '[')
@@ -140,12 +148,16 @@ func (r *readRows) AppendJSON(dst []byte) []byte {
 	return append(dst, ']')
 }
 
-// Rows implements [RowSource], so that a read which is written again keeps its types.
-func (r *readRows) Rows(*schema.Options) (schema.Source, error) {
-	return &batchSource{r.batches}, nil
+// Source implements [RowSource], so that a read which is written again keeps its types.
+func (r *readRows) Source(from schema.Origin, options *schema.Options) (schema.Source, error) {
+	return &batchSource{r.batches, from, options}, nil
 }
 
-type batchSource struct{ rest []*schema.Batch }
+type batchSource struct {
+	rest    []*schema.Batch
+	from    schema.Origin
+	options *schema.Options
+}
 
 func (s *batchSource) Next() (*schema.Rows, error) {
 	if len(s.rest) == 0 {
@@ -153,5 +165,5 @@ func (s *batchSource) Next() (*schema.Rows, error) {
 	}
 	batch := s.rest[0]
 	s.rest = s.rest[1:]
-	return schema.FromBatch(batch), nil
+	return schema.FromBatch(batch).With(s.from, s.options), nil
 }

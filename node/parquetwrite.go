@@ -7,7 +7,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
-	"time"
+	"sync/atomic"
 
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/value"
@@ -16,9 +16,9 @@ import (
 )
 
 // RowSource is a payload that gives a parquet file node its rows as columns, without a detour through JSON.
-// Rows is called again when a write is retried. A Source that is an [io.Closer] is closed after the write.
+// Source is called again when a write is retried. A Source that is an [io.Closer] is closed after the write.
 type RowSource interface {
-	Rows(options *schema.Options) (schema.Source, error)
+	Source(from schema.Origin, options *schema.Options) (schema.Source, error)
 }
 
 // maxPlans bounds the distinct queries, and the names, that a writer remembers.
@@ -28,6 +28,8 @@ const maxPlans = 1024
 type writePlan struct {
 	action  store.Action
 	options *store.Options
+	// keyFits is set once a request has shown that the key is spelled as its rows spell it.
+	keyFits atomic.Bool
 }
 
 type parquetWriter struct {
@@ -41,7 +43,7 @@ type parquetWriter struct {
 
 func newParquetWriter(target *parquetTarget, options *store.Options) *parquetWriter {
 	target.node.MarkStoring()
-	own := &writePlan{store.Action(slices.Index(store.ActionNames, target.Action)), options}
+	own := &writePlan{action: store.Action(slices.Index(store.ActionNames, target.Action)), options: options}
 	return &parquetWriter{parquetTarget: target, own: own, plans: map[string]*writePlan{}, allowed: map[string]bool{}}
 }
 
@@ -71,7 +73,7 @@ func (p *parquetWriter) plan(properties *value.Object) (*writePlan, error) {
 	if plan := p.plans[text]; plan != nil {
 		return plan, nil
 	}
-	plan := &writePlan{p.own.action, p.own.options.Clone()}
+	plan := &writePlan{action: p.own.action, options: p.own.options.Clone()}
 	for name, v := range parse().All() {
 		if name == "action" && v == store.Create.String() {
 			plan.action = store.Create
@@ -90,56 +92,6 @@ func rememberBounded[T any](memory map[string]T, key string, v T) {
 	if len(key) <= 2048 {
 		memory[key] = v
 	}
-}
-
-// decodeAhead decodes a request's body in the caller's goroutine. A failure waits for Input, where catch nodes see it.
-func (p *parquetWriter) decodeAhead(properties *value.Object, received time.Time) *decodedBody {
-	payload, _ := properties.Peek("payload")
-	body, ok := payload.(*dataBody)
-	plan, err := p.plan(properties)
-	if !ok || err != nil {
-		return &decodedBody{err: err}
-	}
-	decoded := &decodedBody{options: &plan.options.Options}
-	decoded.rows, decoded.err = body.decode(schema.Origin{Received: received}, decoded.options)
-	body.ahead.Store(decoded)
-	return decoded
-}
-
-// vet finds the faults of a request that will not wait for its outcome, while its sender can still be told.
-// Invalid values are not among them: those rows are set aside later.
-func (p *parquetWriter) vet(properties *value.Object, received time.Time) error {
-	if p.lookup == nil {
-		if err := p.vetName(properties); err != nil {
-			return err
-		}
-	}
-	decoded := p.decodeAhead(properties, received)
-	if decoded.err != nil || decoded.rows == nil || len(decoded.options.Key) == 0 {
-		return decoded.err
-	}
-	_, err := decoded.rows.Bind(nil, decoded.options)
-	if _, invalid := errors.AsType[*schema.AllInvalidError](err); invalid {
-		return nil
-	}
-	return err
-}
-
-// vetName remembers the names that passed. That weakens nothing, since the store checks again when it writes.
-func (p *parquetWriter) vetName(properties *value.Object) error {
-	name, err := p.plainFilename(properties)
-	if err != nil {
-		return err
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if !p.allowed[name] {
-		if _, err := p.store.Resolve(name); store.IsPermanent(err) {
-			return err
-		}
-		rememberBounded(p.allowed, name, true)
-	}
-	return nil
 }
 
 func (p *parquetWriter) Input(m *flow.Msg) error {
@@ -207,7 +159,7 @@ func rowsOfPayload(payload any, from schema.Origin, options *schema.Options) (sc
 	case nil:
 		err = schema.Errorf(schema.ErrUnusable, "msg.payload is empty; it must be an object, or an array of objects, one for each row")
 	case RowSource:
-		return v.Rows(options)
+		return v.Source(from, options)
 	case *dataBody:
 		rows, err = v.decode(from, options)
 	case []byte:
