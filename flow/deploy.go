@@ -163,7 +163,7 @@ func (rt *Runtime) drain(g *graph) (left int64, tied bool) {
 			before := settled
 			settled = rt.settled.Load()
 			stuck.observe(settled == before, rt.options.Stall)
-			stalled := stuck.count >= writePatience || stuck.count > 0 && !g.writing()
+			stalled := stuck.count >= writePatience || stuck.count > 0 && (!g.writing() || rt.storeFails())
 			if left, _ = rt.gate.load(); left == 0 || stalled || time.Now().After(deadline) {
 				_, open := rt.keeper.waiting()
 				closed, tied = true, left > 0 && open > 0
@@ -176,6 +176,10 @@ func (rt *Runtime) drain(g *graph) (left int64, tied bool) {
 		}
 		rt.gate.wantFlush()
 	}
+}
+
+func (rt *Runtime) storeFails() bool {
+	return rt.options.StoreHealth != nil && rt.options.StoreHealth() != nil
 }
 
 func (g *graph) retryNow() {

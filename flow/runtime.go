@@ -28,6 +28,8 @@ type Options struct {
 	Services []any
 	// Flush asks for paced writes to be published now. It may block.
 	Flush func()
+	// StoreHealth returns an error while writes fail, so that a stop or redeploy does not wait long for them.
+	StoreHealth func() error
 	// SetAside durably keeps messages that cannot be used. After an error it is called again.
 	// Without it, they are only logged.
 	SetAside func([]Reject) error

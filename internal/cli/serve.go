@@ -67,7 +67,7 @@ func (c *serveCommand) Run(ctx context.Context, console *Console) (err error) {
 	defer func() { err = errors.Join(err, files.Close()) }()
 	runtime, err := flow.Start(flows, flow.Options{
 		StateDir: c.stateDir(), File: file, Log: log, InboxLimit: int64(c.InboxLimit), MemoryLimit: int64(c.FlowMemory),
-		Services: []any{files, metrics, c.Limits()}, Flush: files.Flush, SetAside: setAsideIn(files),
+		Services: []any{files, metrics, c.Limits()}, Flush: files.Flush, StoreHealth: files.Health, SetAside: setAsideIn(files),
 	})
 	if err != nil {
 		return err
