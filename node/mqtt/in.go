@@ -109,6 +109,8 @@ func (s *in) routes() (routes []route) {
 	return routes
 }
 
+var messageKeys = []string{"topic", "payload", "qos", "retain", "_msgid"}
+
 func (s *in) Unpack(m *flow.Msg, data []byte) error {
 	got, tooLarge, err := parseEntry(data)
 	if err != nil {
@@ -121,10 +123,7 @@ func (s *in) Unpack(m *flow.Msg, data []byte) error {
 		m.MarkRetained()
 	}
 	payload, err := decodePayload(&got, s.dataType(got.Topic))
-	m.Set("topic", got.Topic)
-	m.Set("payload", payload)
-	m.Set("qos", int64(got.QoS))
-	m.Set("retain", got.Retain)
+	m.Object = value.ObjectOf(messageKeys, []any{got.Topic, payload, int64(got.QoS), got.Retain, flow.NewID()})
 	setProperties(m, &got.Properties)
 	if tooLarge {
 		return fmt.Errorf("the payload is too large, and only its start was kept; raise maximumPacketSize (%d bytes) on %s",

@@ -39,7 +39,7 @@ type intake struct {
 
 // arrival is a message that waits for its entries, one for each node, to be synced.
 type arrival struct {
-	ack      func()
+	delivery *client.Delivery // nil if it is not to be acknowledged
 	unsynced int
 }
 
@@ -53,7 +53,7 @@ func (in *intake) take(d *client.Delivery) {
 	in.stamp()
 	synced := func(error) {}
 	if d.QoS > 0 {
-		a := &arrival{ack: d.Ack, unsynced: len(in.matched)}
+		a := &arrival{delivery: d, unsynced: len(in.matched)}
 		if !in.enqueue(a) {
 			return
 		}
@@ -64,6 +64,7 @@ func (in *intake) take(d *client.Delivery) {
 			synced(err)
 		}
 	}
+	d.Payload = nil // the inbox has its copy
 }
 
 func (in *intake) accept(r *route, d *client.Delivery, synced func(error)) error {
@@ -126,7 +127,7 @@ func (in *intake) synced(a *arrival, err error) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if err != nil { // the flows are stopping, and the broker keeps it for the next start
-		in.finished, a.ack = true, func() {}
+		in.finished, a.delivery = true, nil
 	}
 	a.unsynced--
 	in.acknowledge()
@@ -134,7 +135,9 @@ func (in *intake) synced(a *arrival, err error) {
 
 func (in *intake) acknowledge() {
 	for len(in.unacked) > 0 && in.unacked[0].unsynced == 0 {
-		in.unacked[0].ack()
+		if d := in.unacked[0].delivery; d != nil {
+			d.Ack()
+		}
 		in.unacked[0], in.unacked = nil, in.unacked[1:]
 	}
 	if len(in.unacked) == 0 && in.idle != nil {

@@ -20,6 +20,9 @@ type backlog struct {
 	bytes   int
 	closed  bool
 
+	// With the narrow window of 3.1.1, a gap means that the broker's queue overflowed, and reconnecting would lose more.
+	wideWindow bool
+
 	// Signs of messages that the broker counts as sent but never put on the wire.
 	paused, skipped     bool
 	arrived             bool // since the last look at those
@@ -27,8 +30,8 @@ type backlog struct {
 	consecutive, resent int
 }
 
-func newBacklog() *backlog {
-	b := new(backlog)
+func newBacklog(version Version) *backlog {
+	b := &backlog{wideWindow: version == V5 || version == Newest}
 	b.changed = sync.NewCond(&b.mu)
 	return b
 }
@@ -65,7 +68,7 @@ func (b *backlog) waitForRoom() {
 // follow looks for a gap in the packet ids, once the broker has shown that it counts them up.
 func (b *backlog) follow(id uint16) {
 	b.arrived = true
-	if id == 0 {
+	if id == 0 || !b.wideWindow {
 		return
 	}
 	if id != b.lastID%math.MaxUint16+1 {

@@ -11,7 +11,7 @@ func TestGapCountsOnlyWhereIDsCountUp(t *testing.T) {
 		"wrapping round":  {64_000, 2000, 465, false},
 		"ids used afresh": {1, 20, 1, false},
 	} {
-		b := newBacklog()
+		b := newBacklog(V5)
 		for i := range c.run {
 			b.follow(uint16((c.first+i-1)%65535 + 1))
 			b.follow(0) // QoS 0

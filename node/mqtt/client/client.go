@@ -91,12 +91,21 @@ type Delivery struct {
 	Marked         bool
 	// TooLarge says that the payload was over the limit, and only its start is here.
 	TooLarge bool
-	// Ack tells the broker that the message is ours. Call it once for every delivery, in order.
-	// After the connection has ended it does nothing, and the broker sends the message again.
-	Ack func()
 
+	sock   *socket
 	id     uint16 // of the packet; zero at QoS 0
 	resent bool
+}
+
+// Ack tells the broker that the message is ours. Call it once for every delivery, in order. It never
+// waits. After the connection has ended it does nothing, and the broker sends the message again.
+//
+// It writes PUBACK or PUBREC itself, which are the same four bytes in every version. The Paho
+// clients would add a timer or two goroutines to the time for which the broker's window is shut.
+func (d *Delivery) Ack() {
+	if d.QoS > 0 {
+		d.sock.writePacket((3+d.QoS)<<4, 2, byte(d.id>>8), byte(d.id))
+	}
 }
 
 // Cut drops all but the start of the payload, and sets TooLarge.

@@ -59,7 +59,7 @@ func dialSocket(ctx context.Context, cfg *Config) (*socket, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &socket{Conn: conn, maxPayload: cfg.MaxPayload, backlog: newBacklog()}
+	s := &socket{Conn: conn, maxPayload: cfg.MaxPayload, backlog: newBacklog(cfg.Version)}
 	s.ctx, s.cancel = context.WithCancelCause(context.Background())
 	s.changed = sync.NewCond(&s.outMu)
 	s.in = bufio.NewReaderSize(readerFunc(s.readNetwork), 64<<10)
@@ -80,6 +80,8 @@ func dialNetwork(ctx context.Context, cfg *Config) (net.Conn, error) {
 
 // Context ends with the connection.
 func (s *socket) Context() context.Context { return s.ctx }
+
+func (s *socket) Withheld() bool { return s.backlog.withheld() }
 
 // fail ends the connection at once. The first cause given is the one that is reported.
 func (s *socket) fail(cause error) {
@@ -129,9 +131,7 @@ func (s *socket) keepAlive(interval time.Duration) {
 	_ = s.SetReadDeadline(time.Now().Add(silence)) // for the read that is under way
 	go func() {
 		for tick := time.Tick(interval / 2); s.ctx.Err() == nil; {
-			s.Lock()
-			_, _ = s.Write([]byte{0xC0, 0}) // PINGREQ
-			s.Unlock()
+			s.writePacket(0xC0, 0) // PINGREQ
 			select {
 			case <-tick:
 			case <-s.ctx.Done():
@@ -228,6 +228,13 @@ func (s *socket) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+// writePacket queues a packet of our own between those of the Paho client.
+func (s *socket) writePacket(packet ...byte) {
+	s.Lock()
+	defer s.Unlock()
+	_, _ = s.Write(packet) // it fails only with the connection
+}
+
 func (s *socket) writeNetwork() {
 	var sending []byte
 	for {
@@ -255,6 +262,7 @@ func (s *socket) receive(d *Delivery) {
 	if len(d.Payload) > s.maxPayload {
 		d.Cut()
 	}
+	d.sock = s
 	s.backlog.add(d)
 }
 

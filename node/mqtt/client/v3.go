@@ -18,6 +18,12 @@ type conn3 struct {
 	session Session
 }
 
+// noStore keeps no packets. Paho would only need them to reconnect, which it is not asked to do.
+type noStore struct{ paho3.Store }
+
+func (noStore) Put(string, packets.ControlPacket) {}
+func (noStore) Del(string)                        {}
+
 func connect3(sock *socket, cfg *Config) (Conn, error) {
 	c := &conn3{socket: sock}
 	options := paho3.NewClientOptions().
@@ -32,6 +38,7 @@ func connect3(sock *socket, cfg *Config) (Conn, error) {
 		SetPingTimeout(math.MaxInt64). // the socket watches the broker
 		SetAutoReconnect(false).
 		SetAutoAckDisabled(true).
+		SetStore(noStore{paho3.NewMemoryStore()}).
 		SetDefaultPublishHandler(c.onMessage).
 		SetLogger(slog.New(slog.DiscardHandler)) // the default one formats every line before it drops it
 	if will := cfg.Will; will != nil {
@@ -52,12 +59,8 @@ func connect3(sock *socket, cfg *Config) (Conn, error) {
 }
 
 func (c *conn3) onMessage(_ paho3.Client, m paho3.Message) {
-	c.receive(&Delivery{Message: Message{Topic: m.Topic(), Payload: m.Payload(), QoS: m.Qos(), Retain: m.Retained()}, Ack: m.Ack})
+	c.receive(&Delivery{Message: Message{Topic: m.Topic(), Payload: m.Payload(), QoS: m.Qos(), Retain: m.Retained()}, id: m.MessageID(), resent: m.Duplicate()})
 }
-
-// Withheld goes by pauses alone. With so small a window, a gap means that the broker's queue
-// overflowed, and reconnecting would only lose more.
-func (c *conn3) Withheld() bool { return c.backlog.withheld() }
 
 func (c *conn3) Session() Session { return c.session }
 

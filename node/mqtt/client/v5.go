@@ -114,21 +114,16 @@ func pahoUser(user []UserProperty) (converted paho.UserProperties) {
 }
 
 func (c *conn5) onMessage(received paho.PublishReceived) (bool, error) {
-	p, id, qos := received.Packet, received.Packet.PacketID, received.Packet.QoS
+	p := received.Packet
 	d := &Delivery{
-		Message: Message{Topic: p.Topic, Payload: p.Payload, QoS: qos, Retain: p.Retain, Properties: Properties{
+		Message: Message{Topic: p.Topic, Payload: p.Payload, QoS: p.QoS, Retain: p.Retain, Properties: Properties{
 			ContentType:     p.Properties.ContentType,
 			ResponseTopic:   p.Properties.ResponseTopic,
 			CorrelationData: p.Properties.CorrelationData,
 			Expiry:          p.Properties.MessageExpiry,
 			UTF8:            p.Properties.PayloadFormat != nil && *p.Properties.PayloadFormat == 1,
 		}},
-		id: id, resent: p.Duplicate(),
-		Ack: func() {
-			if qos > 0 {
-				_ = c.state.Ack(&packets.Publish{PacketID: id, QoS: qos}) // it fails only with the connection
-			}
-		},
+		id: p.PacketID, resent: p.Duplicate(),
 	}
 	for _, u := range p.Properties.User {
 		d.User = append(d.User, UserProperty(u))
@@ -139,8 +134,6 @@ func (c *conn5) onMessage(received paho.PublishReceived) (bool, error) {
 	c.receive(d)
 	return true, nil
 }
-
-func (c *conn5) Withheld() bool { return c.backlog.withheld() }
 
 func (c *conn5) Session() Session {
 	return Session{Version: V5, Resumed: c.connack.SessionPresent, Marks: c.connack.Properties.SubIDAvailable}
