@@ -182,12 +182,12 @@ func TestDelayKeepsTheOrderOfMessages(t *testing.T) {
 }
 
 func TestAtAStopAPulseEndsAndAWatchdogKeepsQuiet(t *testing.T) {
-	for extend, want := range map[string]string{"false": `"on" "off"`, "true": `"on"`} {
-		f := flowtest.Start(t, chainOf(`"type": "trigger", "op1": "on", "op2": "off", "duration": 1, "units": "hr", "extend": `+extend))
+	for properties, want := range map[string]string{`"extend": false`: `"on" "off"`, `"extend": true`: `"on"`, `"op1type": "nul"`: ""} {
+		f := flowtest.Start(t, chainOf(`"type": "trigger", "op1": "on", "op2": "off", "duration": 1, "units": "hr", `+properties))
 		ticket := f.Emit("in", `{"payload": 1}`)
 		f.Stop()
 		if got, err := payloadsAt(f, "out"), f.Wait(ticket); got != want || err != nil {
-			t.Errorf("extend %s: sent %s, %v", extend, got, err)
+			t.Errorf("%s: sent %s, %v", properties, got, err)
 		}
 	}
 }

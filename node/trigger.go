@@ -24,7 +24,7 @@ func init() {
 			"It can also wait until it is reset, or repeat the first message. `msg.reset` ends the wait and sends nothing. " +
 			"Text may hold mustache tags.\n\n" +
 			"At a stop or redeploy the second message is sent early, except by a watchdog: " +
-			"a trigger that extends its wait and then sends a value of its own.",
+			"a trigger whose second payload is its own, and that extends its wait or sends nothing first.",
 	}, newTrigger)
 }
 
@@ -233,7 +233,7 @@ func (t *triggerNode) showWaits() {
 
 // Release sends the second messages now. A watchdog only lets go of its inputs: its alarm would be false.
 func (t *triggerNode) Release() {
-	watchdog := t.config.Extend && !t.second.fromData
+	watchdog := !t.second.fromData && (t.config.Extend || t.first.kind == "nul")
 	for _, topic := range oldestFirst(t.waits) {
 		switch w := t.waits[topic]; {
 		case w.origin == nil && w.holder == nil:
