@@ -117,7 +117,7 @@ func (a *archive) Press() error {
 // Run archives until ctx ends. One run follows another, so they never overlap.
 func (a *archive) Run(ctx context.Context) {
 	retry := backoff.NewExponentialBackOff()
-	retry.Multiplier, retry.MaxInterval = 2, min(max(a.every, time.Second), time.Minute)
+	retry.Multiplier, retry.MaxInterval = 2, min(5*min(max(a.every, time.Second), time.Minute), time.Minute)
 	for {
 		began := time.Now()
 		err := a.runOnce(ctx)

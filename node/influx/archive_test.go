@@ -63,7 +63,7 @@ func TestArchiveBackfillsInSlicesThatMeet(t *testing.T) {
 		awaitStatus(a.Flow, "green", "rows read")
 		next := from
 		for _, request := range db.Requests() {
-			if !request.Start.Equal(next) || request.Stop.Sub(request.Start) > 6*time.Hour {
+			if !request.Start.Equal(next) || request.Stop.Sub(request.Start) > 6*time.Hour || request.Stop.Add(-1).Day() != next.Day() {
 				t.Fatalf("%s: after %s came %s", version, next, request.Text)
 			}
 			next = request.Stop
@@ -231,7 +231,7 @@ func TestSlicesKeepWindowsWhole(t *testing.T) {
 }
 
 func TestDenseLongFormIsAskedForInShorterSlices(t *testing.T) {
-	db, from := influxtest.NewStandIn(t), hoursAgo(1)
+	db, from := influxtest.NewStandIn(t), hoursAgo(2).Truncate(time.Hour)
 	db.Override(func(w http.ResponseWriter, _ *http.Request) {
 		db.Override(nil)
 		const tags = 200

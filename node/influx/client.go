@@ -121,6 +121,8 @@ func (c *client) influxQLCall(q query) call {
 	}
 	if !q.plain {
 		asked.parameters.Set("chunked", "true")
+	}
+	if !q.plain && c.version != version3 { // which has no MessagePack
 		asked.accept = messagePack
 	}
 	return asked

@@ -60,6 +60,16 @@ func TestWithInfluxd(t *testing.T) {
 	t.Run("out then in", func(t *testing.T) { writeAndRead(t, plant) })
 }
 
+func TestInfluxdPasswords(t *testing.T) {
+	db := influxtest.Start(t, "INFLUXDB_HTTP_AUTH_ENABLED=true")
+	_, err := db.Query("", "CREATE USER archiver WITH PASSWORD 'right' WITH ALL PRIVILEGES")
+	must(t, err)
+	for password, want := range map[string]string{"right": "database not found: plant", "wrong": "401 Unauthorized: authorization failed"} {
+		config := server(version1, db.URL) + `, "credentials": {"username": "archiver", "password": "` + password + `"}`
+		awaitStatus(startArchive(t, config, influxQLQuery, "").Flow, "red", want)
+	}
+}
+
 func writeAndRead(t *testing.T, plant string) {
 	out := flowtest.Start(t, flowOf(plant, "influxdb out", `"measurement": "silo 1", "precision": "s"`, ""))
 	must(t, out.Send("in", `{"payload": [{"level": 2, "note": "a \"b\"\nC:\\new", "time": 60}, {"site": "north, yard"}]}`))

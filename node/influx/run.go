@@ -151,7 +151,7 @@ var errTooDense = errors.New("too many points to pivot at once")
 
 func (r *run) read(ctx context.Context) error {
 	for start := r.start; start.Before(r.stop); {
-		stop := earliest(r.template.align(start.Add(max(r.span, r.template.window))), r.stop)
+		stop := r.sliceEnd(start)
 		read, err := r.readSlice(ctx, start, stop)
 		if err != nil && ctx.Err() == nil && r.shorten(stop.Sub(start), err) {
 			continue
@@ -162,6 +162,17 @@ func (r *run) read(ctx context.Context) error {
 		start = stop
 	}
 	return nil
+}
+
+// sliceEnd keeps a slice within one UTC day where it can. A flow that names the file after a
+// message's first row then gets it right, and each write touches one partition.
+func (r *run) sliceEnd(start time.Time) time.Time {
+	const day = 24 * time.Hour
+	end := earliest(r.template.align(start.Add(max(r.span, r.template.window))), r.stop)
+	if r.slice <= day && day%max(r.template.window, 1) == 0 {
+		return earliest(end, start.Truncate(day).Add(day))
+	}
+	return end
 }
 
 // shorten makes the next slice shorter where that may cure err, and reports whether to try it at once.

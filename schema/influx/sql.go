@@ -3,7 +3,6 @@ package influx
 import (
 	"errors"
 	"io"
-	"strings"
 	"time"
 )
 
@@ -69,7 +68,7 @@ func (s *sqlReader) set(name string, value Value) {
 		at, s.indexes[name] = len(s.columns), len(s.columns)
 		s.columns, s.row = append(s.columns, name), append(s.row, Value{})
 	}
-	if value.Kind == Text && strings.HasSuffix(name, "time") {
+	if value.Kind == Text && (name == TimeColumn || name == fluxTime) {
 		value = sqlTime(value)
 	}
 	s.row[at] = value
