@@ -20,7 +20,8 @@ func init() {
 		Type: "file in", Category: "storage", Inputs: 1, Outputs: 1,
 		Help: "Reads a file into `msg.payload`.\n\n" +
 			"The format `utf8` gives text, blank gives a buffer, `lines` a message for each line, and `stream` one for each 64 KiB. " +
-			"`rows` gives the rows of a CSV, XLSX, JSON or line-protocol file: a `parquet file` node then streams it, whatever its size.",
+			"`rows` gives the rows of a CSV, XLSX, JSON or line-protocol file: a `parquet file` node then streams it, whatever its size. " +
+			"Other nodes see an array of objects, or only the name if the file is larger than 8 MiB.",
 	}, newFileReader)
 }
 
@@ -34,7 +35,9 @@ type fileInConfig struct {
 const (
 	// maxWholeFile bounds a file, or a line, that becomes one payload.
 	maxWholeFile = 256 << 20
-	streamPiece  = 64 << 10
+	// maxRowsAsObjects bounds a file whose rows become objects, which take many times its size.
+	maxRowsAsObjects = 8 << 20
+	streamPiece      = 64 << 10
 )
 
 type fileReader struct {
@@ -207,10 +210,7 @@ type fileRows struct {
 	path, name string
 }
 
-// Rows is Source without an origin.
-func (f *fileRows) Rows(o *schema.Options) (schema.Source, error) {
-	return f.Source(schema.Origin{}, o)
-}
+var _ RowSource = (*fileRows)(nil)
 
 // Source streams the file.
 func (f *fileRows) Source(from schema.Origin, o *schema.Options) (schema.Source, error) {
@@ -231,20 +231,17 @@ func (f *fileRows) Source(from schema.Origin, o *schema.Options) (schema.Source,
 }
 
 type fileSource struct {
-	schema.Source
+	*schema.Stream
 	file *os.File
 }
 
 func (s fileSource) Close() error {
-	if decoder, ok := s.Source.(io.Closer); ok {
-		_ = decoder.Close()
-	}
-	return s.file.Close()
+	return errors.Join(s.Stream.Close(), s.file.Close())
 }
 
 // Value is the rows as objects. Of a file that is too large for that, or gone, it is the name.
 func (f *fileRows) Value() any {
-	if info, err := os.Stat(f.path); err == nil && info.Size() <= schema.DefaultMaxBytes {
+	if info, err := os.Stat(f.path); err == nil && info.Size() <= maxRowsAsObjects {
 		if data, err := os.ReadFile(f.path); err == nil {
 			return (&dataBody{data: data, name: f.name}).Value()
 		}

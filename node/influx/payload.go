@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/node"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/schema/influx"
 )
@@ -19,8 +20,7 @@ type payload struct {
 	dates bool
 }
 
-// Rows is Source without an origin.
-func (p payload) Rows(o *schema.Options) (schema.Source, error) { return p.Source(schema.Origin{}, o) }
+var _ node.RowSource = payload{}
 
 // Source gives the rows for writing. Where they are Flux's long form and the key lacks _field, it
 // pivots them, since all but one reading of each time would otherwise be lost.
