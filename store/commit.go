@@ -158,7 +158,7 @@ func (c *commit) close() {
 // begin learns the dataset's columns and key.
 func (c *commit) begin(distrust bool) (err error) {
 	first := c.jobs[0]
-	if c.saved, err = c.s.readManifest(c.place.own(manifestSuffix)); err != nil {
+	if c.saved, err = c.s.readManifest(c.place); err != nil {
 		return err
 	}
 	c.spread = c.saved != nil || slices.ContainsFunc(c.jobs, func(j *job) bool { return j.target.spread || len(j.Options.Partition) > 0 })

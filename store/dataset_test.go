@@ -73,6 +73,23 @@ func TestAPlainGlobReadsADatasetWhateverItsHistory(t *testing.T) {
 	post(t, s, byDay, day(4, `"v":2`))
 	expect(t, stored(t, s, dayFile(6)).text(), "2026-07-06T12:00:00 3.5 -")
 	expect(t, python(t, s.Dir(), `import duckdb; print(duckdb.sql("select list(v order by t), count(later) from read_parquet('p/**/*.parquet')").fetchall())`), "[([2.0, 3.0, 3.5, 1.0], 1)]")
+	expect(t, python(t, s.Dir(), `import polars; print(polars.read_parquet('p')['v'].sum())`), "9.5")
+}
+
+func TestAProcessLearnsOfAWideningByAnother(t *testing.T) {
+	s := open(t, store.Config{})
+	post(t, s, byDay, day(1, `"v":1`))
+	post(t, open(t, store.Config{Dir: s.Dir(), Unconfined: true}), byDay, day(2, `"v":2.5`))
+	post(t, s, byDay, day(3, `"v":3`))
+	expect(t, stored(t, s, dayFile(3)).types[1], "float64")
+}
+
+func TestADatasetIsRememberedWhenItsFilesHaveBeenShipped(t *testing.T) {
+	s := open(t, store.Config{})
+	post(t, s, byDay, day(1, `"v":1.5,"w":true`))
+	_ = os.Remove(filepath.Join(s.Dir(), dayFile(1)))
+	post(t, open(t, store.Config{Dir: s.Dir()}), "p/f.parquet?partition=day", "["+day(2, `"v":1`)+","+day(2, `"v":2`)+"]")
+	expect(t, stored(t, s, dayFile(2)).schema()+" "+stored(t, s, dayFile(2)).text(), "t:timestamp[us, tz=UTC] v:float64 w:bool 2026-07-02T12:00:00 2 -")
 }
 
 func TestChangesThatOlderPartitionsCannotTakeAreRefused(t *testing.T) {

@@ -101,7 +101,7 @@ func (s *Store) find(name string) (p *place, m *manifest, paths []string, err er
 	if _, err := s.guard(p.root, false); err != nil {
 		return nil, nil, nil, err
 	}
-	if m, err = s.readManifest(p.own(manifestSuffix)); err != nil {
+	if m, err = s.readManifest(p); err != nil {
 		return nil, nil, nil, err
 	}
 	if info, err := s.config.FS.Stat(path); err == nil && !info.IsDir() && (m == nil || path != p.plain()) {
@@ -171,7 +171,7 @@ func (s *Store) Datasets() ([]Dataset, error) {
 	})
 	var datasets []Dataset
 	for _, name := range slices.Sorted(maps.Keys(places)) {
-		m, _ := s.readManifest(places[name].own(manifestSuffix))
+		m, _ := s.readManifest(places[name])
 		datasets = append(datasets, s.describe(places[name], cmp.Or(m, &manifest{}), members[name]))
 	}
 	return datasets, err
@@ -198,7 +198,7 @@ func (s *Store) Fields(dataset string) ([]schema.Field, error) {
 	if err != nil {
 		return nil, err
 	}
-	if m, err := s.readManifest(s.placeOf(root, path).own(manifestSuffix)); err != nil {
+	if m, err := s.readManifest(s.placeOf(root, path)); err != nil {
 		return nil, err
 	} else if m != nil && m.Version > 0 {
 		return m.Fields, nil

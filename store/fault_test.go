@@ -224,16 +224,14 @@ func cutEverywhere(t *testing.T, skip int, losses []disktest.Loss) (syncs []disk
 	return syncs, failure
 }
 
-func isManifest(op disktest.Op) bool { return op.Name == "p/.tmp" }
-
 func TestAPowerCutAtAnyCallLosesNothingAndEverySyncIsNeeded(t *testing.T) {
 	syncs, err := cutEverywhere(t, 0, disktest.Losses)
 	if err != nil {
 		t.Fatal(err)
 	}
 	for i, op := range syncs {
-		// The manifest is rebuilt from the files, so losing it loses nothing. Saving it syncs its dataset's folder a second time.
-		if strings.HasPrefix(op.Name, "p/.tmp") || op.Name == "p" && slices.ContainsFunc(syncs[i-1:min(i+4, len(syncs))], isManifest) {
+		// The manifest is rebuilt from the files, so losing it loses nothing.
+		if strings.HasPrefix(op.Name, "p/.tmp") || strings.HasPrefix(op.Name, ".parqflow/datasets") || i+1 < len(syncs) && strings.HasPrefix(syncs[i+1].Name, ".parqflow/datasets/") && op.Name == ".parqflow" {
 			continue
 		}
 		if _, err := cutEverywhere(t, i+1, []disktest.Loss{disktest.LoseAll}); err == nil {

@@ -1,10 +1,13 @@
 package store
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -12,11 +15,11 @@ import (
 	"github.com/parqflow/parqflow/internal/disk"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/chunk"
-	"github.com/parqflow/parqflow/store/internal/table"
 )
 
 const (
 	manifestSuffix  = ".dataset"
+	unsettledSuffix = ".unsettled"
 	manifestVersion = 1
 )
 
@@ -24,7 +27,6 @@ const (
 // and [Store.survey] rebuilds it from them. A dataset of one plain file keeps none on disk.
 type manifest struct {
 	Version int      `json:"version"`
-	Pattern string   `json:"pattern"`
 	Fields  columns  `json:"columns"`
 	Key     []string `json:"key,omitempty"`
 	Time    string   `json:"time,omitempty"`
@@ -35,6 +37,8 @@ type manifest struct {
 	First     string `json:"first,omitempty"`
 	// Unsettled says that some files may not have these types or this key yet.
 	Unsettled bool `json:"unsettled,omitempty"`
+
+	marker string
 }
 
 type columns []schema.Field
@@ -80,165 +84,84 @@ func (c *columns) UnmarshalJSON(text []byte) error {
 	return nil
 }
 
-// readManifest returns nil where there is none. A damaged one comes back empty, with Version 0.
-func (s *Store) readManifest(path string) (*manifest, error) {
-	text, err := disk.ReadFile(s.config.FS, path)
+// The manifest's text lies in the state folder, since Polars refuses a dataset's folder if any other file in it has content.
+// The dataset's hidden folder has only an empty marker, named by the text's hash. So a process that changes the
+// dataset, and keeps its text elsewhere or nowhere, still tells the others that theirs is out of date.
+
+// readManifest returns nil where there is none. One whose text is missing or out of date comes back with Version 0.
+func (s *Store) readManifest(p *place) (*manifest, error) {
+	markers, err := s.config.FS.ReadDir(p.own(manifestSuffix))
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return nil, nil
 	}
-	if err != nil {
-		return nil, err
+	if err != nil || len(markers) != 1 {
+		return &manifest{Unsettled: true}, err
+	}
+	marker := markers[0].Name()
+	if known, ok := s.manifests.Load(p.name); ok && known.(*manifest).marker == marker {
+		return new(*known.(*manifest)), nil
 	}
 	m := &manifest{}
-	if json.Unmarshal(text, m) != nil {
-		return &manifest{}, nil
+	text, err := disk.ReadFile(s.config.FS, s.manifestPath(p))
+	if err != nil || json.Unmarshal(text, m) != nil || m.Version != manifestVersion || m.markerFor(text) != marker {
+		return &manifest{Unsettled: strings.HasSuffix(marker, unsettledSuffix)}, nil
 	}
-	if m.Version > manifestVersion {
-		return nil, schema.Errorf(ErrDamaged, "%s was written by a later parqflow, in format %d", s.Name(path), m.Version)
-	}
+	m.marker = marker
+	s.manifests.Store(p.name, new(*m))
 	return m, nil
 }
 
 func (s *Store) writeManifest(p *place, m *manifest) error {
-	m.Version, m.Pattern = manifestVersion, strings.Join(p.parts, "/")
+	fsys, dir := s.config.FS, p.own(manifestSuffix)
+	m.Version = manifestVersion
 	text, err := json.Marshal(m)
 	if err != nil {
 		return err
 	}
-	return disk.WriteHidden(s.config.FS, p.own(manifestSuffix), text)
+	// A command line's state folder is beside its target, so it keeps no text, and reads the footers instead.
+	if m.marker = m.markerFor(text); !s.config.Unconfined {
+		if err := disk.WriteFile(fsys, s.manifestPath(p), text); err != nil {
+			return err
+		}
+	}
+	if _, err := s.guard(dir, true); err != nil {
+		return err
+	}
+	if err := disk.MkdirAll(fsys, dir); err != nil {
+		return err
+	}
+	outdated, err := fsys.ReadDir(dir)
+	for _, marker := range outdated {
+		err = errors.Join(err, fsys.Remove(filepath.Join(dir, marker.Name())))
+	}
+	if err != nil {
+		return err
+	}
+	file, err := fsys.OpenFile(filepath.Join(dir, m.marker), os.O_WRONLY|os.O_CREATE)
+	if err != nil {
+		return err
+	}
+	s.manifests.Store(p.name, new(*m))
+	return errors.Join(file.Close(), fsys.SyncDir(dir))
+}
+
+func (s *Store) manifestPath(p *place) string {
+	return filepath.Join(s.config.StateDir, "datasets", shortHash([]byte(p.name))+".json")
+}
+
+func (m *manifest) markerFor(text []byte) string {
+	if m.Unsettled {
+		return shortHash(text) + unsettledSuffix
+	}
+	return shortHash(text)
+}
+
+func shortHash(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:12])
 }
 
 func (m *manifest) equal(other *manifest) bool {
 	return slices.Equal(m.Fields, other.Fields) && slices.Equal(m.Key, other.Key) && slices.Equal(m.Folders, other.Folders) &&
 		m.Time == other.Time && m.Narrowest == other.Narrowest && m.First == other.First && m.Unsettled == other.Unsettled
-}
-
-// conflict is a column that two files hold in types of which neither can take the other's values.
-type conflict struct {
-	column, file string
-	types        [2]schema.Type
-}
-
-func (c conflict) error() error {
-	return schema.Errorf(schema.ErrUnusable, "column %q is %v in %s and %v in other files of the dataset; say which it is to be, as in types=%s:string",
-		c.column, c.types[0], c.file, c.types[1], c.column)
-}
-
-// survey adds what files say to m. A column in conflict becomes text. Files that cannot be read are passed over.
-func (s *Store) survey(p *place, m *manifest, paths []string) (conflicts []conflict) {
-	m.Fields = slices.Clone(m.Fields)
-	var summaries []*summary
-	var vacant []schema.Field
-	newest := int64(-1)
-	for _, path := range paths {
-		file, err := s.summarize(path)
-		if err != nil {
-			continue
-		}
-		summaries = append(summaries, file)
-		if len(file.Key) > 0 && file.notes.Written > newest && m.Version == 0 {
-			m.Key, newest = file.Key, file.notes.Written
-		}
-		if m.Time == "" {
-			m.Time = file.notes.Time
-		}
-		if len(m.Folders) == 0 {
-			m.Folders = p.hiveNames(path)
-		}
-		for _, field := range file.Fields {
-			if slices.Contains(file.Vacant, field.Name) {
-				vacant, field = append(vacant, field), schema.Field{Name: field.Name, Type: schema.Double, Undecided: true}
-			}
-			if clash, found := m.take(field); found {
-				conflicts = append(conflicts, conflict{field.Name, s.Name(path), [2]schema.Type{field.Type, clash}})
-			}
-		}
-	}
-	for _, field := range vacant {
-		if i := indexOf(m.Fields, field.Name); m.Fields[i].Undecided {
-			m.Fields[i] = field
-		}
-	}
-	m.Narrowest = len(m.Fields)
-	for _, file := range summaries {
-		held := 0
-		for held < len(m.Fields) && indexOf(file.Fields, m.Fields[held].Name) >= 0 {
-			held++
-		}
-		m.Narrowest = min(m.Narrowest, held)
-		m.Unsettled = m.Unsettled || !typedAs(file.Fields, m.Fields)
-	}
-	if len(paths) > 0 {
-		m.First, _ = within(p.root, paths[0])
-	}
-	return conflicts
-}
-
-// take adds a file's column, and reports the dataset's type if the two are in conflict.
-func (m *manifest) take(field schema.Field) (clash schema.Type, found bool) {
-	i := indexOf(m.Fields, field.Name)
-	if i < 0 {
-		m.Fields = append(m.Fields, field)
-		return 0, false
-	}
-	clash = m.Fields[i].Type
-	wider, ok := unify(m.Fields[i], field)
-	m.Fields[i] = wider
-	return clash, !ok
-}
-
-// typedAs reports whether each of a file's columns is stored as the dataset's is.
-func typedAs(own, dataset []schema.Field) bool {
-	for i, field := range own {
-		if i >= len(dataset) || dataset[i].Name != field.Name {
-			i = indexOf(dataset, field.Name)
-		}
-		if i < 0 || !table.SameType(field, dataset[i]) {
-			return false
-		}
-	}
-	return true
-}
-
-// unify returns the type that holds the values of both a dataset's column and a file's.
-func unify(a, b schema.Field) (wider schema.Field, ok bool) {
-	isInteger := func(f schema.Field) bool { return f.Type == schema.Int32 || f.Type == schema.Int64 }
-	isNumber := func(f schema.Field) bool { return isInteger(f) || f.Type == schema.Float || f.Type == schema.Double }
-	wider = a
-	switch {
-	case b.Undecided, a.Declared:
-		return a, true
-	case a.Undecided:
-		return b, true
-	case table.SameType(a, b):
-	case isInteger(a) && isInteger(b):
-		wider.Type = schema.Int64
-	case isNumber(a) && isNumber(b) && !a.Pinned && !b.Pinned:
-		wider.Type = schema.Double
-	case a.Type.IsTimestamp() && b.Type.IsTimestamp() && a.Local == b.Local && !a.Pinned && !b.Pinned:
-		wider.Type = max(a.Type, b.Type)
-	default:
-		return schema.Field{Name: a.Name, Type: schema.String}, false
-	}
-	wider.Pinned, wider.Declared = a.Pinned || b.Pinned, b.Declared && wider.Type == b.Type
-	return wider, true
-}
-
-// covers reports whether the dataset knows each of a file's columns in a type that is wide enough.
-func (m *manifest) covers(file *table.Header) error {
-	for i, field := range file.Fields {
-		if i >= len(m.Fields) || m.Fields[i].Name != field.Name {
-			i = indexOf(m.Fields, field.Name)
-		}
-		if i < 0 {
-			return fmt.Errorf("%w: it has a new column", errChanged)
-		}
-		if table.SameType(m.Fields[i], field) && field.Undecided == m.Fields[i].Undecided || slices.Contains(file.Vacant, field.Name) {
-			continue
-		}
-		if wider, ok := unify(m.Fields[i], field); !ok || !table.SameType(wider, m.Fields[i]) || wider.Undecided != m.Fields[i].Undecided {
-			return fmt.Errorf("%w: column %q has another type", errChanged, field.Name)
-		}
-	}
-	return nil
 }

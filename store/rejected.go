@@ -55,8 +55,11 @@ func (r Rejection) line() []byte {
 	if r.Time = r.Time.UTC(); len(r.Row) > 0 && !json.Valid(r.Row) {
 		r.Row, r.Payload = nil, r.Row
 	}
-	text, _ := json.Marshal(r) // all of it is valid
-	return append(text, '\n')
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(r) // all of it is valid
+	return text.Bytes()
 }
 
 // rejectedLog is a folder with one file of JSON Lines for each day.

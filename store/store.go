@@ -22,7 +22,7 @@ type Config struct {
 	// Allow names other folders that may be touched. Unconfined allows every path, as on a command line.
 	Allow      []string
 	Unconfined bool
-	// StateDir holds the rejected rows. It defaults to .parqflow in Dir.
+	// StateDir holds the rejected rows and what is known of datasets. It defaults to .parqflow in Dir.
 	StateDir string
 	// MaxFiles bounds the files that one write touches. It defaults to [DefaultMaxFiles].
 	MaxFiles int
@@ -47,6 +47,7 @@ type Store struct {
 
 	versions  versionCache
 	summaries summaryCache
+	manifests sync.Map // by dataset
 	rejected  rejectedLog
 	slots     chan struct{}
 	running   sync.WaitGroup

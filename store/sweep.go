@@ -78,12 +78,13 @@ func isFree(lock string) bool {
 func (s *Store) settleAll(ctx context.Context, dir string) {
 	entries, _ := s.config.FS.ReadDir(dir)
 	for _, entry := range entries {
-		if !strings.HasSuffix(entry.Name(), manifestSuffix) {
+		base, isDataset := strings.CutSuffix(entry.Name(), manifestSuffix)
+		if !isDataset {
 			continue
 		}
-		if m, _ := s.readManifest(filepath.Join(dir, entry.Name())); m != nil && m.Unsettled {
-			p := &place{root: filepath.Dir(dir), parts: split(m.Pattern)}
-			p.name = s.Name(p.plain())
+		p := &place{root: filepath.Dir(dir), parts: split(strings.NewReplacer("%2F", "/", "%2A", "*").Replace(base))}
+		p.name = s.Name(p.plain())
+		if m, _ := s.readManifest(p); m != nil && m.Unsettled {
 			s.await(ctx, &target{place: p, spread: true})
 		}
 	}

@@ -54,13 +54,14 @@ func (osFS) Stat(name string) (fs.FileInfo, error)      { return os.Stat(name) }
 func (osFS) ReadDir(name string) ([]fs.DirEntry, error) { return os.ReadDir(name) }
 func (osFS) SyncDir(name string) error                  { return syncDir(name) }
 
-// making keeps a goroutine from relying on a folder that another has made but not yet synced.
-var making sync.Mutex
+// making has a mutex for each FS. It keeps a goroutine from relying on a folder that another has made but not yet synced.
+var making sync.Map
 
 // MkdirAll makes a folder and its missing parents, durably.
 func MkdirAll(fsys FS, dir string) error {
-	making.Lock()
-	defer making.Unlock()
+	mutex, _ := making.LoadOrStore(fsys, new(sync.Mutex))
+	mutex.(*sync.Mutex).Lock()
+	defer mutex.(*sync.Mutex).Unlock()
 	return mkdirAll(fsys, dir)
 }
 

@@ -51,10 +51,6 @@ func Create(fsys FS, target string) (*Pending, error) {
 	if err != nil {
 		return nil, err
 	}
-	return createIn(fsys, dir, target)
-}
-
-func createIn(fsys FS, dir, target string) (*Pending, error) {
 	temp := filepath.Join(dir, filepath.Base(target)+"."+rand.Text()[:10]+tempSuffix)
 	file, err := fsys.OpenFile(temp, os.O_RDWR|os.O_CREATE|os.O_EXCL)
 	if err != nil {
@@ -103,23 +99,9 @@ func WriteFile(fsys FS, target string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	return pending.publishWith(data)
-}
-
-// WriteHidden publishes data as a file that itself lies in a hidden folder.
-func WriteHidden(fsys FS, target string, data []byte) error {
-	dir := filepath.Dir(target)
-	pending, err := createIn(fsys, dir, target)
-	if err != nil {
+	defer pending.Discard()
+	if _, err := pending.Write(data); err != nil {
 		return err
 	}
-	return errors.Join(pending.publishWith(data), fsys.SyncDir(filepath.Dir(dir)))
-}
-
-func (p *Pending) publishWith(data []byte) error {
-	defer p.Discard()
-	if _, err := p.Write(data); err != nil {
-		return err
-	}
-	return p.Publish()
+	return pending.Publish()
 }

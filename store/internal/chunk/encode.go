@@ -27,10 +27,11 @@ const defaultPageSize = 1 << 20
 type encoder struct {
 	Tuning
 	dictionary
-	words                []uint64
-	texts                []string
-	values               column.Values
-	body, packed, output []byte
+	words  []uint64
+	texts  []string
+	values column.Values
+	pager  column.Pager
+	output []byte
 }
 
 var encoders = sync.Pool{New: func() any { return new(encoder) }}
