@@ -132,8 +132,10 @@ func (in *intake) add(rows *schema.Rows) ([]*edit, error) {
 	if len(rejected) > 0 && in.firstProblem == nil {
 		in.firstProblem = &schema.AllInvalidError{Rejected: rejected}
 	}
-	for _, row := range rejected {
-		j.warn("%v", row)
+	for i, row := range rejected {
+		if i >= len(bound.Rejected) {
+			j.warn("skipped %v", row)
+		}
 		c.rejects.add(j, row.Field, row.Reason, row.Row)
 	}
 	if j.result.RowsSkipped += len(rejected); len(shares) == 0 {

@@ -180,10 +180,10 @@ func (c *commit) parts(e *edit) (parts []table.Part, err error) {
 		return nil, err
 	}
 	zoneless := slices.ContainsFunc(c.Key, func(name string) bool { return c.Fields[indexOf(c.Fields, name)].Local })
-	fresh, active := false, false
+	fresh, active, repeated := false, false, repeats(e.shares)
 	for _, s := range e.shares {
 		j, batch := s.job, s.batch
-		s.batch, s.inFile = nil, e.notes.holds(&j.Receipt)
+		s.batch, s.inFile = nil, e.notes.holds(&j.Receipt) || repeated[j]
 		outdated := e.notes.outdates(j)
 		switch wiped := j.Late && e.notes.Overwritten > j.Received.UnixNano() || outdated && j.Action == Overwrite; {
 		case s.inFile && batch != nil:
@@ -206,6 +206,27 @@ func (c *commit) parts(e *edit) (parts []table.Part, err error) {
 		e.forced, e.notes.Overwritten = true, e.shares[0].job.Received.UnixNano()
 	}
 	return parts, c.start(e, c.Key, c.Fields, e.shares[0].job.Options, fresh)
+}
+
+// repeats finds the replays whose first try is in the same commit, having waited for the disk.
+func repeats(shares []*share) map[*job]bool {
+	if !slices.ContainsFunc(shares, func(s *share) bool { return s.job.Late }) {
+		return nil
+	}
+	type logged struct {
+		log   string
+		entry Entry
+	}
+	seen, repeated := map[logged]bool{}, map[*job]bool{}
+	for _, s := range shares {
+		receipt := &s.job.Receipt
+		repeated[s.job] = s.job.Late && len(receipt.Entries) > 0
+		for _, entry := range receipt.Entries {
+			repeated[s.job] = repeated[s.job] && seen[logged{receipt.Log, entry}]
+			seen[logged{receipt.Log, entry}] = true
+		}
+	}
+	return repeated
 }
 
 // feed takes the present chunk of a stream.

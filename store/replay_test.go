@@ -31,6 +31,16 @@ func TestAReplaySkipsWhatTheFileHolds(t *testing.T) {
 	expect(t, stored(t, s, "f.parquet").text(), "1\n3\n2\n4")
 }
 
+func TestAReplayInTheSameCommitAsItsFirstTryIsSkipped(t *testing.T) {
+	s := open(t, store.Config{})
+	for _, late := range []bool{false, true} {
+		w := must(request("f.parquet", `{"v":1}`))
+		w.Paced, w.Late, w.Receipt = true, late, store.Receipt{Log: "inbox", Entries: []store.Entry{{Seq: 1}}}
+		s.Submit(w, func(store.Result, error) {})
+	}
+	expect(t, must(readAll(s, "f.parquet", store.Query{})), "v\n1")
+}
+
 func TestAReplayNeverUndoesALaterWrite(t *testing.T) {
 	s := open(t, store.Config{})
 	post(t, s, "f.parquet?key=id", `{"id":1,"v":"later"}`)

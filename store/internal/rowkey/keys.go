@@ -2,6 +2,7 @@ package rowkey
 
 import (
 	"bytes"
+	"sort"
 
 	"github.com/parqflow/parqflow/schema"
 )
@@ -74,6 +75,11 @@ func (k Keys) merge(dst, left, right []int32) {
 	if len(right) > 0 && after(left[0], right[len(right)-1]) {
 		copy(dst[copy(dst, right):], left)
 		return
+	}
+	if len(right) > 0 {
+		// Rows that are nearly in order overlap only where the runs meet.
+		n := sort.Search(len(left), func(i int) bool { return after(left[i], right[0]) })
+		dst, left = dst[copy(dst, left[:n]):], left[n:]
 	}
 	for ; len(left) > 0 && len(right) > 0; dst = dst[1:] {
 		if after(left[0], right[0]) {
