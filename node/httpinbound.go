@@ -45,7 +45,11 @@ func (r *inboundRequest) fill(properties *value.Object) error {
 	properties.Set("res", value.Raw("{}"))
 	properties.Set("payload", payload)
 	if wildcard := slices.Index(r.source.pattern.Names, "0"); wildcard >= 0 && r.source.Rows {
-		properties.Set("filename", r.parameters()[wildcard])
+		name := r.parameters()[wildcard]
+		if name == "" {
+			return httpio.Errorf(http.StatusUnprocessableEntity, "no file is named; put its name after %s, such as readings.parquet", r.path)
+		}
+		properties.Set("filename", name)
 	}
 	return nil
 }
@@ -54,6 +58,10 @@ func (r *inboundRequest) parseBody() (any, error) {
 	contentType := r.header.Get("Content-Type")
 	if r.source.Raw {
 		return r.body, nil
+	}
+	if r.source.Rows && len(r.body) == 0 {
+		// It is what curl sends for a missing file, and as an overwrite it would empty the target.
+		return nil, httpio.Errorf(http.StatusBadRequest, "the body is empty; send rows as JSON, JSON Lines, CSV or XLSX, or [] for none")
 	}
 	if r.source.Rows && !strings.HasPrefix(contentType, "multipart/") || startsLikeJSON(r.body) && r.source.writer() != nil {
 		return &dataBody{data: r.body, contentType: contentType}, nil

@@ -32,6 +32,19 @@ type writePlan struct {
 	keyFits atomic.Bool
 }
 
+// set takes a parameter of the URL. That may choose to create, but not to overwrite where the flow's author did not.
+func (p *writePlan) set(name, text string) error {
+	switch {
+	case name != "action":
+		return p.options.Set(name, text)
+	case text == store.Create.String():
+		p.action = store.Create
+	case text != p.action.String():
+		return schema.Errorf(schema.ErrMalformed, "action %q is not allowed here; it may be %s or create", text, p.action)
+	}
+	return nil
+}
+
 type parquetWriter struct {
 	*parquetTarget
 	own *writePlan
@@ -75,9 +88,7 @@ func (p *parquetWriter) plan(properties *value.Object) (*writePlan, error) {
 	}
 	plan := &writePlan{action: p.own.action, options: p.own.options.Clone()}
 	for name, v := range parse().All() {
-		if name == "action" && v == store.Create.String() {
-			plan.action = store.Create
-		} else if err := plan.options.Set(name, value.Text(v)); err != nil {
+		if err := plan.set(name, value.Text(v)); err != nil {
 			return nil, err
 		}
 	}

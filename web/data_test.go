@@ -107,6 +107,8 @@ func TestBadRequestsNameTheirCauseAndLeaveTheFile(t *testing.T) {
 		alsoWithoutWaiting        bool
 	}{
 		{400, "POST", "a.parquet", `[{"n":`, "line 1", true},
+		{400, "PUT", "a.parquet", "", "empty", true},
+		{400, "POST", "a.parquet?action=overwrite", `{"section":"y"}`, "append or create", true},
 		{400, "POST", "a.parquet?kye=section", `{"section":"y"}`, "kye", true},
 		{400, "POST", "a.parquet?compression=zip", `{"section":"y"}`, "zstd", true},
 		{422, "POST", "a.parquet?key=Section", `{"section":"y"}`, `did you mean \"section\"`, true},

@@ -2,6 +2,7 @@ package web
 
 import (
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
@@ -11,10 +12,9 @@ import (
 type nodeState struct {
 	flow.Status
 	Messages uint64 `json:"messages"`
-	Errors   uint64 `json:"errors"`
 }
 
-// liveState is what an open page asks for each second. All of it is at hand in memory.
+// liveState is what an open page asks for each second. It is cheap to gather.
 type liveState struct {
 	Now         int64                `json:"now"`
 	Started     int64                `json:"started"`
@@ -24,6 +24,7 @@ type liveState struct {
 	LastWrite   jsonMoment           `json:"lastWrite,omitzero"`
 	Rejected    int                  `json:"rejected"`
 	SignedIn    bool                 `json:"signedIn"`
+	ServesData  bool                 `json:"servesData"`
 	Nodes       map[string]nodeState `json:"nodes"`
 	Debug       []flow.DebugEvent    `json:"debug"`
 	DebugSeq    uint64               `json:"debugSeq"`
@@ -36,12 +37,13 @@ func (s *Server) live(r *http.Request) (*liveState, error) {
 		RowsWritten: stats.Inserted + stats.Replaced + stats.Unchanged, LastWrite: jsonMoment{stats.LastCommit},
 		SignedIn: s.token != "", Nodes: map[string]nodeState{},
 	}
+	state.ServesData = slices.ContainsFunc(s.routes.of(s.Runtime), func(r route) bool { return r.Method == http.MethodPost && r.Pattern == "/data/*" })
 	state.Rejected, _ = s.Store.RejectedCount() // the Problems view shows why they cannot be read
 	if err := s.health(); err != nil {
 		state.Health = err.Error()
 	}
 	for _, node := range s.Runtime.Stats() {
-		state.Nodes[node.ID] = nodeState{node.Status, max(node.Received, node.Sent), node.Failed}
+		state.Nodes[node.ID] = nodeState{node.Status, max(node.Received, node.Sent)}
 	}
 	// The numbers of debug events start again with the process.
 	if query := r.URL.Query(); query.Get("started") == strconv.FormatInt(state.Started, 10) {

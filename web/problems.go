@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"slices"
@@ -38,6 +39,11 @@ func (s *Server) problems(*http.Request) (*problems, error) {
 		Backlog: s.Runtime.Backlog(), Waiting: s.oldestUnpublished().Seconds(),
 		Nodes:    slices.DeleteFunc(s.Runtime.Stats(), func(n flow.NodeStats) bool { return n.Status == flow.Status{} && n.Failed == 0 }),
 		Findings: append([]flow.Finding{}, s.Runtime.Report().Findings...),
+	}
+	for i, stats := range p.Nodes {
+		if node := s.Runtime.Node(stats.ID); node != nil {
+			p.Nodes[i].Name = cmp.Or(stats.Name, node.Properties().Text("filename"), node.Properties().Text("topic"))
+		}
 	}
 	if err := s.health(); err != nil {
 		p.Health = err.Error()

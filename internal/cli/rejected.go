@@ -17,7 +17,7 @@ func init() {
 
 type rejectedCommand struct {
 	Data  string   `default:"./data" placeholder:"DIR" help:"The data folder of serve, or the folder of append's target (default: ${default})."`
-	Allow []string `placeholder:"DIR" help:"Another folder that the rows may be written to, as for serve."`
+	Allow []string `placeholder:"DIR" sep:"none" help:"Another folder that the rows may be written to, as for serve."`
 
 	List    rejectedList    `cmd:"" help:"Print each with its reason, as JSON Lines, oldest first."`
 	Retry   rejectedRetry   `cmd:"" help:"Write them again, never over a newer row. Those that fail stay."`

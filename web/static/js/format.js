@@ -71,3 +71,12 @@ export function timeRange(from, to, utc = false) {
   const [start, end] = [stamp(from, utc).slice(0, 19), stamp(to, utc).slice(0, 19)];
   return `${start} to ${start.slice(0, 10) === end.slice(0, 10) ? end.slice(11) : end}`;
 }
+
+/**
+ * Spells a name such as timeColumn as "Time column".
+ * @param {string} name
+ */
+export function titleOf(name) {
+  const words = name.replaceAll(/[A-Z]/g, (capital) => ` ${capital.toLowerCase()}`);
+  return words[0].toUpperCase() + words.slice(1);
+}

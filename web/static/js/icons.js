@@ -27,10 +27,38 @@ const strokes = {
   parser: "M6 3C3.5 3 5.5 8 3 8c2.5 0 .5 5 3 5M10 3c2.5 0 .5 5 3 5-2.5 0-.5 5-3 5",
   storage: "M3 4c0-2 10-2 10 0s-10 2-10 0v8c0 2 10 2 10 0V4M3 8c0 2 10 2 10 0",
   subflow: "M2.5 3h5v4h-5zM8.5 9h5v4h-5zM5 7v4h3.5",
+  http: "M8 2.5a5.5 5.5 0 100 11 5.5 5.5 0 000-11c-3 3-3 8 0 11 3-3 3-8 0-11M2.5 8h11",
+  parquet: "M2.5 3h11v10h-11zM2.5 6h11M6.2 6v7M9.8 6v7",
+  file: "M4 2.5h5l3 3v8H4zM9 2.5v3h3",
+  watch: "M1.8 8C4.5 3 11.5 3 14.2 8 11.5 13 4.5 13 1.8 8M8 7a1 1 0 100 2 1 1 0 000-2",
+  inject: "M5 3l8 5-8 5z",
+  debug: "M3 4.5L6.5 8 3 11.5M8.5 12H13",
+  catch: "M8 2.5L14 13H2zM8 6.8v2.4M8 11.2v-.1",
+  complete: "M3 8.5l3.5 3.5L13 4.5",
+  status: "M2 8h2.5l2-4.5 3 9 2-4.5H14",
+  link: "M6.5 5H5a3 3 0 000 6h1.5M9.5 5H11a3 3 0 010 6H9.5M5.8 8h4.4",
+  junction: "M2 8h4M10 8h4M8 6a2 2 0 100 4 2 2 0 000-4",
+  comment: "M2.5 3h11v7.5H7L4.5 13v-2.5h-2z",
+  change: "M3 5.5h10l-2.5-2.5M13 10.5H3L5.5 13",
+  switch: "M2.5 8H6l4-4h3.5M6 8l4 4h3.5",
+  delay: "M8 2.5a5.5 5.5 0 100 11 5.5 5.5 0 000-11M8 5v3l2 1.5",
+  trigger: "M2 12h3.5V4h5v8H14",
+  range: "M2.5 4.5v7M13.5 4.5v7M2.5 8h11",
+  rbe: "M2.5 3h11L9.5 8.5V13l-3-1.5v-3z",
+  template: "M3.5 5V3.5h9V5M8 3.5v9M6 12.5h4",
   unknown: "M5.5 6a2.5 2.5 0 114 2C8.5 8.7 8 9 8 10M8 13v-.1",
 };
 
 /** @typedef {keyof typeof strokes} IconName */
+
+/**
+ * The icon of a node: that of the first word of its type, or else that of its category.
+ * @param {{ type: string, category: string }} spec
+ */
+export function nodeIcon({ type, category }) {
+  const word = type === "parquet upload" ? "upload" : type.split(" ")[0];
+  return category !== "unknown" && Object.hasOwn(strokes, word) ? word : category;
+}
 
 /**
  * The outline of an icon, or that of a question mark where there is none of that name.

@@ -9,7 +9,6 @@ import { setServerTime } from "./format.js";
  * @property {string} [shape]
  * @property {string} [text]
  * @property {number} messages
- * @property {number} errors
  */
 
 /** @typedef {{ time: string, node: string, name: string, level: string, topic?: string, text: string }} DebugEntry */
@@ -24,6 +23,7 @@ import { setServerTime } from "./format.js";
  * @property {number} [lastWrite]
  * @property {number} rejected
  * @property {boolean} signedIn
+ * @property {boolean} servesData whether the running flows take POST /data/
  * @property {Record<string, NodeState>} nodes
  * @property {DebugEntry[]} debug entries since the last poll
  * @property {number} debugSeq

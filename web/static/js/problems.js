@@ -32,6 +32,7 @@ function overview({ health, backlog, waiting, disk }) {
   const alarms = [
     health,
     ...(backlog.damage ?? []),
+    backlog.bytes > 0.9 * backlog.limit && "The inbox is nearly full, so senders are being slowed.",
     disk && disk.free < Math.min(disk.total / 20, 1e9) && "The disk is nearly full.",
   ];
   return [
@@ -40,7 +41,7 @@ function overview({ health, backlog, waiting, disk }) {
       "dl",
       { class: "figures" },
       figure("Writes", h("span", { class: "row" }, dot(health ? "bad" : "good"), health ? "Failing" : "Working")),
-      figure("Backlog", backlog.entries ? `${plural(backlog.entries, "message")}, ${bytes(backlog.bytes)}` : "None"),
+      figure("Backlog", backlog.entries ? plural(backlog.entries, "message") : "None"),
       figure("Oldest unpublished row", waiting ? span(Math.max(1, waiting)) : "None"),
       figure("Free disk", disk ? `${bytes(disk.free)} of ${bytes(disk.total)}` : "Unknown"),
     ),
@@ -148,7 +149,7 @@ function rejectedCard(items, total, changed) {
   const shown = h(
     "span",
     { class: "muted" },
-    total > items.length ? `the newest ${items.length} of ${count(total)}` : count(total),
+    total > items.length ? `the newest ${items.length} of ${count(total)}` : `${count(total)} in all`,
   );
   const tools = [shown, button("Retry all", () => retry()), button("Discard all", () => discard(), { class: "quiet" })];
   return card("Set aside", tools, h("ol", { class: "rejections" }, items.map(line)));

@@ -45,7 +45,7 @@ export async function attempt(action) {
 }
 
 /** Where toasts appear. */
-export const toasts = h("div", { class: "toasts", role: "status" });
+export const toasts = h("div", { class: "toasts", role: "status", popover: "manual" });
 
 /**
  * @param {string} text
@@ -54,6 +54,9 @@ export const toasts = h("div", { class: "toasts", role: "status" });
 export function toast(text, tone = "good") {
   const element = h("div", { class: "toast", onclick: () => element.remove() }, dot(tone), h("span", {}, text));
   toasts.replaceChildren(element);
+  // Showing it anew puts it above an open dialog.
+  toasts.togglePopover?.(false);
+  toasts.togglePopover?.(true);
   setTimeout(() => element.remove(), tone === "bad" ? 12_000 : 4_000);
 }
 
@@ -77,7 +80,7 @@ export function dialog(title, build) {
     const { body, actions, wide } = build(close);
     const element = h(
       "dialog",
-      { class: wide && "wide", "aria-label": title, onclose: () => close(undefined) },
+      { class: wide && "wide", "aria-label": title, onclose: () => close(undefined), onkeydown },
       h("h2", {}, title),
       h("div", { class: "dialog-body" }, body),
       h(
@@ -87,6 +90,12 @@ export function dialog(title, build) {
         actions,
       ),
     );
+    /** @param {KeyboardEvent} event */
+    function onkeydown(event) {
+      if (wide || event.key !== "Enter" || !(event.target instanceof HTMLInputElement)) return;
+      event.preventDefault();
+      /** @type {HTMLElement | null} */ (element.querySelector("footer .primary"))?.click();
+    }
     document.body.append(element);
     element.showModal();
   });

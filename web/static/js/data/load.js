@@ -2,7 +2,7 @@
 
 import { get, messageOf, post } from "../api.js";
 import { fill, h } from "../dom.js";
-import { plural } from "../format.js";
+import { plural, titleOf } from "../format.js";
 import { button, dialog, labelled, select, toast } from "../widgets.js";
 import { rowTable } from "./rows.js";
 
@@ -56,7 +56,7 @@ export async function loadFile(file) {
     const input = choices
       ? select(choices, initial, change, { name })
       : h("input", { name, placeholder: initial, onchange: (event) => change(event.target.value) });
-    return labelled(name, input, help);
+    return labelled(titleOf(name), input, help);
   }
 
   /** @param {(dataset: string) => void} close */

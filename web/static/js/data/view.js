@@ -60,9 +60,12 @@ function schemaCard({ columns, key, timeColumn }) {
 
 /** @param {Dataset} dataset */
 function partitionsCard({ partitions, files }) {
+  const folders = (/** @type {string} */ name) => name.split("/").filter((part) => part.includes("="));
+  const distinct = new Set(partitions.map(({ name }) => folders(name).join("/"))).size === partitions.length;
+  const brief = (/** @type {string} */ name) => (distinct && folders(name).join("/")) || name;
   const head = [{ title: "File" }, { title: "Rows", numeric: true }, { title: "Size", numeric: true }];
   const rows = partitions.map((file) => [
-    files > 1 ? h("a", { href: linkTo(file.name) }, file.name) : file.name,
+    files > 1 ? h("a", { href: linkTo(file.name) }, brief(file.name)) : file.name,
     count(file.rows),
     bytes(file.bytes),
     timeRange(file.from, file.to, true),
@@ -117,7 +120,7 @@ export function dataView() {
     "div",
     { class: "welcome" },
     h("h1", {}, "No data yet"),
-    h("p", {}, "Send a first row to the built-in flow, and it appears here:"),
+    h("p", {}, "Send a first row, and it appears here:"),
     curlLine(),
     h(
       "p",

@@ -2,7 +2,7 @@
 
 import { fill, set, setText, svg } from "../dom.js";
 import { rate } from "../format.js";
-import { iconPath } from "../icons.js";
+import { iconPath, nodeIcon } from "../icons.js";
 import { onLive } from "../live.js";
 import { around, boxOf, curve, inputOf, outputOf, portOffset, shapeOf } from "./geometry.js";
 import { Viewport } from "./viewport.js";
@@ -79,7 +79,7 @@ function drawNode(shape) {
     width >= 30 &&
       svg("path", {
         class: "glyph",
-        d: iconPath(spec.category),
+        d: iconPath(nodeIcon(spec)),
         transform: `translate(${left + (label ? 10 : 7)} -8)`,
       }),
     svg("text", { class: "label", x: left + 33, y: 4.5 }, label),

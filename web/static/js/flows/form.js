@@ -1,8 +1,10 @@
 // A node's form, made from its spec.
 
-import { fill, h, set } from "../dom.js";
+import { fill, h } from "../dom.js";
+import { titleOf } from "../format.js";
 import { button, dialog, iconButton, labelled, select } from "../widgets.js";
-import { copy, newID, parse } from "./format.js";
+import { menu, nodeChecklist, put, textArea, textInput, typedInput, valueOf } from "./controls.js";
+import { copy, newID } from "./format.js";
 import { ruleList } from "./rules.js";
 import { defaultsOf, labelOf, specs } from "./specs.js";
 
@@ -16,91 +18,7 @@ import { defaultsOf, labelOf, specs } from "./specs.js";
  */
 
 /** A longer form folds away the properties that are not set. */
-const unfolded = 9;
-/** What the server sends in place of a secret, and takes back to mean "as it is". */
-const secretMask = "__PWRD__";
-
-/**
- * @param {FlowNode} node
- * @param {Property} property
- */
-const valueOf = (node, { name, credential }) => (credential ? node.credentials?.[name] : undefined) ?? node[name];
-
-/**
- * @param {Editing} editing
- * @param {Property} property
- * @param {Element} control
- * @param {unknown} value undefined removes the property
- */
-function put({ node, edit }, { name, credential }, control, value) {
-  edit(() => {
-    if (credential) delete node[name];
-    const holder = credential ? (node.credentials ??= {}) : node;
-    if (value === undefined) delete holder[name];
-    else holder[name] = value;
-    if (name === "outputs" && Number.isInteger(value)) node.wires = node.wires?.slice(0, Number(value));
-  }, control);
-}
-
-/**
- * Text that is no number stays text: it may be ${AN_ENV_VARIABLE}, and the check reports it otherwise.
- * @param {Property} property
- * @param {string} text
- */
-function fromText({ kind, default: initial }, text) {
-  if (text === "") return kind === "string" && initial ? "" : undefined;
-  if (kind === "list")
-    return text
-      .split(",")
-      .map((item) => item.trim())
-      .filter(Boolean);
-  return ["int", "number"].includes(kind) && /^-?\d+(\.\d+)?$/.test(text) ? Number(text) : text;
-}
-
-/**
- * @param {Editing} editing
- * @param {Property} property
- */
-function textInput(editing, property) {
-  const value = valueOf(editing.node, property);
-  const stored = value === secretMask;
-  const plainList = Array.isArray(value) && value.every((item) => typeof item === "string" && !item.includes(","));
-  const text = plainList ? value.join(", ") : typeof value === "object" && value ? JSON.stringify(value) : value;
-  const input = h("input", {
-    name: property.name,
-    type: property.secret && "password",
-    autocomplete: property.secret ? "new-password" : "off",
-    spellcheck: "false",
-    placeholder: stored ? "unchanged" : property.default,
-    oninput: () => put(editing, property, input, fromText(property, input.value)),
-  });
-  input.value = stored ? "" : String(text ?? "");
-  return input;
-}
-
-/**
- * @param {Editing} editing
- * @param {Property} property
- */
-function textArea(editing, property) {
-  const [value, isJSON] = [valueOf(editing.node, property), property.kind === "json"];
-  const text = value === undefined ? "" : isJSON ? JSON.stringify(value, null, 1) : String(value);
-  const rows = Math.min(24, Math.max(isJSON || !text ? 2 : 8, text.split("\n").length + 1));
-  const area = h(
-    "textarea",
-    { name: property.name, rows, spellcheck: "false", placeholder: property.default, oninput },
-    text,
-  );
-  function oninput() {
-    try {
-      put(editing, property, area, !isJSON ? area.value : area.value.trim() ? parse(area.value) : undefined);
-      set(area, { "aria-invalid": false, title: false });
-    } catch {
-      set(area, { "aria-invalid": "true", title: "This is not JSON yet, so it has not been taken." });
-    }
-  }
-  return area;
-}
+const unfolded = 8;
 
 /**
  * Edits a copy of a config node, or a new one.
@@ -157,34 +75,49 @@ function configPicker(editing, property) {
 }
 
 /**
- * @param {Editing} editing
+ * The property that gives another's type, as filenameType does for filename.
+ * @param {Spec} spec
  * @param {Property} property
  */
-function field(editing, property) {
+const typeOf = (spec, { name }) =>
+  spec.properties.find((other) => other.name.toLowerCase() === `${name.toLowerCase()}type`);
+
+/**
+ * @param {Editing} editing
+ * @param {Property} property
+ * @param {Property} [type]
+ */
+function field(editing, property, type) {
   const { name, kind, choices, help, fields } = property;
-  const value = valueOf(editing.node, property);
-  const words = name.replaceAll(/[A-Z]/g, (capital) => ` ${capital.toLowerCase()}`);
-  const label = property.label ?? words[0].toUpperCase() + words.slice(1);
-  const initial = String(value ?? property.default ?? "");
+  const label = property.label ?? titleOf(name);
+  const group = (/** @type {HTMLElement} */ controls) =>
+    h("fieldset", { class: "field" }, h("legend", {}, label), controls);
   if (kind === "bool") {
+    const checked = String(valueOf(editing.node, property) ?? property.default) === "true";
     const box = h("input", {
       type: "checkbox",
       name,
-      checked: initial === "true",
+      checked,
       onchange: () => put(editing, property, box, box.checked),
     });
     return h("label", { class: "field check" }, box, h("span", {}, label), help ? h("small", {}, help) : null);
   }
-  if (fields && (Array.isArray(value) || (value === undefined && name.endsWith("s")))) {
-    return h("fieldset", { class: "field" }, h("legend", {}, label), ruleList(editing, property));
-  }
-  if (choices) {
-    /** @type {HTMLSelectElement} */
-    const menu = select(choices, initial, (choice) => put(editing, property, menu, choice), { name });
-    return labelled(label, menu, help);
-  }
+  if (fields && Array.isArray(editing.node[name] ?? [])) return group(ruleList(editing, property));
+  if (name === "links" || name === "scope") return group(nodeChecklist(editing, property));
+  if (choices) return labelled(label, menu(editing, property, choices), help);
+  if (type) return labelled(label, typedInput(editing, property, type), help);
   const build = kind === "config" ? configPicker : kind === "code" || kind === "json" ? textArea : textInput;
   return labelled(label, build(editing, property), help);
+}
+
+/**
+ * @param {FlowNode} node
+ * @param {Property} property
+ */
+function isSet(node, property) {
+  const value = valueOf(node, property);
+  const text = typeof value === "object" ? JSON.stringify(value) : String(value);
+  return Boolean(value) && !["{}", "[]", property.default].includes(text);
 }
 
 /**
@@ -192,31 +125,17 @@ function field(editing, property) {
  * @param {Spec} spec
  */
 export function form(editing, spec) {
-  const declared = spec.properties.filter((property) => !property.hidden && property.name !== "name");
-  const isSet = (/** @type {Property} */ property) => {
-    const value = valueOf(editing.node, property);
-    return (
-      Boolean(value) &&
-      !["{}", "[]", property.default].includes(typeof value === "object" ? JSON.stringify(value) : String(value))
-    );
-  };
-  const shown = declared.filter((property, i) => i < unfolded || property.required || isSet(property));
+  const types = spec.properties.map((property) => !property.choices && !property.hidden && typeOf(spec, property));
+  const declared = spec.properties.filter(
+    (property) => !property.hidden && property.name !== "name" && !types.includes(property),
+  );
+  const shown = declared.filter(
+    (property, i) => i < unfolded || property.required || property.credential || isSet(editing.node, property),
+  );
   const folded = declared.filter((property) => !shown.includes(property));
   const name = { name: editing.node.type === "tab" ? "label" : "name", kind: "string", label: "Name" };
-  return h(
-    "div",
-    { class: "form" },
-    [name, ...shown].map((property) => field(editing, property)),
-    folded.length > 0 &&
-      h(
-        "details",
-        {},
-        h("summary", {}, "More options"),
-        h(
-          "div",
-          { class: "form" },
-          folded.map((property) => field(editing, property)),
-        ),
-      ),
-  );
+  const fields = (/** @type {Property[]} */ properties) =>
+    properties.map((property) => field(editing, property, typeOf(spec, property)));
+  const more = h("details", {}, h("summary", {}, "More options"), h("div", { class: "form" }, fields(folded)));
+  return h("div", { class: "form" }, fields([name, ...shown]), folded.length > 0 && more);
 }

@@ -2,7 +2,7 @@
 
 import { fill, h, redrawer, set } from "../dom.js";
 import { plural } from "../format.js";
-import { icon } from "../icons.js";
+import { icon, nodeIcon } from "../icons.js";
 import { onLive } from "../live.js";
 import { button, confirm, dot, iconButton, select } from "../widgets.js";
 import { form } from "./form.js";
@@ -110,7 +110,10 @@ export function inspector(model, actions) {
   const drawStatus = redrawer(status, (/** @type {{ fill?: string, text?: string }} */ { fill: colour, text }) =>
     text ? [set(dot(""), { "data-fill": colour }), h("span", {}, text)] : null,
   );
-  onLive((live) => drawStatus({ ...live.nodes[single()?.id ?? ""], ...{ messages: 0, errors: 0 } }));
+  onLive((live) => {
+    const { fill: colour, text } = live.nodes[single()?.id ?? ""] ?? {};
+    drawStatus({ fill: colour, text });
+  });
 
   /** @param {FlowNode} node */
   function ofNode(node) {
@@ -120,7 +123,7 @@ export function inspector(model, actions) {
       checked: !node.d,
       onchange: () => model.edit(() => (node.d = !enabled.checked || undefined), enabled),
     });
-    const title = h("h2", { "data-category": spec.category }, icon(spec.category), spec.title ?? node.type);
+    const title = h("h2", { "data-category": spec.category }, icon(nodeIcon(spec)), spec.title ?? node.type);
     return [
       h("header", {}, title, h("label", { class: "row muted" }, enabled, "On"), remove()),
       [status, findings, form(editing(node), spec), wires],

@@ -1,7 +1,7 @@
 // The node types, to be dragged onto the canvas or added with a click.
 
 import { fill, h, redrawer } from "../dom.js";
-import { icon } from "../icons.js";
+import { icon, nodeIcon } from "../icons.js";
 import { around, boxOf, snap } from "./geometry.js";
 import { clickDistance, distance } from "./gestures.js";
 import { specs, subflowSpec } from "./specs.js";
@@ -44,7 +44,7 @@ function item(canvas, spec, added) {
   /** @type {Point | undefined} */
   let down;
   let dragged = false;
-  const face = () => [icon(spec.category), spec.title ?? spec.type];
+  const face = () => [icon(nodeIcon(spec)), spec.title ?? spec.type];
   const ghost = h("div", { class: "piece ghost", "data-category": spec.category }, face());
   const summary = spec.help.split("\n")[0].replaceAll(/[`*]/g, "");
   const handlers = { onpointerdown, onpointermove, onpointerup, onpointercancel: release, onclick };

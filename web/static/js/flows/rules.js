@@ -3,24 +3,14 @@
 import { fill, h } from "../dom.js";
 import { icon } from "../icons.js";
 import { button, iconButton, select } from "../widgets.js";
+import { typeChoices, valueTypes } from "./controls.js";
 
 /** @import { Editing } from "./form.js" */
 /** @import { Property } from "./specs.js" */
 /** @typedef {Record<string, any>} Rule */
-/** @typedef {{ name: string, label: string, choices?: (string | [string, string])[], initial?: string }} Cell */
+/** @typedef {{ name: string, label: string, choices?: (string | [string, string])[], initial?: string, wide?: boolean }} Cell */
 
 const scopes = ["msg", "flow", "global"];
-/** @type {(string | [string, string])[]} */
-const kinds = [
-  ["str", "text"],
-  ["num", "number"],
-  ["bool", "boolean"],
-  ["json", "JSON"],
-  ["date", "now"],
-  ...scopes,
-  "env",
-  ["jsonata", "JSONata"],
-];
 /** @type {[string, string][]} */
 const tests = [
   ["eq", "=="],
@@ -51,26 +41,34 @@ const tests = [
  * @param {string} label
  * @returns {Cell[]}
  */
-const typed = (type, name, label, choices = kinds, initial = "str") => [
-  { name: type, label: `Type of ${label}`, choices, initial },
+const typed = (type, name, label, types = valueTypes, initial = "str") => [
+  { name: type, label: `Type of ${label}`, choices: typeChoices(types), initial },
   { name, label },
 ];
 
-/** @type {Record<string, { fresh: Rule, cells: (rule: Rule) => Cell[] }>} */
+/** @type {Record<string, { fresh: Rule, unset?: Rule[], cells: (rule: Rule) => Cell[] }>} */
 const layouts = {
   change: {
     fresh: { t: "set", p: "payload", pt: "msg", to: "", tot: "str" },
     cells: ({ t }) => [
-      { name: "t", label: "Action", choices: ["set", "change", "move", "delete"] },
+      { name: "t", label: "Action", wide: true, choices: ["set", "change", "move", "delete"] },
       ...typed("pt", "p", "property", scopes, "msg"),
-      ...(t === "change" ? typed("fromt", "from", "search for", [...kinds, ["re", "pattern"]]) : []),
-      ...(t === "delete" ? [] : typed("tot", "to", "to", t === "move" ? scopes : kinds)),
+      ...(t === "change" ? typed("fromt", "from", "search for", [...valueTypes, "re"]) : []),
+      ...(t === "delete" ? [] : typed("tot", "to", "to", t === "move" ? scopes : valueTypes)),
+    ],
+  },
+  inject: {
+    fresh: { p: "", v: "", vt: "str" },
+    unset: [{ p: "payload" }, { p: "topic" }],
+    cells: ({ p, v }) => [
+      { name: "p", label: "property", wide: true },
+      ...(["payload", "topic"].includes(p) && v === undefined ? [] : typed("vt", "v", "value")),
     ],
   },
   switch: {
     fresh: { t: "eq", v: "", vt: "str" },
     cells: ({ t }) => [
-      { name: "t", label: "Test", choices: tests },
+      { name: "t", label: "Test", wide: true, choices: tests },
       ...(["true", "false", "null", "nnull", "empty", "nempty", "else"].includes(t) ? [] : typed("vt", "v", "value")),
       ...(t === "btwn" ? typed("v2t", "v2", "and") : []),
     ],
@@ -94,7 +92,7 @@ export function ruleList({ node, edit }, property) {
    */
   function rearrange(change) {
     edit(() => {
-      const before = (node[property.name] ??= []).length;
+      const before = (node[property.name] ??= structuredClone(layout.unset ?? [])).length;
       change(node[property.name], { ...layout.fresh });
       if (node.type !== "switch") return;
       node.wires = Array.from({ length: before }, (_, i) => node.wires?.[i] ?? []);
@@ -109,8 +107,8 @@ export function ruleList({ node, edit }, property) {
    * @param {Rule} rule
    * @param {Cell} cell
    */
-  function control(rule, { name, label, choices, initial = "" }) {
-    const attributes = { "aria-label": label, name };
+  function control(rule, { name, label, choices, initial = "", wide }) {
+    const attributes = { "aria-label": label, name, class: wide && "verb" };
     const put = (/** @type {string} */ text) => edit(() => (rule[name] = text), element);
     if (!choices)
       return h("input", {
@@ -125,7 +123,7 @@ export function ruleList({ node, edit }, property) {
       draw();
       element.children[node[property.name].indexOf(rule)].querySelector("select")?.focus();
     };
-    return select(choices, String(rule[name] ?? initial), choose, { ...attributes, class: name === "t" && "verb" });
+    return select(choices, String(rule[name] ?? initial), choose, attributes);
   }
 
   /**

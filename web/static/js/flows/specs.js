@@ -36,8 +36,19 @@ import { portType } from "./format.js";
 /** @type {Map<string, Spec>} */
 export const specs = new Map();
 
+/** @type {Spec} */
+const comment = {
+  type: "comment",
+  category: "common",
+  help: "A note on the canvas.",
+  inputs: 0,
+  outputs: 0,
+  properties: [{ name: "info", kind: "code", label: "Notes" }],
+};
+
 export async function loadSpecs() {
-  for (const spec of await get("specs")) specs.set(spec.type, { ...spec, properties: spec.properties ?? [] });
+  for (const spec of [...(await get("specs")), comment])
+    specs.set(spec.type, { ...spec, properties: spec.properties ?? [] });
 }
 
 /**
@@ -67,8 +78,6 @@ export function specOf(node, byID) {
   const known = subflow ? subflowSpec(subflow) : specs.get(node.type);
   if (known) return known;
   const plain = { type: node.type, category: "common", inputs: 0, outputs: 0, properties: [] };
-  const info = { name: "info", kind: "code", label: "Notes" };
-  if (node.type === "comment") return { ...plain, help: "A note on the canvas.", properties: [info] };
   if (node.type === portType) {
     const isInput = node.name === "input";
     return { ...plain, category: "subflow", help: "A port of this subflow.", inputs: +!isInput, outputs: +isInput };

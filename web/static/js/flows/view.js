@@ -190,6 +190,7 @@ export function flowsView() {
     h("div", { class: "zoom card row" }, zoom),
     firstSteps(model),
   );
+  /** @type {HTMLElement} */
   const element = h("div", { class: "view editor" }, bar, stage, pieces.element, side.element);
 
   return {
