@@ -6,7 +6,6 @@ import (
 	"math"
 	"math/big"
 	"strconv"
-	"strings"
 
 	"github.com/shopspring/decimal"
 
@@ -58,11 +57,11 @@ func (p *parser) integers(signed bool) Func {
 
 func (p *parser) appendFloat(dst []byte, text string) ([]byte, error) {
 	f, err := strconv.ParseFloat(text, max(8*p.width, 32))
-	if errors.Is(err, strconv.ErrSyntax) || strings.ContainsAny(text, "xX_") {
+	if errors.Is(err, strconv.ErrSyntax) {
 		return nil, errNotNumber
 	}
 	out := column.AppendFloat(dst, f, p.width)
-	if err != nil || math.IsInf(column.Float(out[len(dst):]), 0) != math.IsInf(f, 0) {
+	if err != nil || p.width == 2 && math.IsInf(column.Float(out[len(dst):]), 0) != math.IsInf(f, 0) {
 		return nil, fmt.Errorf("is too large for a float of %d bits", 8*p.width)
 	}
 	return out, nil

@@ -76,19 +76,47 @@ func (s *scanner) advance(n uint64) {
 	s.at += int(n)
 }
 
+// seek goes on from the field id to the value of a struct's next field, which the caller reads or skips. It passes
+// the simple fields whose id is not a bit of wanted, as they are most of a footer. The kind is 0 at the struct's end.
+func (s *scanner) seek(id int64, wanted uint64) (next int64, kind byte) {
+	data, at := s.data, s.at
+	for at < len(data) {
+		header := data[at]
+		at++
+		if kind, id = header&15, id+int64(header>>4); header < 1<<4 {
+			if s.at = at; kind != 0 {
+				id = s.integer()
+			}
+			return id, kind
+		}
+		switch {
+		case wanted>>(id&63)&1 == 1:
+		case kind >= typeI16 && kind <= typeI64:
+			for at < len(data) && data[at] >= 0x80 {
+				at++
+			}
+			at++
+			continue
+		case kind == typeBinary && at < len(data) && data[at] < 0x80:
+			at += 1 + int(data[at])
+			continue
+		case kind == typeTrue || kind == typeFalse:
+			continue
+		case kind == 0:
+			s.fail(errMalformed)
+			return id, 0
+		}
+		s.at = at
+		return id, kind
+	}
+	s.fail(io.ErrUnexpectedEOF)
+	return id, 0
+}
+
 // fields yields each field of a struct. The caller reads or skips its value.
 func (s *scanner) fields(yield func(id int64, kind byte) bool) {
-	for id := int64(0); ; {
-		header := s.octet()
-		if header == 0 {
-			return
-		}
-		if id += int64(header >> 4); header>>4 == 0 {
-			id = s.integer()
-		}
-		if !yield(id, header&15) {
-			return
-		}
+	const all = ^uint64(0)
+	for id, kind := s.seek(0, all); kind != 0 && yield(id, kind); id, kind = s.seek(id, all) {
 	}
 }
 
@@ -137,7 +165,7 @@ func (s *scanner) skip(kind byte) {
 func (s *scanner) skipContainer(kind byte) {
 	switch kind {
 	case typeStruct:
-		for _, kind := range s.fields {
+		for _, kind := s.seek(0, 0); kind != 0; _, kind = s.seek(0, 0) {
 			s.skip(kind)
 		}
 	case typeList, typeSet:

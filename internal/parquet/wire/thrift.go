@@ -77,12 +77,13 @@ func (s *scanner) summarize() (group GroupSummary) {
 }
 
 func (s *scanner) addChunk(group *GroupSummary) {
-	for id, kind := range s.fields {
+	const sizes = 1<<6 | 1<<7
+	for id, kind := s.seek(0, 0); kind != 0; id, kind = s.seek(id, 0) {
 		if id != 3 || kind != typeStruct {
 			s.skip(kind)
 			continue
 		}
-		for id, kind := range s.fields {
+		for id, kind := s.seek(0, sizes); kind != 0; id, kind = s.seek(id, sizes) {
 			switch {
 			case id == 6 && kind == typeI64:
 				group.Uncompressed += s.integer()

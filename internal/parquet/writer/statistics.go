@@ -3,6 +3,7 @@ package writer
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"math"
 	"slices"
 	"unicode/utf8"
@@ -74,6 +75,9 @@ func (s *statistics) bounds(values *column.Values) (least, greatest []byte) {
 		return nil, nil
 	}
 	found, floats := false, s.isFloat()
+	if values.Width == 8 && floats {
+		values = s.extremesOfDoubles(values)
+	}
 	for i := range values.Len() {
 		switch v := values.At(i); {
 		case floats && math.IsNaN(column.Float(v)):
@@ -98,6 +102,25 @@ func (s *statistics) bounds(values *column.Values) (least, greatest []byte) {
 		clear(greatest)
 	}
 	return least, greatest
+}
+
+// extremesOfDoubles picks out the values that bounds would, several times faster.
+func (s *statistics) extremesOfDoubles(values *column.Values) *column.Values {
+	low, high := math.Inf(1), math.Inf(-1)
+	for value := range slices.Chunk(values.Data, 8) {
+		f := math.Float64frombits(binary.LittleEndian.Uint64(value))
+		if f < low {
+			low = f
+		}
+		if f > high {
+			high = f
+		}
+		s.sawNaN = s.sawNaN || math.IsNaN(f)
+	}
+	if low > high {
+		return values
+	}
+	return &column.Values{Width: 8, Data: column.AppendFloat(column.AppendFloat(nil, low, 8), high, 8)}
 }
 
 // addPage returns the statistics for the page's header.

@@ -2,9 +2,13 @@
 package importer
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/parqflow/parqflow/internal/parquet/column"
 	"github.com/parqflow/parqflow/internal/parquet/parse"
@@ -36,8 +40,10 @@ type table struct {
 	ctx     context.Context
 	root    *tree.Node
 	parsers []parse.Func
-	vectors []column.Vector
-	emit    func([]column.Vector, int) error
+	// vectors are filled while the batch before, in spare, is being emitted.
+	vectors, spare []column.Vector
+	emitting       errgroup.Group
+	emit           func([]column.Vector, int) error
 	// rows and size are those of the batch so far.
 	rows, size int
 	// numbers remembers which field each JSON key stands for, and dropped counts the keys that stand for none.
@@ -51,6 +57,7 @@ func Read(ctx context.Context, r io.Reader, root *tree.Node, o Options, emit fun
 	for _, leaf := range root.Leaves {
 		t.parsers, t.vectors = append(t.parsers, o.For(leaf)), append(t.vectors, column.Empty(leaf))
 	}
+	t.spare = slices.Clone(t.vectors)
 	text, err := open(r, o.Encoding)
 	if err != nil {
 		return err
@@ -63,10 +70,10 @@ func Read(ctx context.Context, r io.Reader, root *tree.Node, o Options, emit fun
 	default:
 		err = t.readJSON(text)
 	}
-	if err != nil {
-		return err
+	if err == nil {
+		err = t.flush()
 	}
-	return t.flush()
+	return cmp.Or(t.emitting.Wait(), err)
 }
 
 // add appends the value that text spells to a leaf.
@@ -97,9 +104,12 @@ func (t *table) endRow(size int) error {
 }
 
 func (t *table) flush() error {
-	if err := t.emit(t.vectors, t.rows); err != nil {
+	if err := t.emitting.Wait(); err != nil {
 		return err
 	}
+	full, rows := t.vectors, t.rows
+	t.emitting.Go(func() error { return t.emit(full, rows) })
+	t.vectors, t.spare = t.spare, full
 	for i := range t.vectors {
 		t.vectors[i].Reset()
 	}
