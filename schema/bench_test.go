@@ -72,3 +72,15 @@ func BenchmarkCSVFile(b *testing.B) {
 		}
 	}
 }
+
+func BenchmarkSparseBody(b *testing.B) {
+	var body strings.Builder
+	for row := range 500 {
+		fmt.Fprintf(&body, `{"t":%d`, row)
+		for i := range 10 {
+			fmt.Fprintf(&body, `,"tag%03d":%d.5`, (row*7+i*53)%500, row)
+		}
+		body.WriteString("}\n")
+	}
+	benchmarkWrite(b, body.String(), Origin{}, nil)
+}

@@ -37,6 +37,10 @@ type binder struct {
 	byName       map[string]int
 	next, misses int
 	problems     []problem
+	// resolved holds the time columns whose meaning took the whole input to settle, and which a rejected row could not repeat.
+	resolved []*cells
+	// repeats says that the present column has times in the hour that repeats.
+	repeats bool
 	// changed is set once Fields is a copy.
 	changed bool
 }
@@ -162,9 +166,14 @@ func (b *binder) bindColumn(c *cells) error {
 		field = b.inferField(c, zone != nil)
 	}
 	if field.Type.IsTimestamp() || field.Type == Date {
+		unsettled := c.seen&kindsDated != 0 || c.details().zone != nil
+		b.repeats = false
 		var err error
 		if c, err = b.times(c, &field, at, zone); err != nil {
 			return err
+		}
+		if unsettled || b.repeats {
+			b.resolved = append(b.resolved, c)
 		}
 	}
 	if settled {

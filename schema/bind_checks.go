@@ -17,6 +17,9 @@ func (b *binder) checkNames() error {
 	if o.TimeColumn != "" && indexOf(b.Fields, o.TimeColumn) < 0 {
 		return UnknownColumn("time", o.TimeColumn, b.Fields)
 	}
+	if c := b.batch.Column(o.TimeColumn); c != nil && o.TimeColumn != "" && !c.Declared && (c.Type == Int64 || c.Type == Double) && !c.Undecided {
+		b.warn("the time column %q is already stored as %s and stays so; to convert it, set types=%[1]s:timestamp", c.Name, c.Type)
+	}
 	if o.timeFormat().IsNumeric() && !slices.ContainsFunc(b.Fields, func(f Field) bool { return f.Type.IsTimestamp() || f.Type == Date }) {
 		b.warn("timeFormat=%s has no effect until timeColumn names the column of numbers", o.TimeFormat)
 	}

@@ -142,6 +142,20 @@ func TestARejectedRowDecodesToTheSameValues(t *testing.T) {
 	}
 }
 
+func TestARejectedRowKeepsWhatItsFileSettled(t *testing.T) {
+	for input, want := range map[string]string{
+		lines("t,v", "01/02/2025 06:00,NaN", "13/02/2025 06:00,1"):                     `"2025-02-01T05:00:00Z"`,
+		lines("t,v", "2025-10-26 02:30:00,1", "2025-10-26 02:00:00,NaN"):               `"2025-10-26T01:00:00Z"`,
+		lines("t (GMT-07:00),v", "2025-03-04 09:00:00,NaN", "2025-03-04 09:00:01,1.5"): `"2025-03-04T16:00:00Z"`,
+		lines("t,v", "2025-03-04 09:00:00,NaN", "2025-03-04 09:00:01,1.5"):             `"2025-03-04 09:00:00"`,
+	} {
+		d := &dataset{}
+		if err := d.decode(input, Origin{}, options(t, "timezone=Europe/Berlin")); err != nil || !strings.Contains(string(d.rejected[0].Row), want) {
+			t.Errorf("%q: got %s, %v", input, d.rejected[0].Row, err)
+		}
+	}
+}
+
 func TestWarningsAreBounded(t *testing.T) {
 	d := &dataset{}
 	if err := d.decode(column("1.5")+strings.Repeat(column("NaN"), 1000), Origin{}, nil); err != nil {

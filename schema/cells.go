@@ -215,9 +215,7 @@ func (c *cells) presence() []byte {
 	}
 	present := make([]byte, len(c.tags))
 	for i, t := range c.tags {
-		if t > tagNull {
-			present[i] = 1
-		}
+		present[i] = byte(boolBits(t > tagNull))
 	}
 	return present
 }

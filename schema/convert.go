@@ -1,12 +1,19 @@
 package schema
 
-import "reflect"
+import (
+	"math"
+	"reflect"
+	"slices"
+)
 
 // Convert returns stored values in a wider or a declared type. It fails, with [ErrUnusable], if that would change any.
 func Convert(c *Column, to Field) (Column, error) {
 	if holds(to, c.Field) {
 		out := *c
 		out.Field = to
+		return out, nil
+	}
+	if out, ok := widened(c, to); ok {
 		return out, nil
 	}
 	from := cellsOf(c)
@@ -24,6 +31,29 @@ func Convert(c *Column, to Field) (Column, error) {
 			c.Name, c.Type, to.Type, quote(from.spelling(bad.row)), bad.reason)
 	}
 	return out, nil
+}
+
+// widened is the quick way for the usual changes, which may have a whole dataset to get through.
+func widened(c *Column, to Field) (out Column, ok bool) {
+	out = Column{Field: to, Present: c.Present}
+	switch {
+	case c.Present != nil && !slices.Contains(c.Present, 1):
+		return Nulls(to, c.Len()), true
+	case (c.Type == Int64 || c.Type == Int32) && to.Type == Double && !c.Pins():
+		out.Floats = make([]float64, len(c.Ints))
+		for row, v := range c.Ints {
+			out.Floats[row] = float64(v)
+		}
+	case c.Type.IsTimestamp() && to.Type.IsTimestamp() && to.Type > c.Type && c.Local == to.Local && !c.Pins():
+		factor := to.Type.TicksPerSecond() / c.Type.TicksPerSecond()
+		out.Ints = make([]int64, len(c.Ints))
+		for row, v := range c.Ints {
+			out.Ints[row] = v * factor
+		}
+	default:
+		return out, false
+	}
+	return out, true
 }
 
 // holds reports whether values of one field are values of the other as they are.
@@ -90,6 +120,8 @@ func (v *conversion) share(out *Column) bool {
 		if allowed = 1 << tagTime; v.to.Local {
 			allowed = 1 << tagLocal
 		}
+	case TimestampNanos:
+		return !v.to.Local && c.seen&kindsZoned != 0 && c.seen.within(kindsZoned) && c.asNanos(out)
 	case Double:
 		if c.seen&(1<<tagInt) != 0 {
 			return c.seen.within(1<<tagInt|1<<tagFloat) && c.wholeAsDoubles(out)
@@ -109,6 +141,22 @@ func (v *conversion) share(out *Column) bool {
 	case InTexts:
 		out.Texts = c.texts
 	}
+	return true
+}
+
+// asNanos is the quick way for instants of which some need nanoseconds.
+func (c *cells) asNanos(out *Column) bool {
+	const limit = math.MaxInt64/1000 - 1e6
+	nanos := slices.Clone(c.bits)
+	for row, t := range c.tags {
+		if t != tagTimeNanos {
+			if nanos[row] > limit || nanos[row] < -limit {
+				return false
+			}
+			nanos[row] *= 1000
+		}
+	}
+	out.Ints = nanos
 	return true
 }
 

@@ -15,6 +15,9 @@ func unwrap(s string) (t tag, bits int64, data string, size int) {
 		return 0, 0, "", 0
 	}
 	size = strings.IndexAny(s[1:], "{}") + 2
+	if inside[1] == 'l' && !strings.Contains(s[:size], `"unsigned"`) {
+		return 0, 0, "", 0
+	}
 	var object struct {
 		Low, High *int64
 		Unsigned  *bool

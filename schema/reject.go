@@ -27,7 +27,7 @@ func (b *binder) setAside() error {
 		return Errorf(ErrUnusable, "%s (onInvalid=fail, so nothing was written)", b.describe(b.problems[0]))
 	}
 	skipped := make([]bool, b.rows.n)
-	nulled := 0
+	rows, nulled := b.selfContained(), 0
 	for _, p := range b.problems {
 		switch {
 		case skipped[p.row]:
@@ -38,7 +38,7 @@ func (b *binder) setAside() error {
 		default:
 			skipped[p.row] = true
 			rejected := b.describe(p)
-			rejected.Row = b.rows.appendJSON(nil, p.row)
+			rejected.Row = rows.appendJSON(nil, p.row)
 			if b.Rejected = append(b.Rejected, rejected); len(b.Rejected) <= namedProblems {
 				b.Warnings = append(b.Warnings, "skipped "+rejected.String())
 			}
@@ -58,6 +58,23 @@ func (b *binder) setAside() error {
 	}
 	b.keep(skipped)
 	return nil
+}
+
+// selfContained returns the rows with the times that only the whole input could settle spelled in RFC 3339.
+func (b *binder) selfContained() *Rows {
+	rows := b.rows.clone()
+	for _, c := range b.resolved {
+		respelled := c.editable()
+		for row, t := range c.tags {
+			if t.is(kindsZoned | kindsLocal) {
+				respelled.texts[row] = ""
+			}
+		}
+		if original := rows.column(c.name); original != nil {
+			*original = respelled
+		}
+	}
+	return rows
 }
 
 // keep reduces the batch to the rows that are not skipped.

@@ -21,17 +21,26 @@ type repeated struct {
 // inZone returns the column with its wall-clock times turned into instants.
 // A time that the zone's clocks skip stays local, and so is invalid.
 func (b *binder) inZone(c *cells, zone *time.Location) *cells {
+	if c.seen&kindsLocal == 0 {
+		return c
+	}
 	var twice []repeated
-	out := c.retag(kindsLocal, func(row int) (tag, int64, bool) {
-		wall := c.reading(row)
-		first, last, exists := clock.Instants(wall.Seconds, zone)
-		if first != last && exists {
-			twice = append(twice, repeated{row: row, wall: wall, first: first, last: last})
+	out, clocks := new(*c), clock.Clocks{Zone: zone}
+	out.tags, out.bits = slices.Clone(c.tags), slices.Clone(c.bits)
+	for row, t := range c.tags {
+		if !t.is(kindsLocal) {
+			continue
 		}
-		t, bits := timeTag(clock.Reading{Seconds: first, Nanos: wall.Nanos, Zoned: true})
-		return t, bits, exists
-	})
-	if len(twice) == 0 {
+		wall := c.reading(row)
+		first, last, exists := clocks.Instants(wall.Seconds)
+		if t, bits := timeTag(clock.Reading{Seconds: first, Nanos: wall.Nanos, Zoned: true}); exists && t != tagText {
+			if out.tags[row], out.bits[row] = t, bits; first != last {
+				twice = append(twice, repeated{row: row, wall: wall, first: first, last: last})
+			}
+		}
+	}
+	out.seen = kindsOf(out.tags)
+	if b.repeats = len(twice) > 0; !b.repeats {
 		return out
 	}
 	oldest, newest, backwards := wallSpan(c)

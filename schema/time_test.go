@@ -41,6 +41,8 @@ func TestTimestampColumns(t *testing.T) {
 		{name: "instants into local, with timezone", stored: times(local), input: times(utc, local), with: "timezone=Europe/Berlin", want: "v:timestamp(local)\n" + lines(local, local, local)},
 		{name: "epochs into a stored timestamp", stored: times(utc), input: column("1741075200000"), want: "v:timestamp\n" + lines(utc, utc)},
 		{name: "epochs are numbers until named", input: column("1741075200"), want: "v:int64\n1741075200"},
+		{name: "stored numbers stay numbers", stored: column("1741075200"), input: column("1741075201"), with: "timeColumn=v", want: "v:int64\n1741075200\n1741075201", says: "types=v:timestamp"},
+		{name: "until they are declared", stored: column("1741075200"), input: column("1741075200"), with: "types=v:timestamp", want: "v:timestamp\n" + lines(utc, utc)},
 		{name: "a double's noise", input: column("1741075200.1234567", "1.7410752e9"), with: "timeColumn=v", want: "v:timestamp\n2025-03-04T08:00:00.123457Z\n" + utc},
 		{name: "numbers that are no epoch", input: column("45720375000", "12"), with: "timeColumn=v", fails: ErrUnusable, says: "excel_1e6"},
 		{name: "a stated unit", input: column("86400000000", "-1.5e10"), with: "timeColumn=v&timeFormat=epoch_ms", want: "v:timestamp\n1972-09-27T00:00:00Z\n1969-07-11T09:20:00Z"},

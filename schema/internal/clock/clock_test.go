@@ -67,9 +67,9 @@ func TestSerials(t *testing.T) {
 func TestInstantsInvertWall(t *testing.T) {
 	for _, name := range []string{"Europe/Berlin", "America/St_Johns", "Australia/Lord_Howe", "Pacific/Auckland"} {
 		zone, _ := Zone(name)
-		repeated := 0
+		repeated, clocks := 0, Clocks{Zone: zone}
 		for instant := int64(1735689600); instant < 1767225600; instant += 1800 {
-			first, last, exists := Instants(Wall(instant, zone), zone)
+			first, last, exists := clocks.Instants(Wall(instant, zone))
 			if !exists || instant != first && instant != last || first > last {
 				t.Fatalf("%s at %d: got %d, %d", name, instant, first, last)
 			}

@@ -149,27 +149,3 @@ func Serial(days float64, from1904 bool) (Reading, bool) {
 	r.Zoned = false
 	return r, true
 }
-
-// Instants returns the first and the last instant at which the clocks of a zone show a wall-clock time.
-// They differ in the hour that repeats when clocks go back. Exists is false in the hour that is skipped when they go forward.
-func Instants(wall int64, zone *time.Location) (first, last int64, exists bool) {
-	first, last = wall-offsetAt(wall-secondsPerDay, zone), wall-offsetAt(wall+secondsPerDay, zone)
-	if first == last {
-		return first, last, true
-	}
-	firstFits, lastFits := first+offsetAt(first, zone) == wall, last+offsetAt(last, zone) == wall
-	if !firstFits {
-		first = last
-	} else if !lastFits {
-		last = first
-	}
-	return first, last, firstFits || lastFits
-}
-
-// Wall returns what the clocks of a zone show at an instant.
-func Wall(instant int64, zone *time.Location) int64 { return instant + offsetAt(instant, zone) }
-
-func offsetAt(instant int64, zone *time.Location) int64 {
-	_, offset := time.Unix(instant, 0).In(zone).Zone()
-	return int64(offset)
-}

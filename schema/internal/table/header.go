@@ -107,20 +107,28 @@ func usual(rows []Row, measure func(Row) int) int {
 	return sizes[(len(sizes)-1)/2]
 }
 
+// under returns a few rows of what follows a row.
+func under(rows []Row, at int) []Row {
+	const depth = 10
+	return rows[at+1 : min(at+1+depth, len(rows))]
+}
+
 // namesValues reports whether a row has text at the head of a column of values.
 func namesValues(rows []Row, at int) bool {
-	const depth = 10
-	below := rows[at+1 : min(at+1+depth, len(rows))]
+	below := under(rows, at+Units(rows, at))
+	if len(below) == 0 || rows[at].values() > below[len(below)-1].values() {
+		return false
+	}
 	for i, c := range rows[at].Cells {
 		balance := 0
-		for n, r := range below {
-			if under := r.cell(i); under.Value {
+		for _, r := range below {
+			if cell := r.cell(i); cell.Value {
 				balance++
-			} else if under.Text != "" && (n > 1 || !isUnits(r)) {
+			} else if cell.Text != "" {
 				balance--
 			}
 		}
-		if c.Text != "" && !c.Value && balance > 0 && rows[at].values() <= below[len(below)-1].values() {
+		if c.Text != "" && !c.Value && balance > 0 {
 			return true
 		}
 	}
@@ -130,7 +138,8 @@ func namesValues(rows []Row, at int) bool {
 // supersedes reports whether a later row is the header, and the present choice only a note that happens to be wide enough.
 func supersedes(rows []Row, header, later int) bool {
 	was, now := rows[header], rows[later]
-	if now.values() > 0 || now.filled() < was.filled() || rows[later+1].values() == 0 && !isUnits(rows[later+1]) || isUnits(now) {
+	if now.values() > 0 || now.filled() < was.filled() || now.count(isNoReading) > 0 ||
+		rows[later+1].values() == 0 && !isUnits(rows, later+1) || isUnits(rows, later) {
 		return false
 	}
 	last := rows[len(rows)-1]
@@ -141,6 +150,10 @@ func supersedes(rows []Row, header, later int) bool {
 	}
 	setApart := now.Number > rows[later-1].Number+1 && rows[later+1].Number == now.Number+1
 	return (setApart || isNote(was) || was.values() > 0 || now.filled() > was.width() && now.width() <= len(last.Cells)) && namesValues(rows, later)
+}
+
+func isNoReading(c Cell) bool {
+	return slices.Contains([]string{"n/a", "na", "null", "none", "-", "--", "?", "unavailable", "error"}, strings.ToLower(c.Text))
 }
 
 func isNote(r Row) bool {
@@ -159,7 +172,7 @@ func Units(rows []Row, header int) (n int) {
 		}
 		return n
 	}
-	for n < min(2, len(below)-1) && isUnits(below[n]) {
+	for n < min(2, len(below)-1) && isUnits(rows, header+1+n) {
 		n++
 	}
 	if n > 0 && below[n].values() == 0 {
@@ -175,13 +188,25 @@ var unitPattern = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^(?:\[.*\]|\(.*\)|(?:1/)?` + power + `(?:[/ ·*]` + power + `)*|(?i:(?:yy|dd|mm|hh)[ymdhs/.:\- T]+)|UTC)$`)
 })
 
-// isUnits reports whether a row has no values and at least half of its text is units. A dash stands for no unit.
-func isUnits(r Row) bool {
-	if r.values() > 0 {
+// isUnits reports whether a row has no values, and either only dashes or mostly units over columns of values.
+// Over a column of text, A is more likely a name than amperes.
+func isUnits(rows []Row, at int) bool {
+	if at+1 >= len(rows) || rows[at].values() > 0 {
 		return false
 	}
-	units := r.count(func(c Cell) bool { return unitPattern().MatchString(c.Text) })
-	return 2*units >= r.count(func(c Cell) bool { return c.Text != "" && c.Text != "-" })
+	units, unsure, others := 0, 0, 0
+	for i, c := range rows[at].Cells {
+		switch {
+		case c.Text == "" || c.Text == "-":
+		case !slices.ContainsFunc(under(rows, at), func(r Row) bool { return r.cell(i).Value }):
+			unsure++
+		case unitPattern().MatchString(c.Text):
+			units++
+		default:
+			others++
+		}
+	}
+	return units > 0 && units >= others || unsure+others == 0
 }
 
 // IsSummary reports whether a row's first cell says that it sums up the others.

@@ -1,0 +1,125 @@
+package schema
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/parqflow/parqflow/schema/internal/clock"
+	"github.com/parqflow/parqflow/schema/internal/delimited"
+	"github.com/parqflow/parqflow/schema/internal/table"
+)
+
+// csvDialect reads all that comes before the data, and returns the line that text is then at. An empty file has no heading.
+func (r *reading) csvDialect(text *blocks) (dialect csvDialect, line int, err error) {
+	head, err := text.peek()
+	if err != nil {
+		return dialect, 0, err
+	}
+	s := delimited.Scanner{Text: head}
+	stated, line := separatorLine(&s)
+	s.Delimiter = cmp.Or(r.options.Delimiter, stated)
+	if s.Delimiter == 0 {
+		s.Delimiter = delimited.Guess(head[:min(len(head), 1<<20)])
+	}
+	if !text.ended {
+		s.Text = head[:max(delimited.Cut(head, s.Delimiter), s.At)]
+	}
+	start := s
+	sample, err := sampleRows(&s, line, r.options)
+	if len(sample) == 0 {
+		if err == nil && !text.ended {
+			err = Errorf(ErrMalformed, "CSV: no whole line is in the first %d bytes; a quote may be unclosed", len(head))
+		}
+		return dialect, 0, err
+	}
+	oneLine := len(sample) == 1 && err == nil && text.ended && r.options.HeaderRow == 0
+	if oneLine && r.hinted() != formatCSV {
+		return dialect, 0, Errorf(ErrMalformed, "the input is not JSON, nor CSV with rows under a header (curl -d drops line ends; --data-binary keeps them): %s", quote(strings.TrimSpace(head)))
+	}
+	h, headingErr := findHeading(sample, "line", r.options)
+	if headingErr != nil {
+		return dialect, 0, cmp.Or(err, headingErr)
+	}
+	if oneLine {
+		h.note("there are no rows under the header")
+	}
+	if len(h.names) == 1 && len(strings.Fields(h.names[0])) > 1 && r.options.Delimiter == 0 {
+		h.note("the file is read as one column, %s; if it has more, set delimiter", quote(h.names[0]))
+	}
+	for s = start; line < h.dataRow && !s.Done(); {
+		from := s.At
+		s.Record()
+		line += delimited.Lines(s.Text[from:s.At])
+	}
+	text.skip(s.At)
+	return csvDialect{h, s.Delimiter, cmp.Or(r.options.Decimal, r.decimal, guessDecimal(sample, h.dataRow, s.Delimiter))}, line, nil
+}
+
+func guessDecimal(sample []table.Row, dataRow int, delimiter byte) byte {
+	var evidence markEvidence
+	for _, row := range sample {
+		for _, c := range row.Cells {
+			if row.Number >= dataRow && c.Value {
+				evidence.number(c.Text, '.')
+			}
+		}
+	}
+	mark, _, _ := evidence.decide(delimiter)
+	return mark
+}
+
+// separatorLine passes Excel's sep=; and returns the delimiter that it states, with the number of the next line.
+func separatorLine(s *delimited.Scanner) (delimiter byte, line int) {
+	const prefix = len("sep=")
+	first := s.Text
+	if end := strings.IndexAny(first, "\r\n"); end >= 0 {
+		first = first[:end]
+	}
+	hint := strings.TrimPrefix(first, `"`)
+	if len(hint) <= prefix || !strings.EqualFold(hint[:prefix], "sep=") || strings.Trim(hint[prefix:], hint[prefix:prefix+1]+`" `) != "" {
+		return 0, 1
+	}
+	s.EndField(len(first))
+	return hint[prefix], 2
+}
+
+// sampleRows reads the first rows that are not empty, up to any error.
+func sampleRows(s *delimited.Scanner, line int, o *Options) (rows []table.Row, err error) {
+	limit := o.Limits.orDefaults().Columns
+	for !s.Done() && (len(rows) < table.SampleRows || line <= o.HeaderRow) {
+		start, row := s.At, table.Row{Number: line}
+		if c := s.Text[start]; c == '\n' || c == '\r' {
+			s.EndField(start)
+			line++
+			continue
+		}
+		for last := false; !last; {
+			var field string
+			field, last = s.Field()
+			if field = strings.TrimSpace(field); len(row.Cells) < limit {
+				row.Cells = append(row.Cells, table.Cell{Text: strings.Clone(field), Value: spellsValue(field)})
+			} else if field != "" {
+				return nil, tooManyColumns(limit)
+			}
+		}
+		if line += delimited.Lines(s.Text[start:s.At]); s.Err != nil {
+			return rows, Errorf(ErrMalformed, "CSV line %d: %w", line, s.Err)
+		}
+		if !row.IsEmpty() && (o.HeaderRow == 0 || row.Number >= o.HeaderRow) {
+			rows = append(rows, row)
+		}
+	}
+	if len(rows) == 0 && o.HeaderRow > 0 && len(s.Text) > 0 {
+		return nil, Errorf(ErrUnusable, "line %d, which headerRow names, is empty or does not exist", o.HeaderRow)
+	}
+	return rows, nil
+}
+
+// spellsValue reports whether text is a number, a date or a boolean, and so unlikely to be a column's name.
+func spellsValue(text string) bool {
+	if _, isBool := parseBool(text); isBool || isNaNWord(text) || mayBeNumber(strings.TrimSuffix(text, "%")) && text[0]|0x20 != 'e' {
+		return true
+	}
+	_, isDate := clock.ParseWritten(text)
+	return isDate
+}
