@@ -22,7 +22,8 @@ func (rt *Runtime) fail(m *Msg, err error, mayRetry bool) {
 	m.state = msgFinished
 	n.meter.failed.Add(1)
 	retry := mayRetry && n.leadsToFile && IsTemporary(err) && m.owed()
-	caught := !(retry && m.retried) && n.announceFailure(m, err)
+	announced := retry && m.retried
+	caught := !announced && n.announceFailure(m, err)
 	if !caught || n.stores {
 		n.Logf(slog.LevelError, "%v", err)
 	}

@@ -58,6 +58,7 @@ func (f *feeder) feed(ctx context.Context, entry inbox.Entry) error {
 	}
 	o := new(outcome).init(rt, entry.Received)
 	o.source, o.size, o.seq, o.data, o.replay = entry.Source, size, entry.Seq, entry.Data, entry.Replay
+	o.loggedAt = rt.settled.Load()
 	o.readNote(entry.Note)
 	rt.loop.arrive(event{kind: eventUnpack, msg: &Msg{roots: o.self[:]}})
 	return nil

@@ -35,6 +35,7 @@ type outcome struct {
 	pack          func() []byte
 	data          []byte // of its inbox entry
 	seq           uint64 // of its inbox entry, or 0
+	loggedAt      uint64 // how many outcomes had settled when that entry was new
 	epoch         uint64 // in which it became tied to context, or 0
 	tallies       []tally
 	firstTally    [1]tally
@@ -132,6 +133,7 @@ func (o *outcome) log(note []byte) {
 		o.syncing = false
 		if err == nil && old != 0 {
 			rt.inbox.Retire(old)
+			signal(rt.urgent) // until then a replay would bring both
 		} else if err != nil {
 			o.seq = old
 			if o.ticket != nil && old == 0 {
@@ -141,7 +143,7 @@ func (o *outcome) log(note []byte) {
 		}
 		o.release()
 	}
-	o.syncing = true
+	o.syncing, o.loggedAt = true, rt.settled.Load()
 	o.pending.Add(1)
 	report := func(err error) { rt.loop.push(event{kind: eventCall, fn: func() { synced(err) }}) }
 	var err error

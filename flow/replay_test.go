@@ -240,10 +240,10 @@ func TestStragglersDoNotPinTheInbox(t *testing.T) {
 	}
 
 	f.Crash()
-	repeated := 0
+	var repeated atomic.Int32
 	go func() {
 		for w := range out {
-			repeated++
+			repeated.Add(1)
 			w.Done(nil)
 		}
 	}()
@@ -256,8 +256,8 @@ func TestStragglersDoNotPinTheInbox(t *testing.T) {
 		}
 	}
 	// Only those that were not carried forward, whose receipts the file knows, are written again.
-	if len(seen) != stragglers || repeated > stragglers/2 {
-		t.Fatalf("%d came through the join, and %d were written again", len(seen), repeated)
+	if len(seen) != stragglers || repeated.Load() > stragglers/2 {
+		t.Fatalf("%d came through the join, and %d were written again", len(seen), repeated.Load())
 	}
 }
 

@@ -158,7 +158,7 @@ func (rt *Runtime) Routes() (routes []Route, generation uint64) {
 
 // Press presses the button of a node that is a [Presser].
 func (rt *Runtime) Press(id string) error {
-	var err error = ErrStopped
+	err := ErrStopped
 	rt.loop.call(func() {
 		n := rt.Node(id)
 		if n == nil {

@@ -14,8 +14,6 @@ const (
 	// maxLag is how many entries may come after one that is unretired before something is done about it.
 	// Until it is retired, files must remember the receipts of all of them.
 	maxLag = 100_000
-	// carriedPerTick bounds the stragglers that are written anew at a time.
-	carriedPerTick = 2000
 	// evictAfter is how many stalls in a row a node gets to release its messages.
 	evictAfter = 10
 )
@@ -112,31 +110,29 @@ func (s *supervisor) noteOldest() {
 	s.oldest.Store(oldest)
 }
 
-// carryStragglers writes the few entries that nodes have held for long at the end of the log again,
-// so that they pin neither their segments nor the floor.
+// carryStragglers writes the entries that nodes hold at the end of the log again, once one of them is
+// so old that it pins its segment or the floor. They all move, so that a replay keeps their order.
 func (s *supervisor) carryStragglers(stats inbox.Stats) {
-	var stragglers []*outcome
-	var bytes int64
-	fed := s.gate.position()
-	crowded := stats.Bytes >= stats.Limit/2
-	for o := range s.open.all() {
-		if o.seq == 0 {
-			continue
-		}
-		if !crowded && o.seq+maxLag > fed || len(stragglers) == carriedPerTick {
-			break
-		}
-		if o.epoch == 0 && !o.syncing && o.writing.Load() == 0 && o.seq < stats.Sealed {
-			stragglers = append(stragglers, o)
-			bytes += int64(len(o.data))
-		}
-	}
 	// Copying pays only if most of what it frees has been retired.
-	if bytes > stats.Bytes/8 || stats.Entries > stats.Written/2 {
+	if stats.Entries > stats.Written/2 {
 		return
 	}
-	for _, o := range stragglers {
-		o.log(o.note())
+	var held []*outcome
+	var bytes int64
+	for o := range s.open.all() {
+		if o.seq == 0 || o.epoch != 0 || o.syncing || o.writing.Load() > 0 {
+			continue
+		}
+		pins := s.settled.Load()-o.loggedAt > maxLag || stats.Bytes >= stats.Limit/2 && o.seq < stats.Sealed
+		if held == nil && !pins {
+			return
+		}
+		held, bytes = append(held, o), bytes+int64(len(o.data))
+	}
+	if bytes <= stats.Bytes/8 {
+		for _, o := range held {
+			o.log(o.note())
+		}
 	}
 }
 
