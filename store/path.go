@@ -27,6 +27,25 @@ func (s *Store) Resolve(name string) (string, error) {
 	return s.guard(path, false)
 }
 
+// Writable says why no file can be written under a name, as far as that shows without trying.
+func (s *Store) Writable(name string) error {
+	path, err := s.Resolve(name)
+	if err != nil {
+		return err
+	}
+	info, err := s.config.FS.Stat(path)
+	if err == nil && !info.Mode().IsRegular() {
+		err = errNotAFile
+	}
+	if isBlocked(err) {
+		return schema.Errorf(schema.ErrUnusable, "%s: %w", name, err)
+	}
+	return nil
+}
+
+// isBlocked reports whether a folder is where a file should be, or a file where a folder should.
+func isBlocked(err error) bool { return errors.Is(err, errNotAFile) || errors.Is(err, syscall.ENOTDIR) }
+
 // Name returns a path with forward slashes, relative to the store's folder if it is inside.
 func (s *Store) Name(path string) string {
 	for _, root := range []string{s.roots[0], s.realRoots[0]} {

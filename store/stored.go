@@ -26,6 +26,8 @@ type stored struct {
 	size int64
 }
 
+var errNotAFile = errors.New("is a folder or a special file; name a Parquet file")
+
 // handle is an open published file.
 type handle struct {
 	disk.File
@@ -37,7 +39,7 @@ func (s *Store) openHandle(path string) (*handle, error) {
 	if info, err := s.config.FS.Stat(path); err != nil {
 		return nil, err
 	} else if !info.Mode().IsRegular() {
-		return nil, schema.Errorf(ErrDamaged, "%s is a folder or a special file, not a Parquet file", s.Name(path))
+		return nil, fmt.Errorf("%s %w", s.Name(path), errNotAFile)
 	}
 	file, err := s.config.FS.OpenFile(path, os.O_RDONLY)
 	if err != nil {

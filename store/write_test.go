@@ -216,6 +216,17 @@ func TestPathsStayInsideTheFolder(t *testing.T) {
 	refused(t, err, schema.ErrUnusable, "parquet upload")
 }
 
+func TestAMistypedNameIsTheCallersError(t *testing.T) {
+	s := open(t, store.Config{})
+	post(t, s, "plant/f.parquet", `{"v":1}`)
+	for _, name := range []string{"plant", "plant/f.parquet/x.parquet"} {
+		_, err := try(s, name, `{"v":1}`)
+		refused(t, err, schema.ErrUnusable, name)
+		refused(t, s.Writable(name), schema.ErrUnusable, name)
+	}
+	expect(t, s.Health(), nil)
+}
+
 func TestUnknownOptionsAreRefused(t *testing.T) {
 	refused(t, new(store.Options).Set("Key", "id"), schema.ErrMalformed, `did you mean "key"`)
 	refused(t, new(store.Options).Set("compression", "pfor"), schema.ErrMalformed, "gzip, snappy")

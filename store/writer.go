@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 	"time"
+
+	"github.com/parqflow/parqflow/schema"
 )
 
 // Paced writes wait at least linger, and so long after the last commit that a dataset's files are
@@ -172,6 +174,10 @@ func (s *Store) settle(w *writer, jobs []*job, written int64) (finished []*job) 
 			s.parked -= j.size
 		} else {
 			s.queued, s.committing = s.queued-j.size, s.committing-j.size
+		}
+		// To a caller who waits, this is a mistyped name. A stream waits for someone to clear the way.
+		if !j.Paced && isBlocked(j.err) {
+			j.err = schema.Errorf(schema.ErrUnusable, "%w", j.err)
 		}
 		if j.err != nil && !IsPermanent(j.err) && !errors.Is(j.err, context.Canceled) {
 			failure = j.err
