@@ -64,13 +64,17 @@ func (n *Node) Stats() NodeStats {
 }
 
 // SetStatus shows a status and tells the status nodes. It is safe from any goroutine.
-func (n *Node) SetStatus(s Status) {
+func (n *Node) SetStatus(s Status) { n.SetStatusAs(s, s.Text) }
+
+// SetStatusAs is SetStatus with another text for the status nodes, such as the key by which Node-RED
+// names that status.
+func (n *Node) SetStatusAs(s Status, announced string) {
 	if n.closed.Load() {
 		return
 	}
 	n.meter.show(s)
 	if n.watchers[WatchStatuses] != nil {
-		n.Post(func() { n.announceStatus(s) })
+		n.Post(func() { n.announceStatus(Status{s.Fill, s.Shape, announced}) })
 	}
 }
 
