@@ -1,6 +1,7 @@
 package value
 
 import (
+	"hash/maphash"
 	"math"
 	"slices"
 	"strconv"
@@ -25,6 +26,30 @@ type parser struct {
 	pos    int
 	stack  []any      // members of the containers that are open
 	shapes [][]string // by depth: the keys of the last object, which the next one usually repeats
+	slab   Slab
+	recent []any // strings, by hash: rows repeat their tags and times
+}
+
+const (
+	recentStrings = 256
+	recentFrom    = 4 << 10 // bytes of text
+)
+
+var recentSeed = maphash.MakeSeed()
+
+func (p *parser) stringValue() any {
+	text := p.text()
+	if len(p.data) < recentFrom {
+		return string(text)
+	}
+	if p.recent == nil {
+		p.recent = make([]any, recentStrings)
+	}
+	slot := &p.recent[maphash.Bytes(recentSeed, text)%recentStrings]
+	if known, ok := (*slot).(string); !ok || known != string(text) {
+		*slot = string(text)
+	}
+	return *slot
 }
 
 // next consumes and returns the next byte that is not space.
@@ -48,7 +73,7 @@ func (p *parser) more() bool {
 func (p *parser) value(depth int) any {
 	switch p.next() {
 	case '"':
-		return string(p.text())
+		return p.stringValue()
 	case '{':
 		return p.object(depth)
 	case '[':
@@ -71,13 +96,6 @@ func (p *parser) value(depth int) any {
 	return p.number(p.pos, false)
 }
 
-func (p *parser) pop(base int) []any {
-	members := make([]any, len(p.stack)-base)
-	copy(members, p.stack[base:])
-	p.stack = p.stack[:base]
-	return members
-}
-
 func (p *parser) push(v any) {
 	if p.stack == nil {
 		p.stack = make([]any, 0, 16)
@@ -90,7 +108,9 @@ func (p *parser) array(depth int) []any {
 	for p.more() {
 		p.push(p.value(depth + 1))
 	}
-	return p.pop(base)
+	elements := append(make([]any, 0, len(p.stack)-base), p.stack[base:]...)
+	p.stack = p.stack[:base]
+	return elements
 }
 
 func (p *parser) object(depth int) *Object {
@@ -106,8 +126,9 @@ func (p *parser) object(depth int) *Object {
 		}
 		p.push(p.value(depth + 1))
 	}
-	values := p.pop(base)
-	o := ObjectOf(keys[:len(values)], values)
+	o, values := p.slab.Object(keys[:len(p.stack)-base])
+	copy(values, p.stack[base:])
+	p.stack = p.stack[:base]
 	if !known {
 		if o.repeatsKey() {
 			o = withoutRepeats(keys, values)

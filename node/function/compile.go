@@ -3,6 +3,7 @@ package function
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"regexp"
 	"strconv"
 	"strings"
@@ -14,11 +15,11 @@ import (
 )
 
 // scopeNames are the variables that are a node's own, in the order of function.newScope.
-const scopeNames = "node, context, flow, global, env"
+const scopeNames = "node, context, flow, global, env, " + fieldsName + ", " + spreadName
 
 // compile turns code into a program whose value is a function of the scope,
 // which returns a function of params. The code starts on the program's second line.
-func compile(name, params, code string) (*goja.Program, error) {
+func (l *literals) compile(name, params, code string) (*goja.Program, error) {
 	kind := "function"
 	if strings.Contains(code, "await") { // without it, a promise for each message would be waste
 		kind = "async function"
@@ -28,6 +29,9 @@ func compile(name, params, code string) (*goja.Program, error) {
 	tree, err := parser.ParseFile(nil, name, source, 0, parser.WithDisableSourceMaps)
 	var program *goja.Program
 	if err == nil {
+		if !needsRealObjects().MatchString(code) {
+			l.rewrite(reflect.ValueOf(tree.Body), map[any]bool{})
+		}
 		program, err = goja.CompileAST(tree, false)
 	}
 	if err != nil {

@@ -19,6 +19,7 @@ type exporter struct {
 	saving bool // for context: see saved.go
 	limit  int  // if not 0, the most values to copy before throwing
 	count  int
+	slab   value.Slab
 	shapes [][]string // by depth: the keys of the last object, which the next one usually repeats
 }
 
@@ -67,12 +68,19 @@ func orNull(v any) any {
 func (x *exporter) value(v any, depth int) any {
 	x.step(depth)
 	switch t := v.(type) {
+	case string, float64, int64, bool:
+		return v
 	case *goja.Object:
 		return x.object(t, depth)
 	case *goja.Symbol:
 		return omitted{}
 	case goja.Value:
 		return x.primitive(t)
+	case *cell:
+		if t.js != nil {
+			return x.value(t.js, depth)
+		}
+		return x.value(t.stored, depth)
 	case *value.Object:
 		return x.members(t.Keys(), t.At, depth)
 	case []any:
@@ -161,13 +169,14 @@ func (x *exporter) share(keys []string, depth int) []string {
 }
 
 func (x *exporter) members(keys []string, at func(int) any, depth int) *value.Object {
-	values, complete := make([]any, len(keys)), true
+	whole, values := x.slab.Object(keys)
+	complete := true
 	for i := range values {
 		values[i] = x.value(at(i), depth+1)
 		complete = complete && values[i] != (omitted{})
 	}
 	if complete {
-		return value.ObjectOf(keys, values)
+		return whole
 	}
 	o := &value.Object{}
 	for i, key := range keys {

@@ -40,6 +40,7 @@ type function struct {
 	outputs                    int
 	timeout                    time.Duration
 	onMessage, onStart, onStop *goja.Program
+	literals                   literals
 
 	engine   *engine
 	globals  *goja.Object
@@ -68,9 +69,9 @@ func newFunction(n *flow.Node, c *config) (*function, error) {
 		f.timeout = milliseconds(c.Timeout * 1000)
 	}
 	var errs [3]error
-	f.onMessage, errs[0] = compile("On Message", "msg", c.Code)
-	f.onStart, errs[1] = compile("On Start", "", c.OnStart)
-	f.onStop, errs[2] = compile("On Stop", "", c.OnStop)
+	f.onMessage, errs[0] = f.literals.compile("On Message", "msg", c.Code)
+	f.onStart, errs[1] = f.literals.compile("On Start", "", c.OnStart)
+	f.onStop, errs[2] = f.literals.compile("On Stop", "", c.OnStop)
 	return f, errors.Join(errs[:]...)
 }
 

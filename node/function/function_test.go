@@ -50,6 +50,7 @@ func TestPayloadThatIsNotReadIsNotParsed(t *testing.T) {
 	for _, code := range []string{
 		`msg.filename = "a.parquet"; return msg`,
 		`const copy = RED.util.cloneMessage(msg); copy.filename = "a.parquet"; node.send(copy)`,
+		`return {...msg, filename: "a.parquet"}`,
 		`await null; if ("payload" in msg) msg.filename = "a.parquet"; return [[msg]]`,
 	} {
 		f, payload := flowtest.Start(t, flowOf(code)), countedLazy{new(atomic.Int32)}
@@ -82,6 +83,25 @@ func TestLargeIntegersAreNumbers(t *testing.T) {
 		return {payload: [typeof a, Math.floor(a / 1e6), b - a, a < b, "" + a, JSON.stringify(b), a + a + a + a + a + a > 1e19, max + 1 > 0, BigInt(a) + 1n]}`))
 	send(t, f, value.NewObject("payload", []any{int64(1783922400123456789), int64(1783922400123456790), int64(math.MaxInt64)}))
 	expectPayload(t, f, `["number",1783922400123,1,true,"1783922400123456789","1783922400123456790",true,true,1783922400123456790]`)
+}
+
+func TestDataLiteralsBehaveLikeAnyObject(t *testing.T) {
+	const code = `const row = msg.payload, log = [], note = (x) => (log.push(x), x), a = 1;
+		const copy = {z: note(1), ...row, a, n: note(2), ...null, ...{z: 3}, ..."hi"};
+		const first = {...row, was: row.n++}, second = {...row};
+		first.inner.x = "shared"; second.n = 9; row.added = true; delete first.a;
+		const {inner: {x} = {x: 0}, missing = {d: 1}} = first;
+		const rows = [{a: 1}, {b: 2, a: 0}, {a: 3}].map((r) => ({...r, a: r.a + 1, b: 5, b: 6}));
+		return {payload: [copy[0], copy.z, Object.keys(copy), first, second, row, log, x, missing, rows, first.inner === row.inner, String(first)]}`
+	var results []string
+	for _, suffix := range []string{"", " // Symbol turns the rewriting off"} {
+		f := flowtest.Start(t, flowOf(code+suffix))
+		send(t, f, `{"payload":{"a":0,"n":1,"inner":{"x":1}}}`)
+		results = append(results, value.Text(f.Next("out").Payload()))
+	}
+	if results[0] != results[1] || !strings.Contains(results[0], `{"n":1,"inner":{"x":"shared"},"was":1}`) {
+		t.Errorf("rewritten: %s\n    plain: %s", results[0], results[1])
+	}
 }
 
 func TestFloatsThatAreNotReadStayFloats(t *testing.T) {

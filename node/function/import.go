@@ -36,6 +36,11 @@ func (e *engine) toJS(v any) goja.Value {
 		return e.vm.NewArray(items...)
 	case goja.Value:
 		return t
+	case *cell:
+		if t.js == nil {
+			t.js, t.stored = e.toJS(t.stored), nil
+		}
+		return t.js
 	case []byte:
 		return e.callMethod(e.library("buffer"), "wrap", e.vm.ToValue(e.vm.NewArrayBuffer(bytes.Clone(t))))
 	case time.Time:
@@ -70,6 +75,24 @@ func (o *object) own() *value.Object {
 	if !o.owned {
 		o.data, o.owned = o.data.ShallowClone(), true
 	}
+	return o.data
+}
+
+// cell is a member that an object and its shallow copies share before any of them has converted it.
+type cell struct {
+	stored any
+	js     goja.Value
+}
+
+// share returns the members for a shallow copy to start from.
+func (o *object) share() *value.Object {
+	for i, key := range o.data.Keys() {
+		switch stored := o.data.At(i); stored.(type) {
+		case *value.Object, []any, []byte, time.Time, value.Lazy:
+			o.own().Set(key, &cell{stored: stored})
+		}
+	}
+	o.owned = false
 	return o.data
 }
 
