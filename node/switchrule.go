@@ -39,10 +39,16 @@ type switchRule struct {
 
 func newSwitchRule(n *flow.Node, c switchRuleConfig) (*switchRule, error) {
 	r := &switchRule{switchRuleConfig: c}
-	if c.Test == "istype" {
+	switch c.Test {
+	case "istype":
 		c.Type = "str"
-	} else if c.Test == "jsonata_exp" {
+	case "true", "false", "null", "nnull", "empty", "nempty", "else":
+		c.Type = "str" // an export may hold a value left over from another test
+	case "jsonata_exp":
 		c.Type = "jsonata"
+	}
+	if c.Test != "btwn" && c.Test != "index" {
+		c.SecondType = "str"
 	}
 	var firstErr, secondErr, patternErr error
 	r.first, firstErr = newOperandSource(n, c.Type, c.Value)

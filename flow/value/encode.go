@@ -3,6 +3,7 @@ package value
 import (
 	"encoding/json"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -64,12 +65,20 @@ func (e *Encoder) append(dst []byte, v any, depth int) []byte {
 	return append(dst, text...)
 }
 
+const (
+	sampledMembers = 64
+	maxReserved    = 16 << 20
+)
+
 func (e *Encoder) container(dst []byte, brackets string, keys []string, values []any, depth int) []byte {
 	if len(values) == 0 {
 		return append(dst, brackets...)
 	}
 	dst = append(dst, brackets[0])
-	for i, v := range values {
+	for start, i := len(dst), 0; i < len(values); i++ {
+		if i == sampledMembers { // the rest are likely to be as long
+			dst = slices.Grow(dst, int(min(float64(len(dst)-start)/sampledMembers*float64(len(values))*1.1, maxReserved)))
+		}
 		if i > 0 {
 			dst = append(dst, ',')
 		}
@@ -80,7 +89,7 @@ func (e *Encoder) container(dst []byte, brackets string, keys []string, values [
 				dst = append(dst, ' ')
 			}
 		}
-		dst = e.append(dst, v, depth+1)
+		dst = e.append(dst, values[i], depth+1)
 	}
 	return append(e.newline(dst, depth), brackets[1])
 }

@@ -15,7 +15,7 @@ type Path struct {
 
 type step struct {
 	key   string
-	index bool  // written as a bare number, so a missing parent is made an array
+	index bool  // a missing parent is made an array, as Node-RED does for a[0] and a.0.b but not for a.0
 	ref   *Path // the key is this property of the message
 }
 
@@ -48,6 +48,8 @@ func parseSteps(text string, depth int) (steps []step, err error) {
 			err = errors.New("it has too many parts")
 		case strings.HasPrefix(text, "["):
 			next, text, err = parseBracket(text[1:], depth)
+		case first && startsQuoted(text):
+			next, text, err = parseQuoted(text, "")
 		case first:
 			next, text, err = parseName(text)
 		case text[0] == '.':
@@ -76,17 +78,23 @@ func parseName(text string) (step, string, error) {
 	if end == 0 {
 		return step{}, "", errors.New("a name is missing")
 	}
-	return step{key: text[:end], index: isIndex(text[:end])}, text[end:], nil
+	return step{key: text[:end], index: isIndex(text[:end]) && strings.HasPrefix(text[end:], ".")}, text[end:], nil
+}
+
+func startsQuoted(text string) bool { return strings.IndexAny(text, `"'`) == 0 }
+
+func parseQuoted(text, closer string) (step, string, error) {
+	key, rest, closed := strings.Cut(text[1:], text[:1])
+	if key == "" || !closed || !strings.HasPrefix(rest, closer) {
+		return step{}, "", errors.New("a quoted name is empty or not closed")
+	}
+	return step{key: key}, rest[len(closer):], nil
 }
 
 // parseBracket reads what follows an opening bracket, through the closing one.
 func parseBracket(text string, depth int) (step, string, error) {
-	if strings.HasPrefix(text, `"`) || strings.HasPrefix(text, "'") {
-		key, rest, _ := strings.Cut(text[1:], text[:1])
-		if key == "" || !strings.HasPrefix(rest, "]") {
-			return step{}, "", errors.New("expected a quoted name and ] after [")
-		}
-		return step{key: key}, rest[1:], nil
+	if startsQuoted(text) {
+		return parseQuoted(text, "]")
 	}
 	end := closingBracket(text)
 	if end < 0 {

@@ -18,6 +18,7 @@ type engine struct {
 	vm       *goja.Runtime
 	builtins *goja.Object // the prototype of each node's global object
 	watchdog watchdog
+	headroom headroom
 	enter    goja.Callable // calls task
 	task     func()
 

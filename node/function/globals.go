@@ -4,13 +4,14 @@ import (
 	"embed"
 	"log/slog"
 	"math"
+	"path"
 
 	"github.com/dop251/goja"
 
 	"github.com/parqflow/parqflow/flow/value"
 )
 
-// Each library is the body of a function of host, and returns its exports.
+// The libraries are CommonJS modules. Only they are given require.
 //
 //go:embed js/*.js
 var librarySources embed.FS
@@ -23,8 +24,12 @@ var libraryGlobals = map[string]string{
 func (e *engine) library(name string) *goja.Object {
 	if e.libraries[name] == nil {
 		source := must(librarySources.ReadFile("js/" + name + ".js"))
-		body := must(e.vm.RunScript(name, `(function(host) { "use strict"; `+string(source)+"})"))
-		e.libraries[name] = e.call(e.callable(body), e.newHost()).ToObject(e.vm)
+		body := must(e.vm.RunScript(name, `(function(module, require) { "use strict"; `+string(source)+"})"))
+		module := e.vm.NewObject()
+		e.call(e.callable(body), module, e.native(func(call goja.FunctionCall) goja.Value {
+			return e.library(path.Base(call.Argument(0).String()))
+		}))
+		e.libraries[name] = module.Get("exports").ToObject(e.vm)
 		if name == "buffer" {
 			e.bufferPrototype = e.libraries[name].Get("prototype").ToObject(e.vm)
 		}
@@ -40,6 +45,7 @@ func (e *engine) newGlobals() *goja.Object {
 }
 
 func (e *engine) addGlobals() {
+	e.libraries["host"] = e.newHost()
 	for name, library := range libraryGlobals {
 		load := e.native(func(goja.FunctionCall) goja.Value { return e.library(library).Get(name) })
 		replace := e.native(func(call goja.FunctionCall) goja.Value {

@@ -1,5 +1,7 @@
 // The Buffer of Node.js.
 
+const host = require("./host");
+
 /** @typedef {string | number | Uint8Array} Needle */
 
 /** @param {string} name @param {number} given @param {number} least @param {number} most */
@@ -57,7 +59,7 @@ class Bytes extends Uint8Array {
     return Buffer.from(text, encoding).copy(this, Number(rest[0] ?? 0), 0, Number(rest[1] ?? this.length));
   }
 
-  /** @param {Needle} value @param {...(number | string)} rest The start, end and encoding, each optional. */
+  /** @param {Needle} value @param {...(number | string | undefined)} rest The start, end and encoding, each optional. */
   fill(value, ...rest) {
     const pattern = bytesOf(value, typeof rest.at(-1) === "string" ? String(rest.pop()) : undefined);
     const part = this.subarray(Number(rest[0] ?? 0), Number(rest[1] ?? this.length));
@@ -65,7 +67,7 @@ class Bytes extends Uint8Array {
     return this;
   }
 
-  /** @param {Needle} value @param {number | string} [from] @param {string} [encoding] */
+  /** @param {Needle} value @param {number | string} [from] @param {string} [encoding] @returns {number} */
   indexOf(value, from = 0, encoding) {
     if (typeof from === "string") return this.indexOf(value, 0, from);
     return this.toString("latin1").indexOf(host.toText(bytesOf(value, encoding), "latin1"), from < 0 ? from + this.length : from);
@@ -193,4 +195,4 @@ Buffer.concat = (parts, length = parts.reduce((sum, part) => sum + part.length, 
   return whole;
 };
 
-return { Buffer, prototype, wrap: (/** @type {ArrayBuffer} */ bytes) => new Bytes(bytes) };
+module.exports = { Buffer, prototype, wrap: (/** @type {ArrayBuffer} */ bytes) => new Bytes(bytes) };

@@ -1,6 +1,7 @@
 // Intl.DateTimeFormat, Intl.NumberFormat and the toLocale methods, for the locales in locales.js.
 
-const { localeOf, american } = host.load("locales");
+const host = require("./host");
+const { localeOf, american } = require("./locales");
 
 /** @typedef {{type: string, value: string}} Part */
 /** @typedef {Record<string, any>} Options */
@@ -166,7 +167,7 @@ function NumberFormat(tag, options) {
   return { format: (/** @type {number} */ number) => numberText(number, tag, options) };
 }
 
-return {
+module.exports = {
   Intl: { DateTimeFormat, NumberFormat },
   numberText,
   dateText: dateFormatter(dateFields, numericDate),

@@ -132,4 +132,4 @@ function localeOf(wanted) {
   return locales[`${language.toLowerCase()}-${region.toUpperCase()}`] ?? locales[language.toLowerCase()] ?? us;
 }
 
-return { localeOf, american: us };
+module.exports = { localeOf, american: us };

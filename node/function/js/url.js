@@ -1,5 +1,7 @@
 // URL and URLSearchParams.
 
+const host = require("./host");
+
 /** @param {string} text */
 const encode = (text) =>
   encodeURIComponent(text)
@@ -152,4 +154,4 @@ class URL {
   }
 }
 
-return { URL, URLSearchParams };
+module.exports = { URL, URLSearchParams };

@@ -1,6 +1,7 @@
 // The parts of the util module of Node.js that functions use.
 
-const { Buffer } = host.load("buffer");
+const host = require("./host");
+const { Buffer } = require("./buffer");
 
 /** Shows a value on one line. @param {any} value @returns {string} */
 function inspect(value, depth = 0) {
@@ -68,8 +69,8 @@ const util = {
   TextDecoder,
   inspect: (/** @type {unknown} */ value) => inspect(value),
   isArray: Array.isArray,
-  isDeepStrictEqual: /** @type {any} */ (globalThis).RED.util.compareObjects,
+  isDeepStrictEqual: RED.util.compareObjects,
   types: { isDate: is(Date), isRegExp: is(RegExp), isPromise: is(Promise), isMap: is(Map), isSet: is(Set) },
 };
 
-return { util, promisify };
+module.exports = { util, promisify };

@@ -1,0 +1,178 @@
+package value
+
+import (
+	"math"
+	"strconv"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+const sample = `{"a":{"b":[10,{"c":null},[1]],"k 1":"é😀","a.b":true,"dup":1,"dup":2},"n":5}`
+
+// messages returns one message with its payload parsed, and one with it raw.
+func messages(t testing.TB, payload string) []*Object {
+	return []*Object{NewObject("topic", "k 1", "i", 1, "payload", mustParse(t, payload)), NewObject("topic", "k 1", "i", 1, "payload", Raw(payload))}
+}
+
+func TestPathGet(t *testing.T) {
+	for text, want := range map[string]string{
+		"payload.n": "5", "msg.payload.n": "5", "payload.a.b[0]": "10", "payload.a.b.0": "10", "payload.a.b[2][0]": "1",
+		`payload.a["k 1"]`: `"é😀"`, "payload['a']['a.b']": "true", "payload.a.b[1].c": "null", "payload.a.dup": "2",
+		"payload.a[msg.topic]": `"é😀"`, `payload.a.b[msg["i"]]`: `{"c":null}`, "payload.a.b.length": "3", "payload.a[msg.topic].length": "3",
+		"payload.a.b[3]": "", "payload.n.x": "", "payload.a.b[1].c.d": "", "payload[msg.nope]": "", "nope.x": "",
+	} {
+		for _, m := range messages(t, sample) {
+			before, got := encoded(m), ""
+			if v, ok := MustPath(text).Get(m); ok {
+				got = encoded(v)
+			}
+			if got != want || encoded(m) != before {
+				t.Errorf("%s: got %s, want %s; the message is now %s", text, got, want, encoded(m))
+			}
+		}
+	}
+}
+
+func TestPathSetAndDelete(t *testing.T) {
+	for _, c := range []struct{ path, set, deleted string }{
+		{"payload.o.k", `{"o":{"k":0},"l":[1,2]}`, `{"o":{},"l":[1,2]}`},
+		{"payload.l[0]", `{"o":{"k":1},"l":[0,2]}`, `{"o":{"k":1},"l":[2]}`},
+		{"payload.l[3]", `{"o":{"k":1},"l":[1,2,null,0]}`, `{"o":{"k":1},"l":[1,2]}`},
+		{"payload.x[msg.i][msg.topic]", `{"o":{"k":1},"l":[1,2],"x":[null,{"k 1":0}]}`, `{"o":{"k":1},"l":[1,2]}`},
+		{"payload.o.k.deeper", "", `{"o":{"k":1},"l":[1,2]}`},
+		{"payload.l[999999999]", "", `{"o":{"k":1},"l":[1,2]}`},
+		{"payload[msg.nope]", "", `{"o":{"k":1},"l":[1,2]}`},
+	} {
+		for _, m := range messages(t, `{"o":{"k":1},"l":[1,2]}`) {
+			other := m.Clone()
+			err := MustPath(c.path).Set(m, int64(0))
+			if got := encoded(m.At(2)); (err != nil) != (c.set == "") || (err == nil && got != c.set) {
+				t.Errorf("setting %s gave %s, %v", c.path, got, err)
+			}
+			if MustPath(c.path).Delete(other); encoded(other.At(2)) != c.deleted {
+				t.Errorf("deleting %s gave %s", c.path, encoded(other.At(2)))
+			}
+		}
+	}
+}
+
+func TestInvalidPaths(t *testing.T) {
+	for _, text := range []string{"", ".a", "a.", "a..b", "a b", "a[", "a[]", "a[b]", `a["b]`, `a[""]`, "a]", "a[0]b", "a[msg.]", strings.Repeat("a[msg.", 2000)} {
+		if _, err := ParsePath(text); err == nil {
+			t.Errorf("%.20q was accepted", text)
+		}
+	}
+}
+
+func TestRawIsSharedNotCopied(t *testing.T) {
+	raw := Raw(sample)
+	clone := NewObject("payload", raw).Clone()
+	if err := MustPath("file.name").Set(clone, "a.parquet"); err != nil {
+		t.Fatal(err)
+	}
+	if kept, ok := clone.At(0).(Raw); !ok || &kept[0] != &raw[0] {
+		t.Errorf("the payload became %T", clone.At(0))
+	}
+}
+
+func TestObjectsThatShareKeysStayApart(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		objects, models := []*Object{{}}, [][][2]any{nil}
+		for step := range rapid.IntRange(1, 300).Draw(t, "steps") {
+			i, key := rapid.IntRange(0, len(objects)-1).Draw(t, "object"), strconv.Itoa(rapid.IntRange(0, 2*indexFrom).Draw(t, "key"))
+			var next [][2]any
+			switch action := rapid.IntRange(0, 19).Draw(t, "action"); {
+			case action == 0 && len(objects) < 4:
+				objects, models = append(objects, objects[i].Clone()), append(models, models[i])
+				continue
+			case action < 4:
+				objects[i].Delete(key)
+			default:
+				objects[i].Set(key, step)
+				next = [][2]any{{key, int64(step)}}
+			}
+			models[i] = replaced(models[i], key, next)
+		}
+		for i, o := range objects {
+			if o.Len() != len(models[i]) {
+				t.Fatalf("got %s, want %v", encoded(o), models[i])
+			}
+			for place, pair := range models[i] {
+				if v, _ := o.Get(pair[0].(string)); v != pair[1] || o.Keys()[place] != pair[0] {
+					t.Fatalf("got %s, want %v", encoded(o), models[i])
+				}
+			}
+		}
+	})
+}
+
+func replaced(pairs [][2]any, key string, with [][2]any) (out [][2]any) {
+	for _, pair := range pairs {
+		if pair[0] == key {
+			out, with = append(out, with...), nil
+		} else {
+			out = append(out, pair)
+		}
+	}
+	return append(out, with...)
+}
+
+func TestParsedRowsStayApart(t *testing.T) {
+	rows := mustParse(t, "["+strings.Repeat(`{"a":"same","b":1},`, 500)+"{}]").([]any)
+	rows[300].(*Object).Set("c", true)
+	rows[301].(*Object).Delete("a")
+	if got := encoded(rows[299:303]); got != `[{"a":"same","b":1},{"a":"same","b":1,"c":true},{"b":1},{"a":"same","b":1}]` {
+		t.Error(got)
+	}
+}
+
+func TestNumber(t *testing.T) {
+	for text, want := range map[string]any{
+		"": int64(0), " 12 ": int64(12), "1.0": int64(1), "+.5": 0.5, "5.": int64(5), "1e3": int64(1000), "0x1F": int64(31), "007": int64(7),
+		"1783922400123456789": int64(1783922400123456789), "18446744073709551615": uint64(math.MaxUint64), "-Infinity": math.Inf(-1),
+	} {
+		if got := Number(text); got != want {
+			t.Errorf("%q: got %T %[2]v, want %T %[3]v", text, got, want)
+		}
+	}
+	for _, v := range []any{"12abc", "1,5", "1_0", "0x", "inf", "e5", ".", &Object{}, []any{1.0, 2.0}} {
+		if !math.IsNaN(Float(v)) {
+			t.Errorf("%v is the number %v", v, Float(v))
+		}
+	}
+}
+
+func TestEqualIsExact(t *testing.T) {
+	const big = int64(1783922400123456789)
+	if Equal(big, big+1) || Equal(big, float64(big)) || !Equal(int64(2), 2.0) || Equal(math.NaN(), math.NaN()) || Equal("1", int64(1)) {
+		t.Error("numbers compare wrongly")
+	}
+	if !Equal(Raw(`{"a":[1],"b":2}`), Raw(`{"b":2.0,"a":[1]}`)) || Equal(Raw(`{"a":null}`), Raw(`{"b":null}`)) {
+		t.Error("objects compare wrongly")
+	}
+}
+
+func FuzzPathAgreesOnRawAndParsed(f *testing.F) {
+	f.Add(`payload.a.b[msg.i]["c"]`, sample)
+	f.Add(`payload[1].length`, `[0, "ab"]`)
+	f.Fuzz(func(t *testing.T, text, payload string) {
+		path, err := ParsePath(text)
+		if err != nil || Validate([]byte(payload), MaxDepth) != nil {
+			return
+		}
+		var results [2]string
+		for i, m := range messages(t, payload) {
+			v, _ := path.Get(m)
+			results[i] = Text(v)
+			if path.Set(m, true) == nil {
+				path.Delete(m)
+			}
+			results[i] += Text(m)
+		}
+		if results[0] != results[1] {
+			t.Fatalf("parsed: %s\n   raw: %s", results[0], results[1])
+		}
+	})
+}
