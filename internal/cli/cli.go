@@ -2,11 +2,13 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -36,6 +38,17 @@ func register[T any](name, group, help string) {
 	commands = append(commands, command{name, help, group, func() any { return new(T) }})
 }
 
+// needed returns the commands to build, flows first. Building them all takes several milliseconds,
+// and only help and completion need more than the one that is named.
+func needed(first string) []command {
+	if at := slices.IndexFunc(commands, func(c command) bool { return c.name == first }); at >= 0 && first != "shell-completions" {
+		return commands[at : at+1]
+	}
+	return slices.SortedFunc(slices.Values(commands), func(a, b command) int {
+		return cmp.Or(cmp.Compare(a.group, b.group), cmp.Compare(a.name, b.name))
+	})
+}
+
 // Main runs the process's command line until it ends or a signal stops it, and returns the exit status.
 func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -60,7 +73,7 @@ func Run(ctx context.Context, args []string, console *Console) int {
 		kong.BindTo(ctx, (*context.Context)(nil)),
 		kong.Bind(console),
 	}
-	for _, c := range commands {
+	for _, c := range needed(args[0]) {
 		options = append(options, kong.DynamicCommand(c.name, c.help, c.group, c.build()))
 	}
 	parsed, err := kong.Must(&struct{}{}, options...).Parse(args)
