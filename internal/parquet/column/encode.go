@@ -3,6 +3,7 @@ package column
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 
 	"github.com/parquet-go/bitpack/unsafecast"
 	"github.com/parquet-go/parquet-go/encoding/bytestreamsplit"
@@ -56,6 +57,16 @@ func AppendLevels(dst, levels []byte, highest byte, n int, prefixed bool) ([]byt
 	return append(dst, runs...), nil
 }
 
+// encodeIndexes takes the bit width from the dictionary's size, which spares a pass over the indexes.
+func encodeIndexes(dst []byte, v *Vector) ([]byte, error) {
+	if v.Dictionary == nil {
+		return new(rle.DictionaryEncoding).EncodeInt32(dst, v.Indexes)
+	}
+	width := bits.Len(uint(max(v.Dictionary.Len(), 1) - 1))
+	runs, err := (&rle.Encoding{BitWidth: width}).EncodeInt32(dst, v.Indexes)
+	return slices.Insert(runs, 0, byte(width)), err
+}
+
 // Encode returns the values of a vector that was built by appending, in an encoding that suits their type.
 // It uses dst's memory.
 func (v *Vector) Encode(dst []byte, physical format.Type, encoding format.Encoding) ([]byte, error) {
@@ -66,7 +77,7 @@ func (v *Vector) Encode(dst []byte, physical format.Type, encoding format.Encodi
 	}
 	switch {
 	case IsDictionary(encoding):
-		return new(rle.DictionaryEncoding).EncodeInt32(dst, v.Indexes)
+		return encodeIndexes(dst, v)
 	case encoding == format.RLE:
 		return AppendLevels(dst, data, 1, len(data), true)
 	case physical == format.Boolean:

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"math/rand/v2"
 	"slices"
+	"unsafe"
 )
 
 // dictionary numbers the distinct values of a chunk in the order in which they appear.
@@ -58,7 +59,17 @@ func (d *dictionary) indexWords(words []uint64, most int) bool {
 func (d *dictionary) indexTexts(texts []string, most, bytes int) bool {
 	shift := d.reset(len(texts), most) & 63
 	d.distinctTexts = d.distinctTexts[:0]
+	// Decoders hand out one string for a value that repeats, so its address mostly spares the hashing.
+	var recent [64]struct {
+		text  string
+		index int32
+	}
 	for i, text := range texts {
+		seen := &recent[uint64(uintptr(unsafe.Pointer(unsafe.StringData(text))))*0x9e3779b97f4a7c15>>58]
+		if len(text) > 0 && unsafe.StringData(text) == unsafe.StringData(seen.text) && len(text) == len(seen.text) {
+			d.indexes[i] = seen.index
+			continue
+		}
 		at := int(maphash.String(textSeed, text) >> shift)
 		for d.slots[at] != 0 && d.distinctTexts[d.slots[at]-1] != text {
 			at = (at + 1) & (len(d.slots) - 1)
@@ -70,7 +81,7 @@ func (d *dictionary) indexTexts(texts []string, most, bytes int) bool {
 			d.distinctTexts = append(d.distinctTexts, text)
 			d.slots[at] = int32(len(d.distinctTexts))
 		}
-		d.indexes[i] = d.slots[at] - 1
+		d.indexes[i], seen.text, seen.index = d.slots[at]-1, text, d.slots[at]-1
 	}
 	return len(texts) > 0
 }
