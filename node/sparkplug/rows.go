@@ -14,8 +14,16 @@ import (
 	"github.com/parqflow/parqflow/flow/value"
 )
 
-// maxExpanded bounds a compressed payload.
-const maxExpanded = 64 << 20
+const (
+	// maxExpanded bounds a compressed payload.
+	maxExpanded = 16 << 20
+	// maxDecoded bounds the memory that the rows of one payload take. A few bytes can stand for a row.
+	maxDecoded = 64 << 20
+	// rowSize and elementSize estimate the memory of a row, and of each element of an array in it.
+	rowSize, elementSize = 400, 24
+)
+
+var errTooLarge = fmt.Errorf("its rows would take more than %d MiB; have the edge node send fewer metrics at a time", maxDecoded>>20)
 
 // errNoBirth is data that cannot be read without the birth that declared its metrics.
 var errNoBirth = errors.New("no birth has declared it; subscribe to the births too, and have the edge node send them again")
@@ -58,6 +66,7 @@ type rowMaker struct {
 	from  topic
 	birth *birth // a birth message fills it in
 	rows  []any
+	size  int
 }
 
 var rowKeys = []string{"timestamp", "group", "node", "device", "name", "type", "value", "historical"}
@@ -68,7 +77,9 @@ func decodeRows(from topic, data []byte, declared *birth, received time.Time) ([
 	if err == nil && p.compressed {
 		p, err = expand(p)
 	}
-	if err != nil {
+	if errors.Is(err, errTooLarge) {
+		return nil, err
+	} else if err != nil {
 		return nil, fmt.Errorf("the payload is not Sparkplug B: %w", err)
 	}
 	maker := rowMaker{from: from, birth: declared}
@@ -104,6 +115,9 @@ func (r *rowMaker) add(metrics []metric, parent string, sent uint64, historical 
 		if err := r.identify(&m, parent); err != nil {
 			return err
 		}
+		if r.size += m.decodedSize(); r.size > maxDecoded {
+			return errTooLarge
+		}
 		m.time, m.historical = cmp.Or(m.time, sent), m.historical || historical
 		if m.value.holds != holdsTemplate {
 			if err := r.addRow(&m); err != nil {
@@ -120,6 +134,19 @@ func (r *rowMaker) add(metrics []metric, parent string, sent uint64, historical 
 		}
 	}
 	return nil
+}
+
+func (m *metric) decodedSize() int {
+	perByte := 1
+	switch {
+	case m.value.holds == holdsTemplate:
+		perByte = 0 // its members count for themselves
+	case m.kind == typeBooleanArray:
+		perByte = 8 * elementSize
+	case m.kind >= typeInt8Array || m.value.holds == holdsDataSet:
+		perByte = elementSize
+	}
+	return rowSize + len(m.name) + min(len(m.value.bytes), maxDecoded/max(perByte, 1)+1)*perByte
 }
 
 // identify gives m its full name and its type, and in a birth records them.

@@ -148,6 +148,9 @@ func TestUnreadablePayloadsSayWhy(t *testing.T) {
 		"cut short":              named("m", typeBooleanArray, text(16, "\xFF\xFF\xFF\xFF\x00")),
 		"no array of 4-byte":     named("m", typeFloatArray, text(16, "\x00")),
 		"nested too deeply":      deep,
+		"more than 64 MiB":       bytes.Repeat(nested(2), 1<<20),
+		"fewer metrics":          named("m", typeBooleanArray, nested(16, make([]byte, 1<<20))),
+		"would take more":        named(strings.Repeat("n", 1<<16), 19, nested(18, bytes.Repeat(named("m", typeBoolean), 2000))),
 		"expands past":           compressed("GZIP", make([]byte, maxExpanded+1)),
 	} {
 		if _, err := decodeRows(ddata, payload, newBirth(), arrival); err == nil || !strings.Contains(err.Error(), want) {

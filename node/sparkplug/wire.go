@@ -108,9 +108,7 @@ func parsePayload(data []byte) (p payload, err error) {
 		case 1:
 			p.time = f.bits
 		case 2:
-			m, err := parseMetric(f.bytes)
-			p.metrics = append(p.metrics, m)
-			return err
+			return appendMetric(&p.metrics, f.bytes)
 		case 4:
 			p.compressed = string(f.bytes) == "SPBV1.0_COMPRESSED"
 		case 5:
@@ -119,6 +117,15 @@ func parsePayload(data []byte) (p payload, err error) {
 		return nil
 	})
 	return p, err
+}
+
+func appendMetric(metrics *[]metric, data []byte) error {
+	if len(*metrics) >= maxDecoded/rowSize {
+		return errTooLarge
+	}
+	m, err := parseMetric(data)
+	*metrics = append(*metrics, m)
+	return err
 }
 
 func parseMetric(data []byte) (m metric, err error) {
@@ -188,9 +195,7 @@ func parseTemplate(data []byte, depth int) (members []metric, err error) {
 	err = eachField(data, func(f field) error {
 		switch f.number {
 		case 2:
-			m, err := parseMetric(f.bytes)
-			members = append(members, m)
-			return err
+			return appendMetric(&members, f.bytes)
 		case 5:
 			definition = f.bits != 0
 		}
