@@ -23,7 +23,9 @@ func newLoopDisk(folder string) (*loopDisk, error) {
 }
 
 // mount turns off the flush with which ext4 covers for a program that renames without syncing.
-func (d *loopDisk) mount() error { return command("mount", "-o", "loop,noauto_da_alloc", d.image, d.folder) }
+func (d *loopDisk) mount() error {
+	return command("mount", "-o", "loop,noauto_da_alloc", d.image, d.folder)
+}
 
 func (d *loopDisk) unmount() error { return command("umount", d.folder) }
 

@@ -4,4 +4,6 @@ package main
 
 import "errors"
 
-func shutDownFileSystem(string) error { return errors.New("a power cut can be simulated only on Linux") }
+func shutDownFileSystem(string) error {
+	return errors.New("a power cut can be simulated only on Linux")
+}

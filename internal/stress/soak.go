@@ -24,7 +24,9 @@ const archiving = `[
    "query": "SELECT id FROM vat WHERE time >= $start AND time < $stop", "wires": [["archived"]]},
   {"id": "archived", "type": "parquet file", "z": "tab", "filename": "archived/rows.parquet", "key": "time", "wires": []},`
 
-func soakFlows(deploy int) string { return fmt.Sprintf(archiving, deploy) + strings.TrimPrefix(flows, "[") }
+func soakFlows(deploy int) string {
+	return fmt.Sprintf(archiving, deploy) + strings.TrimPrefix(flows, "[")
+}
 
 // soak runs every kind of traffic together, with redeploys and readers, and watches for leaks.
 func (r *run) soak(length time.Duration) error {

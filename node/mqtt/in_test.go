@@ -186,3 +186,16 @@ func TestTimesOfArrivalNeverRepeat(t *testing.T) {
 		last = at
 	}
 }
+
+func TestStatusNodeGetsNodeREDsSpellingAndThenTheReason(t *testing.T) {
+	r := newRig(t, "4")
+	r.start("", source("in", "a", ""), `{"id": "watch", "type": "status", "wires": [["seen"]]}, {"id": "seen", "type": "test out"}`)
+	r.connected("in")
+	r.broker.Stop()
+	const prefix = "node-red:common.status."
+	for _, want := range []string{prefix + "connecting", prefix + "connected", prefix + "disconnected", "disconnected: "} {
+		if got, _ := value.MustPath("status.text").Get(r.Next("seen").Object); !strings.HasPrefix(value.Text(got), want) {
+			t.Fatalf("got %v, want %s", got, want)
+		}
+	}
+}

@@ -17,6 +17,7 @@ import (
 	"github.com/parqflow/parqflow/flow/flowtest"
 	"github.com/parqflow/parqflow/flow/value"
 	"github.com/parqflow/parqflow/internal/mosquitto"
+	_ "github.com/parqflow/parqflow/node"
 	_ "github.com/parqflow/parqflow/node/mqtt"
 	"github.com/parqflow/parqflow/node/mqtt/client"
 )

@@ -129,7 +129,7 @@ func (s *session) run() {
 			s.stayConnected(ctx, p)
 		} else {
 			s.settle(ctx, nil, errOffline)
-			s.show(flow.Status{Fill: "red", Shape: "ring", Text: errOffline.Error()})
+			s.show(statusDisconnected)
 			s.pause(nil)
 		}
 	}
@@ -137,7 +137,7 @@ func (s *session) run() {
 
 // stayConnected connects again and again with p's settings, until ctx ends.
 func (s *session) stayConnected(ctx context.Context, p *plan) {
-	s.show(flow.Status{Fill: "yellow", Shape: "ring", Text: "connecting"})
+	s.show(statusConnecting)
 	for pause, logged := firstPause, ""; ctx.Err() == nil; {
 		began := time.Now()
 		connected, err := s.attempt(ctx, p)
@@ -150,7 +150,7 @@ func (s *session) stayConnected(ctx context.Context, p *plan) {
 			p.broker.Logf(slog.LevelInfo, "%v", err)
 		default:
 			s.settle(ctx, nil, err)
-			s.show(disconnected(err))
+			s.show(disconnectedBy(err))
 			if logged != err.Error() {
 				logged = err.Error()
 				p.broker.Logf(slog.LevelWarn, "no connection to %s: %v; trying again", p.settings.URL.Host, err)
@@ -178,13 +178,9 @@ func (s *session) pause(until <-chan time.Time) {
 	}
 }
 
-func disconnected(reason error) flow.Status {
-	return flow.Status{Fill: "red", Shape: "ring", Text: "disconnected: " + reason.Error()}
-}
-
 func (s *session) show(status flow.Status) {
 	for _, user := range s.plan.Load().users {
-		user.SetStatus(status)
+		showStatus(user, status)
 	}
 }
 
@@ -251,7 +247,7 @@ func (s *session) leave(attempt context.Context, p *plan, conn client.Conn, inta
 	lost := context.Cause(conn.Context())
 	s.settle(attempt, nil, lost)
 	if lost != nil {
-		s.show(disconnected(lost)) // now, since closing waits for room in the inbox
+		s.show(statusDisconnected) // now, since closing waits for room in the inbox
 	} else {
 		ctx, cancel := context.WithTimeout(conn.Context(), farewellTimeout)
 		defer cancel()

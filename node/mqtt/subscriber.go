@@ -105,7 +105,7 @@ func (s *subscriber) show(p *plan, covering []client.Subscription) {
 	for _, user := range p.users {
 		status, troubled := troubles[user]
 		if !troubled {
-			status = flow.Status{Fill: "green", Shape: "dot", Text: "connected"}
+			status = statusConnected
 		}
 		if s.shown[user] = status; status == before[user] {
 			continue
@@ -113,7 +113,7 @@ func (s *subscriber) show(p *plan, covering []client.Subscription) {
 		if troubled {
 			user.Logf(slog.LevelWarn, "%s", status.Text)
 		}
-		user.SetStatus(status)
+		showStatus(user, status)
 	}
 }
 
