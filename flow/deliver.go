@@ -46,7 +46,7 @@ func (rt *Runtime) handle(e event) {
 			e.node.attempt(func() error { e.fn(); return nil })
 		}
 	case eventQuiet:
-		rt.keeper.reseal()
+		rt.keeper.takeIfWanted()
 	}
 }
 
@@ -112,6 +112,9 @@ func (rt *Runtime) deliver(m *Msg) {
 	n.meter.received.Add(1)
 	n.inputs++
 	m.order = n.inputs
+	if n.stores {
+		rt.keeper.noteWrite(m)
+	}
 	switch {
 	case n.graph.circled(m.route) && rt.breakCycle(m):
 	case len(n.retries.queue) > 0 && m.owed() && !m.Awaited():

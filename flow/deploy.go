@@ -122,8 +122,6 @@ func (rt *Runtime) retire(g *graph, catchUp time.Duration) (clean bool) {
 		rt.log.Warn("some messages did not get through in time; those in the inbox will be replayed", "messages", left)
 	}
 	if !tied {
-		// The first may be an older snapshot that was waiting.
-		rt.saveContext(true)
 		rt.saveContext(true)
 	}
 	if waiting, _ := rt.keeper.waiting(); left > 0 && (tied || waiting > 0) {

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"slices"
 	"sync"
 	"time"
 
@@ -10,6 +11,8 @@ import (
 const (
 	// Context is saved once a second while it is small, and less often as it grows, to spare flash.
 	savedPerSecond = 128 << 10
+	// wantedPerPause bounds the snapshots that are taken out of turn.
+	wantedPerPause = 20
 	maxSavePause   = 30 * time.Second
 )
 
@@ -24,21 +27,24 @@ type keeper struct {
 	contexts map[string]*value.Object
 	dirty    bool
 	spoiled  bool      // it holds changes by messages that were abandoned, and must be rolled back
-	voided   bool      // a snapshot has just been voided
-	retaken  bool      // and one has been taken in its place since the last tick
-	due      time.Time // of the next snapshot
+	wanted   bool      // now is a good moment for a snapshot
+	last     time.Time // when the last snapshot was taken
+	size     int       // of that snapshot
 
 	mu      sync.Mutex
-	epoch   uint64 // snapshots taken, plus one
-	open    int    // tied outcomes that have not settled
-	settled []uint64
-	taken   *snapshot
+	epoch   uint64   // rises with each snapshot
+	open    int      // tied outcomes that have not settled
+	settled []uint64 // their entries, where no snapshot has them yet
+	// pending wait for outcomes. The oldest stays, so that some snapshot gets through, and the newest is replaced.
+	pending []*snapshot
+	ready   *snapshot
 }
 
 type snapshot struct {
 	state   []byte
-	open    int      // outcomes that it still waits for
-	settled []uint64 // entries that retire with it
+	epoch   uint64   // the last whose outcomes it waits for
+	open    int      // how many those still are
+	settled []uint64 // entries that retire with it, or with a later one
 }
 
 func (k *keeper) values(key string) *value.Object {
@@ -79,10 +85,27 @@ func (k *keeper) enlist(o *outcome) {
 	if o.epoch == 0 {
 		o.epoch = k.epoch
 		k.open++
-	} else if k.taken != nil && o.epoch < k.epoch {
-		k.settled = append(k.settled, k.taken.settled...)
-		k.taken, k.dirty, k.voided = nil, true, true
+	} else if void := k.waitingFor(o); len(void) > 0 {
+		// If a join has just let o go, the next snapshot has a better chance.
+		k.dropLast(len(void))
+		k.dirty, k.wanted = true, true
 	}
+}
+
+func (k *keeper) waitingFor(o *outcome) []*snapshot {
+	snapshots := k.pending
+	for len(snapshots) > 0 && snapshots[0].epoch < o.epoch {
+		snapshots = snapshots[1:]
+	}
+	return snapshots
+}
+
+func (k *keeper) dropLast(count int) {
+	kept := len(k.pending) - count
+	for _, s := range k.pending[kept:] {
+		k.settled = append(s.settled, k.settled...)
+	}
+	k.pending = slices.Delete(k.pending, kept, len(k.pending))
 }
 
 func (k *keeper) settle(o *outcome) {
@@ -90,9 +113,9 @@ func (k *keeper) settle(o *outcome) {
 	defer k.mu.Unlock()
 	k.open--
 	settled := &k.settled
-	if k.taken != nil && o.epoch < k.epoch {
-		k.taken.open--
-		settled = &k.taken.settled
+	for _, s := range slices.Backward(k.waitingFor(o)) {
+		s.open--
+		settled = &s.settled
 	}
 	if o.seq != 0 {
 		*settled = append(*settled, o.seq)
@@ -106,53 +129,92 @@ func (k *keeper) dismiss(o *outcome) {
 	k.settle(o)
 }
 
-// reseal takes a snapshot in place of a void one. A join has then just emptied, so this one has a better chance.
-func (k *keeper) reseal() {
-	if k.voided && !k.retaken {
-		k.voided, k.retaken = false, true
+// noteWrite asks for a snapshot when a timer or button may have emptied context into a write. Such a write
+// has no receipt, so its rows would come again after a kill until that snapshot is saved.
+func (k *keeper) noteWrite(m *Msg) {
+	if o := m.roots[0]; k.dirty && o.epoch != 0 && o.seq == 0 {
+		k.wanted = true
+	}
+}
+
+// takeIfWanted runs between arrivals.
+func (k *keeper) takeIfWanted() {
+	if k.wanted && time.Since(k.last) >= k.pause()/wantedPerPause {
 		k.take()
 	}
+}
+
+func (k *keeper) pause() time.Duration {
+	return min(time.Second*time.Duration(1+k.size/savedPerSecond), maxSavePause)
 }
 
 func (k *keeper) take() {
 	k.mu.Lock()
-	needed := k.taken == nil && (k.dirty || len(k.settled) > 0)
+	needed := k.dirty || len(k.settled) > 0
 	k.mu.Unlock()
-	if !needed {
+	if k.wanted = false; !needed || k.spoiled {
 		return
 	}
 	state := encodeContexts(k.contexts)
-	k.dirty = false
-	k.due = time.Now().Add(min(time.Second*time.Duration(1+len(state)/savedPerSecond), maxSavePause))
+	k.dirty, k.last, k.size = false, time.Now(), len(state)
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.taken, k.settled = &snapshot{state, k.open, k.settled}, nil
+	k.promote()
+	k.dropLast(max(0, len(k.pending)-1))
+	k.pending = append(k.pending, &snapshot{state, k.epoch, k.open, k.settled})
+	k.settled = nil
 	k.epoch++
 }
 
-// tick takes a snapshot if one is due, and returns the one that may be saved now, if any.
-func (k *keeper) tick(hurry bool) *snapshot {
+// promote makes the newest snapshot that waits for nothing the ready one.
+func (k *keeper) promote() {
+	for len(k.pending) > 0 && k.pending[0].open == 0 {
+		next := k.pending[0]
+		if k.ready != nil {
+			next.settled = append(next.settled, k.ready.settled...)
+		}
+		k.ready, k.pending = next, slices.Delete(k.pending, 0, 1)
+	}
+}
+
+// tick takes a snapshot if one is due, and hands over the one that may be saved now, if any.
+func (k *keeper) tick(hurry bool) (ready *snapshot) {
 	if k.spoiled {
 		return nil
 	}
-	k.voided, k.retaken = false, false
-	if hurry || time.Now().After(k.due) {
+	k.mu.Lock()
+	k.promote()
+	idle := len(k.pending) == 0
+	k.mu.Unlock()
+	if idle && (hurry || time.Since(k.last) >= k.pause()) {
 		k.take()
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if k.taken != nil && k.taken.open == 0 {
-		return k.taken
+	k.promote()
+	ready, k.ready = k.ready, nil
+	return ready
+}
+
+// putBack returns a snapshot that could not be saved.
+func (k *keeper) putBack(s *snapshot) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.ready != nil {
+		k.ready.settled = append(k.ready.settled, s.settled...)
+	} else {
+		k.ready = s
 	}
-	return nil
 }
 
 // waiting returns how many settled entries wait for a snapshot, and how many tied outcomes are open.
 func (k *keeper) waiting() (entries, open int) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if k.taken != nil {
-		entries = len(k.taken.settled)
+	for _, s := range append([]*snapshot{k.ready}, k.pending...) {
+		if s != nil {
+			entries += len(s.settled)
+		}
 	}
 	return entries + len(k.settled), k.open
 }
@@ -169,12 +231,9 @@ func (rt *Runtime) saveContext(hurry bool) bool {
 	}
 	err := rt.inbox.SaveState(ready.state, ready.settled)
 	if rt.trouble("save context", err); err != nil {
-		return false
+		k.putBack(ready)
 	}
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	k.taken = nil
-	return true
+	return err == nil
 }
 
 // restoreContext goes back to the saved context. The entries that have changed it since must be replayed.
@@ -188,5 +247,5 @@ func (rt *Runtime) restoreContext() {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.epoch++
-	k.settled, k.taken = nil, nil
+	k.settled, k.pending, k.ready = nil, nil, nil
 }
