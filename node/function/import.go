@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/dop251/goja"
@@ -102,13 +103,23 @@ func (o *object) share() *value.Object {
 func (o *object) Get(key string) goja.Value {
 	stored, ok := o.data.Peek(key)
 	if !ok {
-		return nil
+		return o.requestMethod(key)
 	}
 	v := o.engine.toJS(stored)
 	if _, isObject := v.(*goja.Object); isObject && stored != any(v) {
 		o.own().Set(key, v) // it has an identity now, and may be changed
 	}
 	return v
+}
+
+// requestMethod gives msg.req the get and header methods that it has in Node-RED.
+func (o *object) requestMethod(name string) goja.Value {
+	if (name != "get" && name != "header") || !o.Has("originalUrl") || !o.Has("headers") {
+		return nil
+	}
+	return o.engine.native(func(call goja.FunctionCall) goja.Value {
+		return o.Get("headers").ToObject(o.engine.vm).Get(strings.ToLower(call.Argument(0).String()))
+	})
 }
 
 func (o *object) Set(key string, v goja.Value) bool {

@@ -66,6 +66,7 @@ func (w *watchdog) look() {
 	sample := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
 	metrics.Read(sample)
 	switch heap := sample[0].Value.Uint64(); {
+	case w.reason != nil:
 	case w.seen.IsZero():
 		w.seen, w.heap = time.Now(), heap
 	case time.Since(w.seen) >= w.limit:

@@ -22,7 +22,7 @@ function viewAt(bytes, offset, size) {
 const bytesOf = (value, encoding) => (typeof value === "number" ? Uint8Array.of(value) : Buffer.from(value, encoding));
 
 class Bytes extends Uint8Array {
-  /** @param {string} [encoding] @param {number} [start] @param {number} [end] */
+  /** @param {string} [encoding] @param {number} [start] @param {number} [end] @returns {string} */
   toString(encoding, start, end) {
     return host.toText(start === undefined && end === undefined ? this : this.subarray(start, end), encoding);
   }
