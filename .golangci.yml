@@ -11,6 +11,8 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
+    misspell:
+      ignore-rules: [mosquitto]
     staticcheck:
       # Errors are sentences for users, and some start with a product's name.
       checks: [all, -ST1005, -QF1008]
