@@ -25,27 +25,32 @@ func loadPlant(b *bench, server *testbed.Server, target string, rows int, peerFi
 	return err
 }
 
+// lookbacks are batches of 500 rows that follow one another, each half corrections and half new.
+func lookbacks(stored, count int) []payload {
+	batches := make([]payload, count)
+	for n := range batches {
+		batches[n] = plant.Lookback(stored, n, 500).JSON()
+	}
+	return batches
+}
+
 func upsertInto(rows int, target float64) func(*bench) error {
 	return func(b *bench) error {
-		const request = "vat.parquet?key=" + plant.Key
 		stored, file := b.size(rows), b.path("data", "vat.parquet")
 		byPolars, byDuckDB := b.path("polars.parquet"), b.path("duckdb.parquet")
 		server, err := b.serve(testbed.Config{})
 		if err != nil {
 			return err
 		}
-		if err := loadPlant(b, server, request, stored, byPolars, byDuckDB); err != nil {
+		if err := loadPlant(b, server, plantFile, stored, byPolars, byDuckDB); err != nil {
 			return err
 		}
-		batches := make([]payload, 21)
-		for n := range batches {
-			batches[n] = plant.Lookback(stored, n, 500).JSON()
-		}
+		batches := lookbacks(stored, 21)
 		batch := func(round int) any { return batches[round] }
 		return b.race(race{
 			rounds: len(batches), target: target,
 			contestants: []contestant{
-				ours(func(round int) error { return server.Append(request, batches[round]) }),
+				ours(func(round int) error { return server.Append(plantFile, batches[round]) }),
 				b.peer("Polars", "common.polars_upsert", byPolars, batch, plant.Key),
 				b.peer("DuckDB", "common.duckdb_upsert", byDuckDB, batch, plant.Key),
 				b.peer("floor", "common.floor", b.path("copy"), file).forReference(),

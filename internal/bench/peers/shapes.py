@@ -1,0 +1,64 @@
+"""Polars and DuckDB on work of other shapes than the plant's appends."""
+
+import io
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import polars as pl
+
+from common import database, from_json, polars_upsert, polars_write, publish
+
+
+def copy(target: str, source: str) -> None:
+    """Gives a peer the same rows, in a file of its own making."""
+    os.makedirs(os.path.dirname(target), exist_ok=True)
+    publish(pl.read_parquet(source, hive_partitioning=False), target)
+
+
+def copy_folder(target: str, source: str) -> None:
+    for name in os.listdir(source):
+        if name.endswith(".parquet"):
+            copy(f"{target}/{name}", f"{source}/{name}")
+
+
+def sparse_upsert(target: str, body: bytes, key: str) -> None:
+    """As polars_upsert, for rows that each bring other columns."""
+    stored = pl.read_parquet(target)
+    batch = pl.read_json(io.BytesIO(body), schema=stored.schema)
+    untouched = stored[key].search_sorted(batch[key].min(), side="left")
+    merged = pl.concat([stored.slice(untouched), batch]).unique(key, keep="last").sort(key)
+    publish(pl.concat([stored.head(untouched), merged]), target)
+
+
+def upsert_each(folder: str, files: int, body: bytes, key: str) -> None:
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda n: polars_upsert(f"{folder}/{n}.parquet", body, key), range(files)))
+
+
+def write_each(folder: str, bodies: str, count: int) -> None:
+    """Parses each body and syncs it to a file of its own, which is less than an upsert."""
+
+    def write(n: int) -> None:
+        with open(f"{bodies}/{n}.json", "rb") as body:
+            polars_write(f"{folder}/{n}.parquet", body.read())
+
+    os.makedirs(folder)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(write, range(count)))
+
+
+def scaled_upsert(target: str, body: bytes, key: str) -> None:
+    """What the benchmark's function node does, and then the upsert."""
+    batch = from_json(body).with_columns(TempK=pl.col("TempPV") + 273.15)
+    stored = pl.read_parquet(target)
+    untouched = stored["_time"].search_sorted(batch["_time"].min(), side="left")
+    merged = pl.concat([stored.slice(untouched), batch]).unique(key.split(","), keep="last").sort(key.split(","))
+    publish(pl.concat([stored.head(untouched), merged]), target)
+
+
+def polars_json(source: str) -> None:
+    pl.read_parquet(source).write_json(io.BytesIO())
+
+
+def query(source: str) -> None:
+    database.execute(f"select section, avg(TempPV), max(FlowPV), count(*) from '{source}' group by all").fetchall()
