@@ -38,9 +38,11 @@ func convertWithSurprise(b *bench) error {
 	if err != nil {
 		return err
 	}
-	if err := peakOf(b, "append", "plant.parquet", "plant.csv"); err != nil {
+	peak, err := b.peakMB("append", "plant.parquet", "plant.csv")
+	if err != nil {
 		return err
 	}
+	b.report(figure{value: peak, unit: "MB", atMost: 300})
 	var got [][]any
 	err = b.call(&got, "common.sql", "select count(*)::varchar, any_value(typeof(BatchCount)), count_if(try_cast(BatchCount as bigint) is null)::varchar from '"+b.path("plant.parquet")+"'")
 	if want := fmt.Sprint([][]any{{rows, "VARCHAR", 1}}); err == nil && fmt.Sprint(got) != want {

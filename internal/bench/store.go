@@ -118,7 +118,7 @@ const scalingFlow = `[
 
 func throughFunction(b *bench) error {
 	stored, file, byPolars := b.size(200_000), b.path("data", "vat.parquet"), b.path("polars.parquet")
-	server, err := b.serve(testbed.Config{Flow: []byte(scalingFlow)})
+	server, err := b.serve(testbed.Config{Flow: scalingFlow})
 	if err == nil {
 		err = loadPlant(b, server, "vat.parquet", stored)
 	}
