@@ -165,8 +165,14 @@ func (e *engine) check(err error) {
 	}
 }
 
+func (e *engine) builtin(name string) *goja.Object { return e.builtins.Get(name).ToObject(e.vm) }
+
+func (e *engine) prototypeOf(class string) *goja.Object {
+	return e.builtin(class).Get("prototype").ToObject(e.vm)
+}
+
 func (e *engine) construct(class string, args ...goja.Value) *goja.Object {
-	return must(e.vm.New(e.builtins.Get(class), args...))
+	return must(e.vm.New(e.builtin(class), args...))
 }
 
 func (e *engine) call(fn goja.Callable, args ...goja.Value) goja.Value {

@@ -7,6 +7,8 @@ import (
 	"path"
 
 	"github.com/dop251/goja"
+	"golang.org/x/text/collate"
+	"golang.org/x/text/language"
 
 	"github.com/parqflow/parqflow/flow/value"
 )
@@ -62,15 +64,15 @@ func (e *engine) addGlobals() {
 	e.addTimers()
 	e.addRED()
 	e.addLocaleMethods()
-	e.replaceMethod("JSON", "parse", e.parseJSON)
+	e.replaceMethod(e.prototypeOf("String"), "localeCompare", e.compareNumerically)
+	e.replaceMethod(e.builtin("JSON"), "parse", e.parseJSON)
 	for _, name := range []string{"freeze", "seal", "preventExtensions"} {
-		e.replaceMethod("Object", name, keepThawed)
+		e.replaceMethod(e.builtin("Object"), name, keepThawed)
 	}
 }
 
 // replaceMethod puts first before a built-in method, which runs if first returns nil.
-func (e *engine) replaceMethod(owner, name string, first method) {
-	o := e.builtins.Get(owner).ToObject(e.vm)
+func (e *engine) replaceMethod(o *goja.Object, name string, first method) {
 	original := e.callable(o.Get(name))
 	e.define(o, name, e.native(func(call goja.FunctionCall) goja.Value {
 		if result := first(call); result != nil {
@@ -100,13 +102,20 @@ func keepThawed(call goja.FunctionCall) goja.Value {
 	return nil
 }
 
+// compareNumerically is localeCompare with {numeric: true}, which puts "vat 9" before "vat 10".
+func (e *engine) compareNumerically(call goja.FunctionCall) goja.Value {
+	if options, ok := call.Argument(2).(*goja.Object); !ok || !orUndefined(options.Get("numeric")).ToBoolean() {
+		return nil
+	}
+	return e.vm.ToValue(collate.New(language.Und, collate.Numeric).CompareString(call.This.String(), call.Argument(0).String()))
+}
+
 func (e *engine) addLocaleMethods() {
 	for _, m := range [][3]string{
 		{"Date", "toLocaleString", "dateTimeText"}, {"Date", "toLocaleDateString", "dateText"},
 		{"Date", "toLocaleTimeString", "timeText"}, {"Number", "toLocaleString", "numberText"},
 	} {
-		prototype := e.builtins.Get(m[0]).ToObject(e.vm).Get("prototype").ToObject(e.vm)
-		e.define(prototype, m[1], e.native(func(call goja.FunctionCall) goja.Value {
+		e.define(e.prototypeOf(m[0]), m[1], e.native(func(call goja.FunctionCall) goja.Value {
 			return e.callMethod(e.library("intl"), m[2], call.This, call.Argument(0), call.Argument(1))
 		}))
 	}

@@ -21,8 +21,8 @@ var savedCollections = []string{
 
 func (x *exporter) savedInstance(o *goja.Object, depth int) any {
 	for _, class := range savedCollections {
-		if o.Prototype() == x.builtins.Get(class).ToObject(x.vm).Get("prototype") {
-			entries := x.callMethod(x.builtins.Get("Array").ToObject(x.vm), "from", o)
+		if o.Prototype() == x.prototypeOf(class) {
+			entries := x.callMethod(x.builtin("Array"), "from", o)
 			return value.NewObject(savedKind, class, savedEntries, x.value(entries, depth+1))
 		}
 	}
