@@ -29,7 +29,7 @@ const startTimeout = time.Minute
 type Server struct {
 	// URL is the location of Bucket, with no trailing slash.
 	URL string
-	// Env holds the NAME=value settings that a client needs.
+	// Env holds the NAME=value settings that a client needs. One with no value must be unset.
 	Env []string
 	// Link is what clients reach the server through. HDFS has none.
 	Link *Link
@@ -55,9 +55,35 @@ func Start(t *testing.T, launch Launcher) *Server {
 	t.Cleanup(server.Close)
 	for _, setting := range server.Env {
 		name, value, _ := strings.Cut(setting, "=")
-		t.Setenv(name, value)
+		t.Setenv(name, value) // so that it is restored
+	}
+	if err := server.export(); err != nil {
+		t.Fatal(err)
 	}
 	return server
+}
+
+// StartIn launches a server for a program, in a folder that it makes, and puts its settings in the environment for good.
+func StartIn(dir string, launch Launcher) (*Server, error) {
+	if err := os.Mkdir(dir, 0o777); err != nil {
+		return nil, err
+	}
+	server, err := launch(dir)
+	if err != nil {
+		return nil, err
+	}
+	return server, server.export()
+}
+
+func (s *Server) export() (err error) {
+	for _, setting := range s.Env {
+		if name, value, _ := strings.Cut(setting, "="); value == "" {
+			err = errors.Join(err, os.Unsetenv(name))
+		} else {
+			err = errors.Join(err, os.Setenv(name, value))
+		}
+	}
+	return err
 }
 
 // Folder is a directory in the role of a mounted share.
