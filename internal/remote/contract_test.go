@@ -94,7 +94,7 @@ func contract(t *testing.T, server *remotetest.Server) {
 }
 
 func roundTrips(t *testing.T, server *remotetest.Server) {
-	for _, size := range []int{0, 1, 70_000, 2*partSize + 1000} {
+	for _, size := range []int{0, 1, 70_000, partSize, 2*partSize + 1000} {
 		data := noise(size)
 		mustWrite(t, server.URL+"/trip/a.parquet", data)
 		expectContent(t, server.URL+"/trip/a.parquet", Options{}, data)
@@ -109,6 +109,7 @@ func abortLeavesTheOldVersion(t *testing.T, server *remotetest.Server) {
 	mustWrite(t, location, []byte("old"))
 	aborted := must(Create(t.Context(), location, Options{}))
 	must(aborted.Write(noise(100_000)))
+	expectContent(t, location, Options{}, []byte("old"))
 	aborted.Abort()
 
 	ctx, cancel := context.WithCancel(t.Context())

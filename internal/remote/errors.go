@@ -11,6 +11,14 @@ import (
 
 var errReadOnly = errors.New("a web address can only be read; write to a path, or to s3, gs, Azure or hdfs")
 
+// checkVersion fails unless the store served the chosen version. One that keeps no versions may serve the latest instead.
+func checkVersion(chosen, served string) error {
+	if chosen == served || chosen == "null" && served == "" {
+		return nil
+	}
+	return &refusal{http.StatusNotFound, "NoSuchVersion"}
+}
+
 // refusal is a server's answer other than success, in the same form for every kind of storage.
 type refusal struct {
 	status int
@@ -61,7 +69,7 @@ func explain(at Location, err error) error {
 	if request, ok := errors.AsType[*url.Error](err); ok {
 		return fmt.Errorf("%s: cannot reach the server: %w", at, request.Err)
 	}
-	if file, ok := errors.AsType[*fs.PathError](err); ok && at.IsLocal() && file.Path == at.Path {
+	if file, ok := errors.AsType[*fs.PathError](err); ok && (at.IsLocal() && file.Path == at.Path || at.kind == kindHDFS) {
 		err = file.Err
 	}
 	return fmt.Errorf("%s: %w", at, err)

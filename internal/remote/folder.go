@@ -64,7 +64,7 @@ func (f folder) put(ctx context.Context, key string, body io.Reader, when Condit
 	if _, err := io.Copy(pending, body); err != nil {
 		return err
 	}
-	lock := flock.New(filepath.Join(filepath.Dir(key), disk.TempDir, filepath.Base(key)+".lock"))
+	lock := flock.New(filepath.Join(filepath.Dir(key), disk.TempDir, filepath.Base(key)+".lock"), flock.SetPermissions(0o666))
 	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"testing"
 
 	"github.com/parqflow/parqflow/internal/remote/remotetest"
@@ -62,4 +63,17 @@ func TestGCSSignsInWithAServiceAccount(t *testing.T) {
 	expectContent(t, "gs://private/a", Options{}, nil)
 	_, err = read(t.Context(), "gs://private/a", Options{Anonymous: true})
 	expectError(t, err, "access denied")
+}
+
+func TestGCSReadsOutlastABusyService(t *testing.T) {
+	var asked atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if asked.Add(1) < 3 {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+		_, _ = io.WriteString(w, `{"generation": "7", "size": "0"}`)
+	}))
+	defer server.Close()
+	t.Setenv("STORAGE_EMULATOR_HOST", server.URL)
+	expectContent(t, "gs://busy/a", Options{Anonymous: true}, nil)
 }

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/resident"
 	"github.com/parqflow/parqflow/internal/ship"
 	"github.com/parqflow/parqflow/node"
 	"github.com/parqflow/parqflow/store"
@@ -38,8 +40,9 @@ type upload struct {
 	node *flow.Node
 	plan ship.Config
 	// shipper is set from Start on. Other upload nodes read it.
-	shipper atomic.Pointer[ship.Shipper]
-	metrics prometheus.Collector
+	shipper  atomic.Pointer[ship.Shipper]
+	metrics  prometheus.Collector
+	warmedUp sync.Once
 }
 
 func newUpload(n *flow.Node, c *config) (*upload, error) {
@@ -156,6 +159,9 @@ func written(m *flow.Msg) (dataset string, names []string, err error) {
 }
 
 func (u *upload) show(stats ship.Stats) {
+	if stats.Shipped > 0 && stats.Waiting == 0 {
+		u.warmedUp.Do(resident.Trim) // setting up a cloud client touches much that never runs again
+	}
 	waiting := fmt.Sprintf("%d waiting (%s)", stats.Waiting, humanize.Bytes(uint64(stats.WaitingBytes)))
 	switch {
 	case stats.Problem != "":
