@@ -123,7 +123,7 @@ func (p Path) Set(root *Object, v any) error {
 
 // set returns parent with v at steps. It is a new value if it was parsed or has grown.
 func set(parent any, steps []step, v any) (any, error) {
-	parent, key := Resolve(parent), steps[0].key
+	parent, key := forChanging(parent), steps[0].key
 	if len(steps) > 1 {
 		inner, ok := Member(parent, key)
 		if !ok && steps[1].index {
@@ -139,7 +139,25 @@ func set(parent any, steps []step, v any) (any, error) {
 	return setChild(parent, key, v)
 }
 
+// mutable is an object that a function node keeps in context. It is changed in
+// place, since a copy would lose what is not data.
+type mutable interface {
+	SetMember(key string, v any)
+	DeleteMember(key string)
+}
+
+func forChanging(v any) any {
+	if _, ok := v.(mutable); ok {
+		return v
+	}
+	return Resolve(v)
+}
+
 func setChild(parent any, key string, v any) (any, error) {
+	if m, ok := parent.(mutable); ok {
+		m.SetMember(key, v)
+		return m, nil
+	}
 	if o, ok := parent.(*Object); ok {
 		o.Set(key, v)
 		return o, nil
@@ -170,7 +188,7 @@ func remove(parent any, steps []step) any {
 	if _, ok := Member(parent, key); !ok {
 		return parent
 	}
-	parent = Resolve(parent)
+	parent = forChanging(parent)
 	if len(steps) > 1 {
 		inner, _ := Member(parent, key)
 		if changed, err := setChild(parent, key, remove(inner, steps[1:])); err == nil {
@@ -179,6 +197,8 @@ func remove(parent any, steps []step) any {
 		return parent
 	}
 	switch t := parent.(type) {
+	case mutable:
+		t.DeleteMember(key)
 	case *Object:
 		t.Delete(key)
 	case []any:

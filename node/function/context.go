@@ -214,15 +214,19 @@ func (e *engine) setPath(parent goja.Value, path value.Path, from int, v goja.Va
 	default:
 		o = e.vm.NewObject()
 	}
-	switch v = e.setPath(orUndefined(o.Get(key)), path, from+1, v); {
+	e.setMember(o, key, e.setPath(orUndefined(o.Get(key)), path, from+1, v))
+	return o
+}
+
+func (e *engine) setMember(o *goja.Object, key string, v goja.Value) {
+	switch {
 	case !goja.IsUndefined(v):
 		must(o, o.Set(key, v))
-	case index && isArray(o):
+	case isArray(o) && keyRank(key) != notAnIndex:
 		e.callMethod(o, "splice", e.vm.ToValue(key), e.vm.ToValue(1))
 	default:
 		must(o, o.Delete(key))
 	}
-	return o
 }
 
 func (e *engine) array(values []goja.Value) *goja.Object {

@@ -11,7 +11,7 @@ import (
 	"github.com/dop251/goja/parser"
 )
 
-const maxCallDepth = 5000
+const maxCallDepth = 10_000
 
 // engine is the JavaScript runtime. Everything but its watchdog belongs to the loop.
 type engine struct {

@@ -49,6 +49,11 @@ func (e *engine) toJS(v any) goja.Value {
 		return e.callMethod(e.library("buffer"), "wrap", e.vm.ToValue(e.vm.NewArrayBuffer(bytes.Clone(t))))
 	case time.Time:
 		return e.construct("Date", e.vm.ToValue(t.UnixMilli()))
+	case *live:
+		if t.engine == e {
+			return t.js
+		}
+		return e.toJS(t.Value())
 	case *instance:
 		if t.engine == e {
 			return t.js

@@ -39,17 +39,17 @@ func (e *engine) revive(v any) any {
 			t[i] = e.revive(item)
 		}
 	case *value.Object:
+		kind := t.Text(savedKind)
+		if kind == savedCode {
+			return goja.Undefined()
+		}
 		for key, member := range t.All() {
 			t.Set(key, e.revive(member))
 		}
-		kind := t.Text(savedKind)
 		for _, class := range savedCollections {
 			if entries, ok := t.Peek(savedEntries); ok && kind == class {
 				return e.construct(class, e.toJS(entries))
 			}
-		}
-		if kind == savedCode {
-			return goja.Undefined()
 		}
 	}
 	return v
@@ -86,6 +86,15 @@ func (l *live) Member(key string) (any, bool) {
 		return nil, false
 	}
 	return l.engine.snapshot(member, exporter{}), true
+}
+
+// SetMember and DeleteMember let other nodes change the object without replacing it.
+func (l *live) SetMember(key string, v any) {
+	l.engine.quietly(func() { l.engine.setMember(l.js, key, l.engine.toJS(v)) })
+}
+
+func (l *live) DeleteMember(key string) {
+	l.engine.quietly(func() { l.engine.setMember(l.js, key, goja.Undefined()) })
 }
 
 func (l *live) sample() any {
