@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"maps"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
@@ -81,8 +80,12 @@ func (h *httpResponder) response(m *flow.Msg) (*outboundResponse, error) {
 		response.status = int(value.Float(code))
 	}
 	response.status = cmp.Or(response.status, http.StatusOK)
-	if headers, ok := objectProperty(m.Object, "headers"); ok && !headers.Has("x-node-red-request-node") {
-		response.setHeaders(headers)
+	if headers, ok := objectProperty(m.Object, "headers"); ok {
+		// Those of an http request's response are passed on only if the flow has changed them.
+		mark, given := headers.Text(responseMark), headers.ShallowClone()
+		if given.Delete(responseMark); mark == "" || mark != headerDigest(given) {
+			response.setHeaders(given)
+		}
 	}
 	if h.Headers != nil {
 		response.setHeaders(h.Headers)
@@ -137,7 +140,7 @@ func cookieOf(name string, entry any) *http.Cookie {
 		cookie.Expires = time.Unix(0, 0)
 		return cookie
 	}
-	cookie.Value = strings.ReplaceAll(url.QueryEscape(value.Text(option("value"))), "+", "%20")
+	cookie.Value = escapeComponent(value.Text(option("value")))
 	cookie.Expires, _ = option("expires").(time.Time)
 	if milliseconds := value.Float(option("maxAge")); milliseconds > 0 {
 		cookie.MaxAge = int(milliseconds / 1000)

@@ -57,7 +57,7 @@ func (p *parquetWriter) vetName(properties *value.Object) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if !p.allowed[name] {
-		if _, err := p.store.Resolve(name); store.IsPermanent(err) {
+		if err := p.store.Writable(name); store.IsPermanent(err) {
 			return err
 		}
 		rememberBounded(p.allowed, name, true)

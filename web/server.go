@@ -14,7 +14,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/go-chi/chi/v5"
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -70,8 +69,6 @@ func Listen(flags Flags, parts Parts) (*Server, error) {
 	if err := s.findToken(); err != nil {
 		return nil, errors.Join(err, s.listener.Close())
 	}
-	// The rest of a cgroup's limit is for the program's code and the files in the page cache.
-	_, _ = memlimit.Set(memlimit.WithRatio(0.7)) // outside a cgroup there is none to keep to
 	s.Metrics.MustRegister(s.collectors()...)
 	return s, nil
 }
@@ -97,6 +94,7 @@ func (s *Server) URL() string {
 
 // Serve answers requests until ctx ends, and then lets those in progress finish.
 func (s *Server) Serve(ctx context.Context) error {
+	keepHeapTight(ctx)
 	server := &http.Server{
 		Handler:        httpio.NewIntake(s.flags.requestLimits()).Limit(s.guard(s.router())),
 		ReadTimeout:    s.flags.StallTimeout, // reading a body moves it on

@@ -46,10 +46,14 @@ func asText(layout schema.Layout) func(io.Writer, Batches) error {
 	}
 }
 
-// streams bounds the reads in progress, since each holds a row group in memory for as long as its client takes.
-var streams = make(chan struct{}, 4)
+// streams bounds the reads in progress, so that slow clients leave part of the memory budget to writes.
+var streams = make(chan struct{}, 3)
 
-const streamWait = 10 * time.Second
+const (
+	streamWait = 10 * time.Second
+	// streamMemory is about one decoded row group, which a read holds for as long as its client takes.
+	streamMemory = 12 << 20
+)
 
 // Serve reads the rows and sends them. It returns an error only if it has sent nothing.
 func (q *Request) Serve(w http.ResponseWriter, r *http.Request, status int, from *store.Store) error {
@@ -61,6 +65,9 @@ func (q *Request) Serve(w http.ResponseWriter, r *http.Request, status int, from
 		defer func() { <-streams }()
 	case <-time.After(streamWait):
 		return httpio.Errorf(http.StatusServiceUnavailable, "%d large downloads are under way; try again in a moment", cap(streams))
+	}
+	if err := httpio.Reserve(r, streamMemory); err != nil {
+		return err
 	}
 	return q.Write(w, status, q.Read(r.Context(), from))
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"runtime"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -13,7 +14,10 @@ import (
 	"github.com/klauspost/compress/zlib"
 )
 
-const unknownSize = -1
+const (
+	unknownSize = -1
+	hugeBody    = 24 << 20
+)
 
 // ReadBody returns the whole body of a request that came through [Intake.Limit], undoing its Content-Encoding.
 func ReadBody(r *http.Request) ([]byte, error) {
@@ -55,6 +59,9 @@ func (b *body) readAll(from io.Reader, size int64) ([]byte, error) {
 			room := min(nextRoom(int64(len(data)), size), limit)
 			if err := b.reserve(room); err != nil {
 				return nil, err
+			}
+			if room > hugeBody {
+				runtime.GC() // the body that held this room before may not have been collected yet
 			}
 			// The spare byte shows the end of the body, or that it is too large.
 			data = append(make([]byte, 0, room+1), data...)

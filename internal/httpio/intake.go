@@ -24,7 +24,7 @@ const (
 type Limits struct {
 	// MaxBody is the largest body in bytes, before and after decompression.
 	MaxBody int64
-	// Memory is the budget for large bodies in flight. Small ones get a quarter as much again.
+	// Memory is the budget for large bodies in flight. Small ones get an eighth as much again.
 	Memory int64
 	// Stall is how long a client may send next to nothing.
 	Stall time.Duration
@@ -43,7 +43,7 @@ func NewIntake(limits Limits) *Intake {
 	limits.Memory = max(limits.Memory, limits.MaxBody)
 	return &Intake{
 		limits: limits,
-		small:  semaphore.NewWeighted(max(limits.Memory/4, smallBody)),
+		small:  semaphore.NewWeighted(max(limits.Memory/8, smallBody)),
 		large:  semaphore.NewWeighted(limits.Memory),
 	}
 }
@@ -67,6 +67,9 @@ func (in *Intake) Limit(next http.Handler) http.Handler {
 
 // LimitsOf returns the limits of a request that came through [Intake.Limit].
 func LimitsOf(r *http.Request) Limits { return r.Body.(*body).intake.limits }
+
+// Reserve counts memory that answering a request takes against the same budget, until it is answered.
+func Reserve(r *http.Request, size int64) error { return r.Body.(*body).reserve(size) }
 
 // body is a request body with the memory that is reserved for it.
 type body struct {
@@ -101,7 +104,7 @@ func (b *body) reserve(size int64) error {
 	if size <= smallBody {
 		pool, held = b.intake.small, &b.small
 	}
-	more := min(size, b.intake.limits.MaxBody) - *held
+	more := min(size, b.intake.limits.Memory) - *held
 	if more <= 0 {
 		return nil
 	}
