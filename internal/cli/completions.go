@@ -19,17 +19,13 @@ type completionsCommand struct {
 	Uninstall bool   `xor:"action" help:"Remove the completions."`
 	Print     bool   `xor:"action" help:"Print the line for the shell's start-up file, and change nothing."`
 	Shell     string `placeholder:"bash|zsh|fish" help:"Shell to complete in. The default is that of $$SHELL."`
-	// The shell runs --complete with the line in COMP_LINE, and some of its words after it.
-	Complete bool     `hidden:""`
-	Words    []string `arg:"" optional:"" hidden:""`
+	// The shell runs --complete with the line in COMP_LINE.
+	Complete bool `hidden:""`
 }
 
 func (c *completionsCommand) Run(parsed *kong.Context, console *Console) error {
 	if c.Complete {
 		return printCompletions(parsed.Model.Node, console)
-	}
-	if len(c.Words) > 0 {
-		return fmt.Errorf("unexpected argument %s; name a shell with --shell", c.Words[0])
 	}
 	program, err := os.Executable()
 	if err != nil {

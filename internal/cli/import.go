@@ -13,7 +13,5 @@ func init() {
 type importCommand struct{ toolbox.Import }
 
 func (c *importCommand) Run(ctx context.Context, console *Console) error {
-	status := toolbox.NewStatus(console.Err)
-	defer status.Clear()
-	return c.Do(ctx, console.In, status)
+	return toolbox.Watch(console.Err, func(status *toolbox.Status) error { return c.Do(ctx, console.In, status) })
 }

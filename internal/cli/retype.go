@@ -13,7 +13,5 @@ func init() {
 type retypeCommand struct{ toolbox.Retype }
 
 func (c *retypeCommand) Run(ctx context.Context, console *Console) error {
-	status := toolbox.NewStatus(console.Err)
-	defer status.Clear()
-	return c.Do(ctx, status)
+	return toolbox.Watch(console.Err, func(status *toolbox.Status) error { return c.Do(ctx, status) })
 }

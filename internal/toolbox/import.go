@@ -26,8 +26,8 @@ type Import struct {
 	Source           string   `short:"s" required:"" placeholder:"FILE" help:"File to read, or - for standard input."`
 	URI              string   `arg:"" help:"File to write."`
 	Schema           string   `short:"m" placeholder:"FILE" help:"Schema file, as the schema command prints it. Without one, types are inferred as by append."`
-	Format           string   `short:"f" enum:",csv,json,jsonl" default:"" placeholder:"csv|json|jsonl" help:"Format of the source. By default its name or its content tells."`
-	SkipHeader       bool     `help:"With a schema file, leave out the first line of a CSV file."`
+	Format           string   `short:"f" enum:",csv,json,jsonl" default:"" placeholder:"csv|json|jsonl" help:"Format of the source. By default its name tells, or without a schema file its content."`
+	SkipHeader       bool     `help:"With a schema file, take the first line of a CSV file for its header."`
 	ValueMode        string   `enum:"interpreted,raw" default:"interpreted" help:"With raw, values are spelt as cat --value-mode raw prints them."`
 	JSONLMaxLineSize int      `name:"jsonl-max-line-size" default:"16777216" help:"Longest line of JSON Lines, in bytes."`
 	Option           []string `short:"o" sep:"none" placeholder:"NAME=VALUE" help:"An input option of append, such as timezone=Europe/Berlin. With a schema file: encoding, delimiter or decimal."`

@@ -1,6 +1,8 @@
 package toolbox
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -28,6 +30,17 @@ type Status struct {
 func NewStatus(out io.Writer) *Status {
 	file, isFile := out.(*os.File)
 	return &Status{out: out, terminal: isFile && term.IsTerminal(int(file.Fd()))}
+}
+
+// Watch runs a job that writes files, and reports to out.
+func Watch(out io.Writer, job func(*Status) error) error {
+	status := NewStatus(out)
+	defer status.Clear()
+	err := job(status)
+	if errors.Is(err, context.Canceled) {
+		return errors.New("interrupted; the file that was being written is discarded")
+	}
+	return err
 }
 
 // Start begins a stage of total steps.

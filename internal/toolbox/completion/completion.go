@@ -57,9 +57,10 @@ type Hook struct{ Line, File string }
 
 // HookFor returns the hook that runs program, for a shell given by its name or its path.
 func HookFor(shell, program, home string) (Hook, error) {
-	ask := quote(program) + " shell-completions --complete --"
+	ask := quote(program) + " shell-completions --complete"
 	name := quote(filepath.Base(program))
-	complete := "complete -o default -C " + quote(ask) + " " + name + mark
+	// The shell appends some of the line's words, which the colon swallows.
+	complete := "complete -o default -C " + quote(ask+"; :") + " " + name + mark
 	switch filepath.Base(shell) {
 	case "bash":
 		return Hook{complete, filepath.Join(home, ".bashrc")}, nil

@@ -209,10 +209,21 @@ func statistics(leaf *tree.Node, s *wire.Statistics) Object {
 	}
 }
 
+// fits reports whether a bound has a length that its column allows. Plain bytes may be cut short.
+func fits(leaf *tree.Node, value []byte) bool {
+	switch leaf.Kind {
+	case tree.Binary:
+		return len(value) > 0 || leaf.Width() == 0
+	case tree.Decimal, tree.BSON, tree.Geometry, tree.Geography:
+		return len(value) > 0 && (leaf.Width() == 0 || len(value) == leaf.Width())
+	default:
+		return leaf.Width() == 0 || len(value) == leaf.Width()
+	}
+}
+
 // bound spells a least or greatest value, or returns nil where it means nothing.
 func bound(leaf *tree.Node, value []byte) json.RawMessage {
-	mayBeShort := leaf.Width() == 0 || leaf.Kind == tree.Binary
-	if value == nil || !leaf.Ordered() || !mayBeShort && len(value) != leaf.Width() {
+	if value == nil || !leaf.Ordered() || !fits(leaf, value) {
 		return nil
 	}
 	text := render.Options{}.ScalarOf(leaf).JSON(nil, value)

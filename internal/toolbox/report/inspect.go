@@ -110,14 +110,11 @@ func inspectChunk(ctx context.Context, g *reader.Group, c *reader.Chunk, pages *
 }
 
 func pageIndexes(c *reader.Chunk) (o Object, err error) {
-	// The format tells readers to ignore the bounds of a type that has no order.
-	if c.Leaf.Ordered() {
-		bounds, err := reader.ColumnIndexes(c)
-		if err != nil {
-			return nil, err
-		}
-		o = append(o, "ColumnIndex", columnIndex(c.Leaf, bounds[0]))
+	bounds, err := reader.ColumnIndexes(c)
+	if err != nil {
+		return nil, err
 	}
+	o = Object{"ColumnIndex", columnIndex(c.Leaf, bounds[0])}
 	places, err := reader.OffsetIndexes(c)
 	if err != nil || places[0] == nil {
 		return o, err
@@ -128,21 +125,27 @@ func pageIndexes(c *reader.Chunk) (o Object, err error) {
 	return append(o, "OffsetIndex", Object{"PageLocations", locations, "UnencodedByteArrayDataBytes", places[0].UnencodedBytes}), nil
 }
 
+// columnIndex returns nil for an index that no reader can use, because a page's bound is no value of the column.
 func columnIndex(leaf *tree.Node, index *wire.ColumnIndex) Object {
 	if index == nil {
 		return nil
 	}
+	usable := true
 	bounds := func(values [][]byte) []json.RawMessage {
 		texts := make([]json.RawMessage, len(values))
 		for i, value := range values {
 			if i < len(index.NullPages) && !index.NullPages[i] {
-				texts[i] = bound(leaf, value)
+				texts[i], usable = bound(leaf, value), usable && fits(leaf, value)
 			}
 		}
 		return texts
 	}
+	least, greatest := bounds(index.Mins), bounds(index.Maxes)
+	if !usable {
+		return nil
+	}
 	return Object{
-		"BoundaryOrder", index.Order.String(), "NullPages", index.NullPages, "MinValues", bounds(index.Mins), "MaxValues", bounds(index.Maxes),
+		"BoundaryOrder", index.Order.String(), "NullPages", index.NullPages, "MinValues", least, "MaxValues", greatest,
 		"NullCounts", index.NullCounts,
 		"RepetitionLevelHistograms", index.RepetitionHistograms, "DefinitionLevelHistograms", index.DefinitionHistograms,
 	}
@@ -194,7 +197,7 @@ func pageValues(leaf *tree.Node, pages *reader.Pages) ([]json.RawMessage, error)
 	if err != nil {
 		return nil, err
 	}
-	spell, next := render.Options{}.ScalarOf(leaf).JSON, 0
+	spell, next := render.Options{RawUnknown: true}.ScalarOf(leaf).JSON, 0
 	values := make([]json.RawMessage, v.Entries)
 	for i := range values {
 		if v.Level(i) == v.MaxDef {

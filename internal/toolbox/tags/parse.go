@@ -78,7 +78,10 @@ func (s *Schema) build(t *tagSet, children []*tree.Node) *tree.Node {
 	n := tree.Group(t.take("name"), repetition, children...)
 	switch kind := strings.ToUpper(t.values["type"]); {
 	case kind == "LIST" && len(children) == 1:
-		children[0].Name = "element"
+		// An element that is itself repeated comes from an older layout of the same list.
+		if children[0].Name = "element"; children[0].Is(format.Repeated) {
+			children[0].Repetition = new(format.Required)
+		}
 		n = tree.NewList(n.Name, repetition, children[0])
 	case kind == "MAP" && len(children) == 2 && children[0].IsLeaf():
 		children[0].Name, children[0].Repetition, children[1].Name = "key", new(format.Required), "value"

@@ -29,6 +29,9 @@ func (s Schema) jsonField(f field) Field {
 	}
 	out := Field{Tag: append(l, s.details(f)...).String()}
 	for _, part := range f.parts() {
+		if part.IsLeaf() && part.Logical == nil {
+			part = fieldOf(part.Node) // parquet-tools shows a plain element of an old two-level list as repeated
+		}
 		out.Fields = append(out.Fields, s.jsonField(part))
 	}
 	return out
@@ -194,7 +197,9 @@ func (p goPrinter) tagsOf(f field) list {
 			l = l.with(prefix+"type", typeName(part))
 			if part.IsLeaf() {
 				for _, tag := range slices.Concat(convertedTags(part), p.storageTags(part)) {
-					l = append(l, prefix+tag)
+					if !strings.HasPrefix(tag, "length") && !strings.HasPrefix(tag, "bloomfilter") {
+						l = append(l, prefix+tag)
+					}
 				}
 			}
 		}
