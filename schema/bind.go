@@ -75,10 +75,13 @@ func (r *Rows) bind(stored []Field, o *Options) (*binder, error) {
 		}
 	}
 	chosen := b.choose()
+	if absent, limit := len(o.Schema)-len(r.columns), o.Limits.orDefaults().EmptyCells; absent > 0 && !r.surveyed && r.n > limit/absent {
+		return nil, tooManyEmptyCells(r.n, len(chosen), limit)
+	}
 	b.batch = Batch{Len: r.n, Columns: make([]Column, 0, len(chosen))}
 	for i := range chosen {
-		if err := b.bindColumn(&chosen[i]); err != nil {
-			return nil, err
+		if err := b.bindColumn(&chosen[i]); err != nil || b.overwhelmed() {
+			return b, err
 		}
 	}
 	b.declareAbsent()
@@ -188,7 +191,7 @@ func (b *binder) bindColumn(c *cells) error {
 
 // reinterprets reports whether the options make something else of a typed column: the time column must hold times.
 func (b *binder) reinterprets(c *Column) bool {
-	return c.Name == b.options.TimeColumn && !c.Type.IsTimestamp() && c.Type != Date
+	return b.options.isTime(c.Name) && !c.Type.IsTimestamp() && c.Type != Date
 }
 
 // settledField returns a column's field where the options or the dataset give its type.
@@ -205,8 +208,8 @@ func (b *binder) settledField(name string, at int) (field Field, settled bool) {
 
 func (b *binder) inferField(c *cells, hasZone bool) Field {
 	o, seen := b.options, c.everywhere()
-	field := infer(c.name, seen, c.name == o.TimeColumn || slices.Contains(o.Key, c.name), hasZone)
-	if c.name == o.TimeColumn && !field.Type.IsTimestamp() && !field.Undecided {
+	field := infer(c.name, seen, o.isTime(c.name) || slices.Contains(o.Key, c.name), hasZone)
+	if o.isTime(c.name) && !field.Type.IsTimestamp() && !field.Undecided {
 		return Field{Name: c.name, Type: Timestamp}
 	}
 	if field.Type == Int64 || field.Type == Double {

@@ -32,7 +32,7 @@ func (b *binder) checkNames() error {
 		if !known {
 			return UnknownColumn("key", name, b.Fields)
 		}
-		for row := 0; (column == nil || column.Present != nil) && row < b.rows.n; row++ {
+		for row := 0; (column == nil || column.Present != nil) && row < b.rows.n && !b.overwhelmed(); row++ {
 			if column == nil || column.IsNull(row) {
 				b.problems = append(b.problems, problem{invalidCell{row: row}, &cells{name: name}, true})
 			}

@@ -30,6 +30,7 @@ func TestInference(t *testing.T) {
 		{name: "nested objects and arrays", input: `{"ENERGY":{"Power":5,"in":{"deep":true},"none":{}},"list":[1, "a b", {"x": NaN}]}`,
 			want: "ENERGY.Power:int64 ENERGY.in.deep:boolean list:string\n" + `5|true|[1,"a b",{"x":"NaN"}]`},
 		{name: "order of first appearance", input: lines(`{"b":1}`, `{"c":2,"a":3}`, `{"a":4,"b":5}`), want: "b:int64 c:int64 a:int64\n1|-|-\n-|2|3\n5|-|4"},
+		{name: "an empty name", input: `{"":1}`, want: ":int64\n1"},
 		{name: "names that differ in case", input: `{"temp":1,"Temp":2}`, want: "temp:int64 Temp:int64\n1|2", says: "only in letter case"},
 		{name: "a logger's sentinel", input: column("1.5", "-7999"), want: "v:double\n1.5\n-7999", says: "nullValues=-7999"},
 	})
@@ -163,6 +164,14 @@ func TestWarningsAreBounded(t *testing.T) {
 	}
 	if len(d.rejected) != 1000 || len(d.warnings) != namedProblems+1 || !strings.Contains(d.warnings[namedProblems], "980 more") {
 		t.Fatalf("%d rejected; warnings %q", len(d.rejected), d.warnings)
+	}
+}
+
+func TestABodyOfInvalidValuesIsRefusedWhole(t *testing.T) {
+	d := &dataset{}
+	err := d.decode("v\n1\n"+strings.Repeat("x\n", mostProblems+1), Origin{}, options(t, "types=v:int64&headerRow=1"))
+	if !errors.Is(err, ErrUnusable) || !strings.Contains(err.Error(), "over a million") || d.rejected != nil {
+		t.Fatal(err)
 	}
 }
 

@@ -170,8 +170,12 @@ func (b *Builder) reset() {
 
 func (b *Builder) checkEmptyCells() {
 	if b.err == nil && int64(b.rows)*int64(len(b.columns))-b.filled > int64(b.limits.EmptyCells) {
-		b.err = Errorf(ErrTooLarge, "%d rows with %d different fields leave more than %d cells empty; send fewer rows at a time", b.rows, len(b.columns), b.limits.EmptyCells)
+		b.err = tooManyEmptyCells(b.rows, len(b.columns), b.limits.EmptyCells)
 	}
+}
+
+func tooManyEmptyCells(rows, columns, limit int) error {
+	return Errorf(ErrTooLarge, "%d rows with %d different fields leave more than %d cells empty; send fewer rows at a time", rows, columns, limit)
 }
 
 // grow makes room for the present row, and reports whether the limits allow that.

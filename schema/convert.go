@@ -97,7 +97,9 @@ func (v *conversion) run() Column {
 		}
 		unset := v.unset
 		if reason := v.cell(&out, row); reason != "" {
-			v.invalid = append(v.invalid, invalidCell{row, reason})
+			if v.invalid = append(v.invalid, invalidCell{row, reason}); len(v.invalid) > mostProblems {
+				break
+			}
 		} else if unset == v.unset {
 			out.Present[row] = 1
 		}

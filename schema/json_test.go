@@ -95,6 +95,9 @@ func TestJSONLimits(t *testing.T) {
 	if _, err := Decode([]byte(envelope), Origin{}, &Options{Rows: "r", Limits: Limits{EmptyCells: 1e5}}); !errors.Is(err, ErrTooLarge) {
 		t.Errorf("a repeated envelope: got %v", err)
 	}
+	if err := new(dataset).decode(strings.Repeat("{}", 100), Origin{}, &Options{Schema: options(t, "schema=a:json,b:json").Schema, Limits: Limits{EmptyCells: 150}}); !errors.Is(err, ErrTooLarge) {
+		t.Errorf("a schema over empty rows: got %v", err)
+	}
 	if err := (&dataset{fields: make([]Field, 3)}).decode(column("1"), Origin{}, &Options{Limits: Limits{Columns: 3}}); !errors.Is(err, ErrTooLarge) {
 		t.Errorf("a column too many for the dataset: got %v", err)
 	}

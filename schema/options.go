@@ -105,9 +105,12 @@ func (o *Options) declared(name string) Type {
 	return 0
 }
 
+// isTime reports whether the timeColumn option names a column, whose name may be empty.
+func (o *Options) isTime(column string) bool { return column == o.TimeColumn && column != "" }
+
 // names reports whether any option asks for a column.
 func (o *Options) names(column string) bool {
-	return column == o.TimeColumn || o.declared(column) != 0 || slices.Contains(o.Key, column) || slices.Contains(o.Fields, column)
+	return o.isTime(column) || o.declared(column) != 0 || slices.Contains(o.Key, column) || slices.Contains(o.Fields, column)
 }
 
 func indexOf(fields []Field, name string) int {

@@ -1,6 +1,9 @@
 package schema
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // problem is an invalid value or, with no reason, a missing part of the key.
 type problem struct {
@@ -20,11 +23,20 @@ func (b *binder) describe(p problem) Rejected {
 // namedProblems is how many invalid rows get a warning of their own.
 const namedProblems = 20
 
+// mostProblems bounds the invalid values of one body, each of which takes some hundred bytes to report.
+// It is above what a chunk of a stream can hold.
+const mostProblems = 1<<20 + DefaultMaxColumns
+
+func (b *binder) overwhelmed() bool { return len(b.problems) > mostProblems }
+
 // setAside deals with the problems as the onInvalid option says.
 func (b *binder) setAside() error {
 	slices.SortStableFunc(b.problems, func(p, q problem) int { return p.row - q.row })
 	if b.options.OnInvalid == FailBatch {
 		return Errorf(ErrUnusable, "%s (onInvalid=fail, so nothing was written)", b.describe(b.problems[0]))
+	}
+	if b.overwhelmed() {
+		return Errorf(ErrUnusable, "over a million values are invalid, so nothing was written; the first is in %s", b.describe(b.problems[0]))
 	}
 	skipped := make([]bool, b.rows.n)
 	rows, nulled := b.selfContained(), 0
@@ -33,6 +45,7 @@ func (b *binder) setAside() error {
 		case skipped[p.row]:
 		case b.options.OnInvalid == NullCell && !p.inKey:
 			if nulled++; nulled <= namedProblems {
+				p.reason, _, _ = strings.Cut(p.reason, "; to keep")
 				b.Warnings = append(b.Warnings, "stored as null: "+b.describe(p).String())
 			}
 		default:

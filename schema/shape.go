@@ -71,7 +71,7 @@ func (r *Rows) readTimes(o *Options) {
 		c := &r.columns[i]
 		switch declared := o.declared(c.name); {
 		case c.details().typed != nil && c.typed.Type.IsTimestamp():
-		case declared.IsTimestamp(), declared == 0 && c.name == o.TimeColumn:
+		case declared.IsTimestamp(), declared == 0 && o.isTime(c.name):
 			c.edit(func(c *cells) *cells { return c.asTimes(o) })
 		case declared == 0 && format.Pattern != "":
 			c.edit(func(c *cells) *cells { return c.matchPattern(format) })

@@ -144,7 +144,10 @@ func (s *sheetReader) put(row sheetRow) error {
 			}
 			s.cells = append(s.cells, s.builder.Column(name))
 		}
-		s.putCell(s.cells[c.Column], c, row.number)
+		// A workbook holds each text once, however many cells show it.
+		if s.putCell(s.cells[c.Column], c, row.number); int64(s.builder.bytes) > s.builder.limits.Bytes+int64(chunkBytes) {
+			return workbook.ErrTooLarge
+		}
 	}
 	return s.builder.EndRow()
 }
@@ -172,7 +175,7 @@ func (s *sheetReader) putCell(to *Cell, c workbook.Cell, row int) {
 		case isNaNWord(text):
 			to.putText(tagNaNString, 0, text)
 		case !to.putWritten(text):
-			to.Text(c.Text)
+			to.putKept(tagText, 0, c.Text)
 		}
 	case workbook.Boolean:
 		to.Bool(text == "1" || text == "true")

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -111,6 +112,16 @@ func TestAWorkbookThatExpandsIsRefused(t *testing.T) {
 		if !errors.Is(err, ErrTooLarge) {
 			t.Errorf("got %v", err)
 		}
+	}
+}
+
+func TestSharedTextCountsTowardsTheLimit(t *testing.T) {
+	long := strings.Repeat("x", 30_000)
+	book := workbookOf(t, func(f *excelize.File) error {
+		return setRows(f, "Sheet1", "A", append([][]any{{"v"}}, slices.Repeat([][]any{{long}}, 400)...)...)
+	})
+	if _, err := Decode([]byte(book), Origin{}, &Options{Limits: Limits{Bytes: 1 << 20}}); !errors.Is(err, ErrTooLarge) {
+		t.Fatal(err)
 	}
 }
 
