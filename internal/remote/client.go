@@ -3,7 +3,6 @@ package remote
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"strings"
 )
@@ -56,8 +55,9 @@ type backend interface {
 	io.Closer
 }
 
-// dialers is filled by the file of each kind of storage.
-var dialers = map[kind]func(context.Context, Location, Options) (backend, error){}
+var dialers = [...]func(context.Context, Location, Options) (backend, error){
+	kindLocal: dialFolder, kindS3: dialS3, kindGCS: dialGCS, kindAzure: dialAzure, kindHDFS: dialHDFS, kindHTTP: dialWeb,
+}
 
 // Client reaches the objects of one bucket or host. It is safe for concurrent use,
 // and its errors name the location and hold no secret.
@@ -67,11 +67,7 @@ type Client struct {
 
 // Dial prepares a client for the bucket or host of a location.
 func Dial(ctx context.Context, at Location, options Options) (*Client, error) {
-	dial := dialers[at.kind]
-	if dial == nil {
-		return nil, fmt.Errorf("%s: this build cannot reach %s:// locations", at, at.url.Scheme)
-	}
-	backend, err := dial(ctx, at, options)
+	backend, err := dialers[at.kind](ctx, at, options)
 	if err != nil {
 		return nil, explain(at, err)
 	}

@@ -7,10 +7,12 @@ import (
 	"io"
 	"io/fs"
 	"math/rand/v2"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/parqflow/parqflow/internal/disk"
 	"github.com/parqflow/parqflow/internal/remote/remotetest"
 )
 
@@ -205,4 +207,13 @@ func TestFolder(t *testing.T) {
 	contract(t, server)
 	_, err := Open(t.Context(), server.URL, Options{})
 	expectError(t, err, "is a folder")
+
+	at := must(Parse(server.URL + "/crashed.parquet"))
+	left := must(disk.Create(disk.OS, at.Path))
+	if err := errors.Join(left.Close(), must(Dial(t.Context(), at, Options{})).Put(t.Context(), at, strings.NewReader("a"), Condition{})); err != nil {
+		t.Fatal(err)
+	}
+	if len(must(filepath.Glob(filepath.Dir(at.Path)+"/.tmp/*.part"))) > 0 {
+		t.Error("what a crash left is still there")
+	}
 }

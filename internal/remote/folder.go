@@ -15,12 +15,10 @@ import (
 	"github.com/parqflow/parqflow/internal/disk"
 )
 
-func init() {
-	dialers[kindLocal] = func(context.Context, Location, Options) (backend, error) { return folder{}, nil }
-}
-
 // folder is the file system in the role of an object store, as a mounted share is.
 type folder struct{}
+
+func dialFolder(context.Context, Location, Options) (backend, error) { return folder{}, nil }
 
 // fileObject describes a file of a store that has no versions of its own.
 func fileObject(info fs.FileInfo, err error) (Object, error) {
@@ -55,16 +53,13 @@ func (folder) read(_ context.Context, object Object, offset, _ int64) (io.ReadCl
 	return fileRange(file, object, current, offset, err)
 }
 
+// put holds the same lock as a store that writes the file would.
 func (f folder) put(ctx context.Context, key string, body io.Reader, when Condition) error {
-	pending, err := disk.Create(disk.OS, key)
+	hidden, err := disk.MakeTempDir(disk.OS, filepath.Dir(key))
 	if err != nil {
 		return err
 	}
-	defer pending.Discard()
-	if _, err := io.Copy(pending, body); err != nil {
-		return err
-	}
-	lock := flock.New(filepath.Join(filepath.Dir(key), disk.TempDir, filepath.Base(key)+".lock"), flock.SetPermissions(0o666))
+	lock := flock.New(filepath.Join(hidden, filepath.Base(key)+".lock"), flock.SetPermissions(0o666))
 	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
 		return err
 	}
@@ -72,7 +67,26 @@ func (f folder) put(ctx context.Context, key string, body io.Reader, when Condit
 	if err := when.check(f.stat(ctx, key)); err != nil {
 		return err
 	}
-	return pending.Publish()
+	clearUnfinished(hidden, filepath.Base(key))
+	w, err := createLocal(ctx, key)
+	if err != nil {
+		return err
+	}
+	defer w.Abort()
+	if _, err := io.Copy(w, body); err != nil {
+		return err
+	}
+	return w.Commit()
+}
+
+// clearUnfinished removes what crashes left of a file's earlier puts. No server sweeps a share.
+func clearUnfinished(hidden, name string) {
+	entries, _ := os.ReadDir(hidden)
+	for _, entry := range entries {
+		if target, unfinished := disk.TargetOf(entry.Name()); unfinished && target == name {
+			_ = os.Remove(filepath.Join(hidden, entry.Name()))
+		}
+	}
 }
 
 func (folder) list(_ context.Context, prefix string) ([]string, error) {

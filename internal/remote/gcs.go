@@ -21,8 +21,6 @@ import (
 	"golang.org/x/oauth2/google"
 )
 
-func init() { dialers[kindGCS] = dialGCS }
-
 const (
 	// statusIncomplete is the answer to each part of an upload but the last.
 	statusIncomplete = http.StatusPermanentRedirect
@@ -44,7 +42,7 @@ func dialGCS(ctx context.Context, at Location, options Options) (backend, error)
 	plain := options.httpClient()
 	g := &gcs{client: plain, plain: plain, endpoint: "https://storage.googleapis.com", bucket: at.url.Host}
 	if generation, err := strconv.ParseInt(cmp.Or(options.ObjectVersion, "-1"), 10, 64); err != nil {
-		return nil, fmt.Errorf("invalid GCS generation [%s]: it is a whole number, or -1 for the latest", options.ObjectVersion)
+		return nil, fmt.Errorf("%q is no GCS generation; that is a whole number, or -1 for the latest", options.ObjectVersion)
 	} else if generation >= 0 {
 		g.generation = options.ObjectVersion
 	}

@@ -31,7 +31,7 @@ func TestGCS(t *testing.T) {
 	expectContent(t, location, Options{ObjectVersion: old.Version}, []byte("old"))
 	expectContent(t, location, Options{ObjectVersion: "-1"}, []byte("newer"))
 	_, err := read(t.Context(), location, Options{ObjectVersion: "foo-bar"})
-	expectError(t, err, "invalid GCS generation [foo-bar]")
+	expectError(t, err, `"foo-bar" is no GCS generation`)
 }
 
 // The emulator checks no credentials, so a stand-in plays both Google's token service and a private bucket.

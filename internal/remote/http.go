@@ -11,8 +11,6 @@ import (
 	"strings"
 )
 
-func init() { dialers[kindHTTP] = dialWeb }
-
 var errNoRanges = errors.New("the server does not answer Range requests, which reading Parquet needs; download the file instead")
 
 // web is one file on a web server.

@@ -11,11 +11,11 @@ import (
 
 // Options says how to reach a location. Embed it in a kong command for the flags. The zero value is the default.
 type Options struct {
-	Anonymous              bool              `help:"(S3, GCS, and Azure only) object is publicly accessible."`
-	HTTPExtraHeaders       map[string]string `name:"http-extra-headers" mapsep:"," help:"(HTTP URI only) extra HTTP headers, as key1=value1,key2=value2."`
-	HTTPIgnoreTLSError     bool              `name:"http-ignore-tls-error" help:"(HTTP and S3 URI) ignore TLS error."`
-	HTTPMultipleConnection bool              `name:"http-multiple-connection" help:"(HTTP URI only) use multiple HTTP connections."`
-	ObjectVersion          string            `help:"(S3, GCS, and Azure only) version of the object to read."`
+	Anonymous              bool              `help:"Send no credentials to S3, GCS or Azure, as for a public bucket."`
+	HTTPExtraHeaders       map[string]string `name:"http-extra-headers" mapsep:"," placeholder:"NAME=VALUE,..." help:"Headers to add to each request for an http(s) location."`
+	HTTPIgnoreTLSError     bool              `name:"http-ignore-tls-error" help:"Accept any server certificate. This is unsafe."`
+	HTTPMultipleConnection bool              `name:"http-multiple-connection" help:"Give each concurrent request a connection of its own, in place of HTTP/2."`
+	ObjectVersion          string            `placeholder:"VERSION" help:"Read this version of an S3 or Azure object, or this generation of a GCS one."`
 }
 
 // Reader reads ranges of one version of a file. ReadAt is safe for concurrent use.
