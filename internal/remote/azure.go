@@ -51,7 +51,7 @@ func azureAddress(at Location) (name string, service *azureblob.ServiceURLOption
 	service.AccountName = cmp.Or(account, os.Getenv("AZURE_STORAGE_ACCOUNT_NAME"), service.AccountName)
 	service.StorageDomain = cmp.Or(query.Get("domain"), service.StorageDomain, domain)
 	service.Protocol = cmp.Or(query.Get("protocol"), service.Protocol)
-	service.IsLocalEmulator = service.IsLocalEmulator || query.Get("localemu") == "true"
+	service.IsLocalEmulator = service.Protocol == "http" // which the library allows on loopback only
 	service.SASToken = strings.TrimPrefix(service.SASToken, "?")
 	return name, service, nil
 }

@@ -270,3 +270,16 @@ func TestADetachedSnapshotLetsGoOfItsFile(t *testing.T) {
 		t.Error("the copy was left behind")
 	}
 }
+
+func TestManyFilesAtOnce(t *testing.T) {
+	const files = 2*jobsInRound + 1
+	g := newGateway(t, t.TempDir(), keepNone).start()
+	var rows []string
+	for d := range files {
+		rows = append(rows, fmt.Sprintf(`{"d": %d}`, d))
+	}
+	g.ship("vat.parquet?partition=d", strings.Join(rows, "\n"))
+	if shipped := must(filepath.Glob(g.To.Path + "/d=*/vat.parquet")); len(shipped) != files || g.Stats().Shipped != files {
+		t.Errorf("%d objects, with %+v", len(shipped), g.Stats())
+	}
+}

@@ -151,7 +151,7 @@ func (s *Shipper) count(change func(*Stats)) {
 // Run ships until ctx ends. An upload that is cut short starts again with the next Run.
 func (s *Shipper) Run(ctx context.Context) {
 	defer s.hangUp()
-	ticker := time.NewTicker(min(max(s.After/4, leastQuiet), 250*time.Millisecond))
+	ticker := time.NewTicker(min(max(s.After/4, leastQuiet), time.Second))
 	defer ticker.Stop()
 	var reported *Stats
 	for ctx.Err() == nil {

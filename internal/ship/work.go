@@ -13,12 +13,16 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/parqflow/parqflow/store"
 )
 
 // A round does so many jobs, so many at a time, and then the figures are brought up to date.
 const jobsInRound, jobsAtOnce = 32, 4
+
+// bytesAtOnce makes large files go one at a time, since an upload holds its parts in memory.
+const bytesAtOnce = 16 << 20
 
 type job struct {
 	*file
@@ -76,12 +80,14 @@ func (s *Shipper) plan() []job {
 // perform starts no more jobs once one has found the destination out of reach.
 func (s *Shipper) perform(ctx context.Context, jobs []job) error {
 	group, failed := errgroup.WithContext(ctx)
-	group.SetLimit(jobsAtOnce)
+	room := semaphore.NewWeighted(bytesAtOnce)
 	for _, j := range jobs {
+		share := min(max(j.size, bytesAtOnce/jobsAtOnce), bytesAtOnce)
+		if room.Acquire(failed, share) != nil {
+			break
+		}
 		group.Go(func() error {
-			if failed.Err() != nil {
-				return nil
-			}
+			defer room.Release(share)
 			err := j.do(ctx, j.file)
 			if ctx.Err() != nil {
 				return nil
