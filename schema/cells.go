@@ -136,6 +136,15 @@ func (c *cells) everywhere() kinds {
 	return c.seen
 }
 
+func (c *cells) count(k kinds) (n int) {
+	for _, t := range c.tags {
+		if t.is(k) {
+			n++
+		}
+	}
+	return n
+}
+
 func (c *cells) float(row int) float64 { return math.Float64frombits(uint64(c.bits[row])) }
 
 // reading returns a cell whose kind is zoned or local.

@@ -150,6 +150,8 @@ func (v *conversion) time(row int) (int64, string) {
 	switch t := v.from.tags[row]; {
 	case t.is(kindsFinite):
 		return 0, "is not an epoch time between 1973 and 2286; say what it counts in timeFormat: epoch_s, epoch_ms, epoch_us, epoch_ns, excel or excel_1e6"
+	case t.is(kindsDated):
+		return 0, "is not a time in the column's order of day and month; timeFormat=dmy or timeFormat=mdy sets that"
 	case !t.is(kindsZoned | kindsLocal):
 		return 0, "is not a time in a known spelling; timeFormat can describe one"
 	}

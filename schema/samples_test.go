@@ -15,7 +15,7 @@ func TestLoggerSamples(t *testing.T) {
 		{name: "TOA5", input: sample(t, "campbell_toa5.dat"), with: "nullValues=NAN,INF", says: "line 3 holds units;line 4;nullValues=-7999", want: toa5 + `2025-03-04T23:40:00|811|12.91|2|-|0
 			2025-03-04T23:50:00|812|12.9|1.874|3.2|0
 			2025-03-05T00:00:00|813|12.9|-7999|-|0`},
-		{name: "TOA5 without options", input: sample(t, "campbell_toa5.dat"), skipped: []int{0, 2}, says: "nullValues", want: toa5 + "2025-03-04T23:50:00|812|12.9|1.874|3.2|0"},
+		{name: "TOA5 under a title, without options", input: "Ridge station\n\n" + sample(t, "campbell_toa5.dat"), skipped: []int{0, 2}, says: "nullValues", want: toa5 + "2025-03-04T23:50:00|812|12.9|1.874|3.2|0"},
 		{name: "HOBO", input: sample(t, "hobo.csv"), with: "timeFormat=mdy", says: "Plot Title",
 			want: `#:int64 Date Time, GMT-07:00:timestamp Temp, °F (LGR S/N: 10000001, SEN S/N: 10000001):double Coupler Attached (LGR S/N: 10000001):string End Of File (LGR S/N: 10000001):string
 			1|2025-03-05T06:30:00Z|44.118|-|-

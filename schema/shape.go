@@ -73,8 +73,8 @@ func (r *Rows) readTimes(o *Options) {
 		case c.details().typed != nil && c.typed.Type.IsTimestamp():
 		case declared.IsTimestamp(), declared == 0 && o.isTime(c.name):
 			c.edit(func(c *cells) *cells { return c.asTimes(o) })
-		case declared == 0 && format.Pattern != "":
-			c.edit(func(c *cells) *cells { return c.matchPattern(format) })
+		case declared == 0 && (format.Pattern != "" || format.Order != 0):
+			c.edit(func(c *cells) *cells { return c.matchFormat(format) })
 		}
 	}
 }

@@ -90,8 +90,10 @@ func (s *Stream) Next() (*Rows, error) {
 func (s *Stream) Progress() int64 { return s.state.read.Load() }
 
 // Close stops reading, and returns once the inputs are no longer in use. It does not close them.
+// Any goroutine may call it.
 func (s *Stream) Close() error {
 	s.state.stop()
+	s.start() // so that a Next in another goroutine cannot start it after the wait
 	s.state.running.Wait()
 	return nil
 }

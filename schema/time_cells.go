@@ -62,11 +62,16 @@ func (c *cells) positional(row int) string {
 	return text
 }
 
-// matchPattern returns the column with the text that fits the timeFormat pattern retagged.
-func (c *cells) matchPattern(format clock.Format) *cells {
+// matchFormat returns the column with the text that fits the timeFormat option retagged.
+func (c *cells) matchFormat(format clock.Format) *cells {
 	return c.retag(kindsDated|1<<tagText, func(row int) (tag, int64, bool) {
 		if !strings.ContainsAny(c.texts[row], "0123456789") {
 			return 0, 0, false
+		}
+		if format.Pattern == "" {
+			written, ok := clock.ParseWritten(c.texts[row])
+			t, bits := writtenTag(written)
+			return t, bits, ok && written.HasTime
 		}
 		reading, ok := format.Match(c.texts[row])
 		t, bits := timeTag(reading)
@@ -114,6 +119,9 @@ func (c *cells) settleDates(o *Options) (*cells, error) {
 		return c, nil
 	}
 	order := cmp.Or(o.timeFormat().Order, clock.OrderIn(c.name), dateOrder(c.everywhere()))
+	if order == 0 && c.count(kindsDated) < c.count(kindsZoned) {
+		return c, nil // They are strays among instants, and so invalid.
+	}
 	if order == 0 {
 		row := slices.IndexFunc(c.tags, func(t tag) bool { return t.is(kindsDated) })
 		problem := "no value shows whether the day or the month comes first"

@@ -30,6 +30,8 @@ func init() {
 	})
 }
 
+var errInterrupted = errors.New("interrupted; nothing was written")
+
 type appendCommand struct {
 	Target  string   `arg:"" help:"The Parquet file or URL to write. It may hold {column}, {column:%Y%m%d}, {now:%H%M%S}, {part} and {copy}."`
 	Sources []string `arg:"" name:"source" help:"Files, globs or URLs to read, gzipped or not, or - for standard input. They are written together or not at all."`
@@ -69,7 +71,7 @@ func (c *appendCommand) Run(ctx context.Context, console *Console) error {
 	stopBar := showProgress(console.Err, sources.size, sources.progress)
 	result, err := c.perform(ctx, write, sources)
 	if stopBar(); err != nil {
-		return err
+		return withFlagNames(err)
 	}
 	out := json.NewEncoder(console.Out)
 	if out.SetEscapeHTML(false); c.DryRun {
@@ -97,12 +99,16 @@ func (c *appendCommand) perform(ctx context.Context, write store.Write, sources 
 	if err != nil {
 		return nil, err
 	}
-	// Close waits for an interrupted write, which then removes its temporary files.
 	defer func() { _ = s.Close() }()
 	if write.Name = name; c.DryRun {
 		return preview(ctx, s, write)
 	}
-	result, err := s.Write(ctx, write)
+	// An interrupt ends the reading and not the write, so that what is reported is what happened.
+	defer context.AfterFunc(ctx, func() { _ = sources.latest.Load().Close() })()
+	result, err := s.Write(context.WithoutCancel(ctx), write)
+	if err != nil && ctx.Err() != nil {
+		return nil, errInterrupted
+	}
 	for i, file := range result.Files {
 		if !filepath.IsAbs(file) {
 			result.Files[i] = filepath.ToSlash(folder) + file

@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"reflect"
+	"regexp"
 	"strings"
 
 	"github.com/alecthomas/kong"
@@ -55,4 +56,19 @@ func applyOptionFlags(flags any, options *store.Options) error {
 		}
 	}
 	return nil
+}
+
+// withFlagNames adds the flags for the options that an error advises, where they are spelled otherwise.
+func withFlagNames(err error) error {
+	var flags []string
+	capitals := regexp.MustCompile("[A-Z]")
+	for _, setting := range new(store.Options).Settings() {
+		if capitals.MatchString(setting.Name) && strings.Contains(err.Error(), setting.Name) {
+			flags = append(flags, setting.Name+" is --"+strings.ToLower(capitals.ReplaceAllString(setting.Name, "-$0")))
+		}
+	}
+	if len(flags) == 0 {
+		return err
+	}
+	return fmt.Errorf("%w (%s)", err, strings.Join(flags, ", "))
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -168,7 +167,7 @@ func copyUntilDone(ctx context.Context, to io.Writer, from io.Reader) error {
 	case err := <-done:
 		return err
 	case <-ctx.Done():
-		return errors.New("interrupted; nothing was written")
+		return errInterrupted
 	}
 }
 

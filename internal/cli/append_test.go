@@ -3,6 +3,7 @@ package cli
 import (
 	"bytes"
 	"compress/gzip"
+	"context"
 	"encoding/json"
 	"errors"
 	"io"
@@ -86,6 +87,7 @@ func TestAppendExplainsBadCommandLines(t *testing.T) {
 	s.run("", "append --types v:integer x.parquet in/a.csv", 2, "int64")
 	s.run("", "append --key --dry-run x.parquet in/a.csv", 2, "expected a value")
 	s.run("", "append --key v --key w x.parquet in/a.csv", 1, `"w" does not exist`)
+	s.run("t,v\n01/02/2025 06:00,1\n", "append x.parquet -", 1, "timeFormat=dmy", "--time-format")
 	s.run("", "append x.parquet *.json", 1, "no file matches")
 	s.run("", "append x.parquet gone.csv", 1, "gone.csv")
 	s.run("", "append x.parquet in", 1, "in/*.csv")
@@ -93,6 +95,17 @@ func TestAppendExplainsBadCommandLines(t *testing.T) {
 	s.run(`{"v":2}`, "append in/a.csv -", 1, "a.csv")
 	if text, _ := os.ReadFile("in/a.csv"); string(text) != "v\n1\n" {
 		t.Fatalf("a source that was named as the target now holds %q", text)
+	}
+}
+
+func TestAnInterruptedAppendSaysWhatHappened(t *testing.T) {
+	s := newAppendSite(t, map[string]string{"a.csv": "v\n" + strings.Repeat("1\n", 1<<20)})
+	ctx, interrupt := context.WithCancel(s.Context())
+	interrupt()
+	var said strings.Builder
+	status := Run(ctx, []string{"append", "x.parquet", "a.csv"}, &Console{Out: &said, Err: &said})
+	if _, err := os.Stat("x.parquet"); (status == 0) != (err == nil) || status != 0 && !strings.Contains(said.String(), "nothing was written") {
+		t.Fatalf("exit status %d after %q, and the file: %v", status, &said, err)
 	}
 }
 

@@ -15,8 +15,7 @@ func showProgress(out io.Writer, total int64, done func() int64) (stop func()) {
 	if file, ok := out.(*os.File); !ok || total == 0 || !term.IsTerminal(int(file.Fd())) {
 		return func() {}
 	}
-	bar := progressbar.NewOptions64(total, progressbar.OptionSetWriter(out), progressbar.OptionShowBytes(true),
-		progressbar.OptionFullWidth(), progressbar.OptionSetPredictTime(true))
+	bar := progressbar.NewOptions64(total, progressbar.OptionSetWriter(out), progressbar.OptionFullWidth(), progressbar.OptionSetPredictTime(true))
 	ticker, stopped := time.NewTicker(100*time.Millisecond), make(chan struct{})
 	var drawing sync.WaitGroup
 	drawing.Go(func() {

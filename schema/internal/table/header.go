@@ -68,8 +68,8 @@ func (r Row) String() string {
 
 // Find returns the index of the header among a table's first rows, or -1 where the table starts with data.
 func Find(rows []Row) int {
-	if isTOA5(rows) {
-		return 1
+	if at := slices.IndexFunc(rows[:len(rows)-1], isTOA5); at >= 0 {
+		return at + 1
 	}
 	width, filled := usual(rows, Row.width), usual(rows, Row.filled)
 	header := max(0, slices.IndexFunc(rows, func(r Row) bool { return r.width() >= width && 2*r.filled() > filled }))
@@ -161,13 +161,14 @@ func isNote(r Row) bool {
 	return strings.HasSuffix(first, ":") || len(first) > 1 && first[0] == '#'
 }
 
-func isTOA5(rows []Row) bool { return len(rows) > 1 && rows[0].Cells[0].Text == "TOA5" }
+// isTOA5 recognises the line with which a Campbell Scientific logger describes itself. Names and two lines of units follow it.
+func isTOA5(r Row) bool { return r.Cells[0].Text == "TOA5" }
 
 // Units returns how many rows under the header hold units and not data.
 func Units(rows []Row, header int) (n int) {
 	below := rows[header+1:]
-	if isTOA5(rows) && header == 1 {
-		for n < len(below) && below[n].Number <= rows[1].Number+2 {
+	if header > 0 && isTOA5(rows[header-1]) {
+		for n < len(below) && below[n].Number <= rows[header].Number+2 {
 			n++
 		}
 		return n
