@@ -37,13 +37,17 @@ func S3(dir string) (*Server, error) {
 	}
 	for i, service := range []string{"s3", "filer", "master", "volume"} {
 		args = append(args, fmt.Sprintf("-%s.port=%s", service, ports[2*i]), fmt.Sprintf("-%s.port.grpc=%s", service, ports[2*i+1]))
+		s.litter = append(s.litter, fmt.Sprintf("/tmp/seaweedfs-%s-grpc-%s.sock", service, ports[2*i+1]))
 	}
 	s.processes = []*exec.Cmd{exec.Command("weed", args...)}
 	s.ready = func() error {
+		// The S3 service starts last. The master then waits 15 seconds before it makes the first volume.
+		if err := ask(http.MethodGet, "http://127.0.0.1:"+ports[0]+"/healthz", "", 0); err != nil {
+			return err
+		}
 		return cmp.Or(
 			ask(http.MethodPost, "http://127.0.0.1:"+ports[2]+"/buckets/"+Bucket+"/", "", http.StatusConflict),
-			ask(http.MethodGet, "http://127.0.0.1:"+ports[4]+"/dir/assign", "", 0),
-			ask(http.MethodGet, "http://127.0.0.1:"+ports[0]+"/healthz", "", 0))
+			ask(http.MethodGet, "http://127.0.0.1:"+ports[4]+"/dir/assign", "", 0))
 	}
 	s.URL = "s3://" + Bucket
 	s.Env = []string{

@@ -37,6 +37,8 @@ type Server struct {
 	dir       string
 	processes []*exec.Cmd
 	ready     func() error
+	// litter names the files that the server leaves outside dir when it is killed.
+	litter []string
 }
 
 // Launcher starts a server that keeps its files in dir. If it is not installed, the error matches exec.ErrNotFound.
@@ -95,6 +97,9 @@ func Folder(dir string) (*Server, error) {
 // Close stops the server for good.
 func (s *Server) Close() {
 	s.Kill()
+	for _, name := range s.litter {
+		_ = os.Remove(name)
+	}
 	if s.Link != nil {
 		s.Link.Close()
 	}
