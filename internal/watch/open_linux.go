@@ -13,7 +13,7 @@ func isOpenForWriting(path string) bool {
 	if err != nil {
 		return errors.Is(err, unix.EWOULDBLOCK)
 	}
-	defer unix.Close(file) //nolint:errcheck // it was only read, and this ends the lease
+	defer unix.Close(file) // also ends the lease
 	var system unix.Statfs_t
 	if unix.Fstatfs(file, &system) != nil {
 		return false

@@ -71,8 +71,9 @@ func (l *listener) endpoint(parameter, noun string, defaultUnit time.Duration) h
 		if asked.Get(parameter) == "" {
 			return httpio.Errorf(http.StatusBadRequest, "%s is required", noun)
 		}
-		unit, err := defaultUnit, error(nil)
+		unit := defaultUnit
 		if precision := asked.Get("precision"); precision != "" && precision != "auto" {
+			var err error
 			if unit, err = precisionNamed(precision); err != nil {
 				return httpio.Errorf(http.StatusBadRequest, "%v", err)
 			}

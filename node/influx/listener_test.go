@@ -130,6 +130,12 @@ func TestListener(t *testing.T) {
 			t.Errorf("the rejected rows are %s", kept)
 		}
 	})
+	t.Run("the first type of a field holds", func(t *testing.T) {
+		write(t, 400, "/write?db=types", "m v=1 1000\nm v=\"n/a\" 2000\nm v=true 3000\nm v=2i 4000\nm v=3 5000", "dropped=2")
+		if rows := server.Rows("types/m.parquet"); len(rows) != 3 || fmt.Sprintf("%T", rows[0]["v"]) == "string" {
+			t.Errorf("the rows are %v", rows)
+		}
+	})
 	t.Run("bad requests", func(t *testing.T) {
 		write(t, 400, "/write", "m v=1", `{"error":"database is required"}`)
 		write(t, 400, "/api/v2/write?org=a", "m v=1", `"code":"invalid"`)

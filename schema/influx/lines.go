@@ -115,9 +115,12 @@ func (p *lineParser) fields(s *series, text []byte) (rest []byte, err error) {
 			}
 		}
 		field := &s.fields[n]
-		if s.table.Cells[field.cell], text, err = p.value(text[len(field.prefix):]); err != nil {
+		cell := &s.table.Cells[field.cell]
+		kind := cell.Kind
+		if *cell, text, err = p.value(text[len(field.prefix):]); err != nil {
 			return nil, err
 		}
+		s.retyped = s.retyped || cell.Kind != kind
 		if len(text) == 0 || text[0] != ',' {
 			s.keepFields(n + 1)
 			return text, nil

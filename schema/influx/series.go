@@ -39,6 +39,8 @@ type series struct {
 	// fixed counts the columns before the fields.
 	fixed  int
 	fields []lineField
+	// retyped is set when the fields or their kinds change. The sorter then decides conflicting anew.
+	retyped, conflicting bool
 }
 
 type lineField struct {
@@ -146,6 +148,7 @@ func (s *series) keepFields(n int) {
 	if n == len(s.fields) {
 		return
 	}
+	s.retyped = true
 	width := s.fixed
 	if s.fields = s.fields[:n]; n > 0 {
 		width = s.fields[n-1].width

@@ -12,6 +12,8 @@ import (
 
 // Write is a body of line protocol, sorted by measurement.
 type Write struct {
+	// Measurements are to be stored in order. One comes a second time with its points that have text, a number
+	// or a boolean where earlier ones have another of those, so that the first type holds, as in InfluxDB.
 	Measurements []Measurement
 	// BadLines counts the lines that could not be parsed, and Errors explains the first few.
 	BadLines int
@@ -40,7 +42,7 @@ type WriteParser struct {
 // A point without a time gets now. Bad lines are left out; the error is for a body that passes a limit.
 func (p *WriteParser) Parse(body []byte, precision time.Duration, now time.Time) (*Write, error) {
 	lines := lineParser{precision: precision, now: now, rest: body}
-	sorter := sorter{parser: p, feeders: map[string]*measurementFeeder{}}
+	sorter := sorter{parser: p, feeders: map[feederKey]*measurementFeeder{}, kinds: map[[2]string]Kind{}}
 	for {
 		point, err := lines.next()
 		if errors.Is(err, io.EOF) {
@@ -57,13 +59,21 @@ func (p *WriteParser) Parse(body []byte, precision time.Duration, now time.Time)
 type sorter struct {
 	Write
 	parser  *WriteParser
-	feeders map[string]*measurementFeeder
+	feeders map[feederKey]*measurementFeeder
+	// kinds has the first kind of each measurement's columns, with Float for all numbers.
+	kinds map[[2]string]Kind
 	// emptyCells are counted over all measurements, since each builder knows only its own.
 	emptyCells int64
 }
 
+type feederKey struct {
+	measurement string
+	conflicting bool
+}
+
 type measurementFeeder struct {
 	feeder
+	index   int
 	columns map[*schema.Cell]bool
 }
 
@@ -75,7 +85,10 @@ func (s *sorter) note(err error) {
 }
 
 func (s *sorter) add(point *series) error {
-	out, err := s.feederFor(point.measurement)
+	if point.retyped {
+		point.retyped, point.conflicting = false, s.conflicts(point)
+	}
+	out, err := s.feederFor(feederKey{point.measurement, point.conflicting})
 	if err != nil {
 		return err
 	}
@@ -96,8 +109,23 @@ func (s *sorter) add(point *series) error {
 	return nil
 }
 
-func (s *sorter) feederFor(measurement string) (*measurementFeeder, error) {
-	if out := s.feeders[measurement]; out != nil {
+func (s *sorter) conflicts(point *series) bool {
+	for i, name := range point.table.Columns {
+		kind, column := point.table.Cells[i].Kind, [2]string{point.measurement, name}
+		if kind == Int || kind == Uint {
+			kind = Float
+		}
+		if first, known := s.kinds[column]; !known {
+			s.kinds[column] = kind
+		} else if kind != first {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *sorter) feederFor(key feederKey) (*measurementFeeder, error) {
+	if out := s.feeders[key]; out != nil {
 		return out, nil
 	}
 	if len(s.feeders) == maxMeasurements {
@@ -107,22 +135,21 @@ func (s *sorter) feederFor(measurement string) (*measurementFeeder, error) {
 	if !ok {
 		builder = schema.NewBuilder(&schema.Options{Limits: s.parser.Limits})
 	}
-	out := &measurementFeeder{feeder{builder: builder}, map[*schema.Cell]bool{}}
-	s.feeders[measurement] = out
-	s.Measurements = append(s.Measurements, Measurement{Name: measurement})
+	out := &measurementFeeder{feeder{builder: builder}, len(s.Measurements), map[*schema.Cell]bool{}}
+	s.feeders[key] = out
+	s.Measurements = append(s.Measurements, Measurement{Name: key.measurement})
 	return out, nil
 }
 
 func (s *sorter) finish() (err error) {
-	for i := range s.Measurements {
-		m := &s.Measurements[i]
-		if m.Rows, err = s.feeders[m.Name].builder.Rows(); err != nil {
+	for _, out := range s.feeders {
+		if s.Measurements[out.index].Rows, err = out.builder.Rows(); err != nil {
 			return err
 		}
-	}
-	// A builder remembers its columns, so one that served many measurements in turn would only grow.
-	if len(s.Measurements) == 1 {
-		s.parser.builders.Put(s.feeders[s.Measurements[0].Name].builder)
+		// A builder remembers its columns, so one that served many measurements in turn would only grow.
+		if len(s.feeders) == 1 {
+			s.parser.builders.Put(out.builder)
+		}
 	}
 	return nil
 }
