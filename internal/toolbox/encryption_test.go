@@ -65,7 +65,7 @@ func TestMissingAndWrongKeysAreNamed(t *testing.T) {
 
 	equal(t, "rows without keys", run(t, "row-count", signed), "10\n")
 	equal(t, "a plaintext column without keys", rows(t, signed, "--columns", "n", "-l", "1"), "{\"n\":0}\n")
-	refused(t, `decryption key required for column "tag"`, "inspect", signed, "--row-group", "0", "--column-chunk", "1")
+	refused(t, `column "tag" needs its key`, "inspect", signed, "--row-group", "0", "--column-chunk", "1")
 	equal(t, "key metadata", run(t, "meta", "--show-key-metadata", signed), `{"Columns":[{"PathInSchema":["tag"],"EncryptionMode":"COLUMN_KEY"}]}`+"\n")
 	refused(t, "is not encrypted", "meta", "--show-key-metadata", original)
 

@@ -101,7 +101,7 @@ type Paging struct {
 // Validate is called by kong.
 func (p *Paging) Validate() error {
 	if p.ReadPageSize < 1 {
-		return fmt.Errorf("invalid read page size %d: it must be at least 1", p.ReadPageSize)
+		return fmt.Errorf("--read-page-size is 1 or more, not %d", p.ReadPageSize)
 	}
 	return nil
 }

@@ -134,9 +134,9 @@ func TestSplitCopiesWholeRowGroupsAndPadsWithEmptyFiles(t *testing.T) {
 	equal(t, "the last file", run(t, "cat", "result-000002.parquet"), "[]\n")
 	contains(t, run(t, "schema", "result-000002.parquet"), "name=codes")
 
-	refused(t, "either --file-count or --record-count", "split", source)
+	refused(t, "say how to split", "split", source)
 	refused(t, "can't be used together", "split", source, "--file-count", "1", "--record-count", "1")
-	for format, want := range map[string]string{"a": "has 0", "%d%d": "has 2", "%0.2f": "%0.2f is not an allowed", "%d%": "% is not an allowed", "%s": "%s is not"} {
+	for format, want := range map[string]string{"a": "has 0", "%d%d": "has 2", "%0.2f": "%0.2f cannot", "%d%": "% cannot", "%s": "%s cannot"} {
 		refused(t, want, "split", source, "--file-count", "1", "--name-format", format)
 	}
 }

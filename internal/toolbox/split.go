@@ -24,10 +24,10 @@ type Split struct {
 // Do publishes each file as it is finished.
 func (c *Split) Do(ctx context.Context, status *Status) error {
 	if max(c.FileCount, c.RecordCount) <= 0 {
-		return errors.New("split needs either --file-count or --record-count, with a number above 0")
+		return errors.New("say how to split: give --file-count or --record-count a number above 0")
 	}
 	if err := checkNameFormat(c.NameFormat); err != nil {
-		return fmt.Errorf("invalid name format %q: %w", c.NameFormat, err)
+		return fmt.Errorf("--name-format %q: %w", c.NameFormat, err)
 	}
 	t, err := c.target(&c.Access)
 	if err != nil {
@@ -68,7 +68,7 @@ func checkNameFormat(format string) error {
 		if verb[1] != "" {
 			numbers++
 		} else if verb[0] != "%%" {
-			return fmt.Errorf("%s is not an allowed format verb; use %%d, %%b, %%o, %%x or %%X", verb[0])
+			return fmt.Errorf("%s cannot stand for the file's number; use %%d, %%b, %%o, %%x or %%X", verb[0])
 		}
 	}
 	if numbers != 1 {

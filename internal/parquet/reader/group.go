@@ -80,7 +80,7 @@ func (c *Chunk) unlock() error {
 		if c.Crypto.ColumnKey != nil {
 			flag = "--column-key " + strings.Join(c.Leaf.Path, f.crypto.Delimiter) + "=KEY"
 		}
-		c.locked = fmt.Errorf("%s %w: decryption key required for column %q; give it with %s or --key-file", f.Name, ErrEncrypted, c.Leaf, flag)
+		c.locked = fmt.Errorf("%s %w: column %q needs its key; give it with %s or --key-file", f.Name, ErrEncrypted, c.Leaf, flag)
 		return nil
 	case err != nil:
 		return c.undecryptable(err)

@@ -42,7 +42,7 @@ func (s Schema) CSV() (string, error) {
 	var text strings.Builder
 	for _, n := range s.Root.Children {
 		if !n.IsFlat() {
-			return "", fmt.Errorf("CSV supports flat schemas only, and field %q is nested or repeated; use --format json", n)
+			return "", fmt.Errorf("a schema file for CSV cannot describe field %q, which is nested or repeated; use --format json", n)
 		}
 		fmt.Fprintln(&text, append(list{}.with("name", n.Name).with("type", n.Type), s.details(fieldOf(n))...))
 	}
