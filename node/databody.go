@@ -1,6 +1,7 @@
 package node
 
 import (
+	"bytes"
 	"strings"
 	"sync/atomic"
 
@@ -23,12 +24,36 @@ type decodedBody struct {
 	err     error
 }
 
+// streamFromBytes is the size from which a body is decoded in chunks, since all its columns could take twice as much again.
+const streamFromBytes = 24 << 20
+
+// isHuge leaves out workbooks: only decoding one whole bounds how far it expands.
+func (b *dataBody) isHuge() bool {
+	return len(b.data) > streamFromBytes && !bytes.HasPrefix(b.data, []byte("PK"))
+}
+
+// Source implements [RowSource].
+func (b *dataBody) Source(from schema.Origin, options *schema.Options) (schema.Source, error) {
+	if b.isHuge() {
+		return schema.Open(bytes.NewReader(b.data), int64(len(b.data)), b.origin(from), options)
+	}
+	rows, err := b.decode(from, options)
+	if err != nil {
+		return nil, err
+	}
+	return rows.Source(), nil
+}
+
+func (b *dataBody) origin(from schema.Origin) schema.Origin {
+	from.ContentType, from.Name, from.Bare = b.contentType, b.name, false
+	return from
+}
+
 func (b *dataBody) decode(from schema.Origin, options *schema.Options) (*schema.Rows, error) {
 	if ahead := b.ahead.Swap(nil); ahead != nil && ahead.options == options {
 		return ahead.rows, ahead.err
 	}
-	from.ContentType, from.Name, from.Bare = b.contentType, b.name, false
-	return schema.Decode(b.data, from, options)
+	return schema.Decode(b.data, b.origin(from), options)
 }
 
 // Value is the parsed JSON, or the rows of another format as objects. What is neither stays text.

@@ -15,7 +15,7 @@ import (
 func (p *parquetWriter) decodeAhead(properties *value.Object, received time.Time) {
 	payload, _ := properties.Peek("payload")
 	body, ok := payload.(*dataBody)
-	if plan, err := p.plan(properties); ok && err == nil {
+	if plan, err := p.plan(properties); ok && err == nil && !body.isHuge() {
 		decoded := &decodedBody{options: &plan.options.Options}
 		decoded.rows, decoded.err = body.decode(schema.Origin{Received: received}, decoded.options)
 		body.ahead.Store(decoded)
@@ -33,7 +33,7 @@ func (p *parquetWriter) vet(properties *value.Object, received time.Time) error 
 	payload, _ := properties.Peek("payload")
 	body, ok := payload.(*dataBody)
 	plan, err := p.plan(properties)
-	if !ok || err != nil {
+	if !ok || err != nil || body.isHuge() {
 		return err
 	}
 	rows, err := body.decode(schema.Origin{Received: received}, &plan.options.Options)

@@ -171,8 +171,6 @@ func rowsOfPayload(payload any, from schema.Origin, options *schema.Options) (sc
 		err = schema.Errorf(schema.ErrUnusable, "msg.payload is empty; it must be an object, or an array of objects, one for each row")
 	case RowSource:
 		return v.Source(from, options)
-	case *dataBody:
-		rows, err = v.decode(from, options)
 	case []byte:
 		rows, err = schema.Decode(v, from, options)
 	case string:

@@ -113,6 +113,7 @@ func TestBadRequestsNameTheirCauseAndLeaveTheFile(t *testing.T) {
 		{400, "POST", "a.parquet?compression=zip", `{"section":"y"}`, "zstd", true},
 		{422, "POST", "a.parquet?key=Section", `{"section":"y"}`, `did you mean \"section\"`, true},
 		{422, "POST", "a.parquet", `{"section":"y","n":"n/a"}`, "every row is invalid", false},
+		{422, "POST", "a.parquet/b.parquet", `{"n":1}`, "a.parquet", true},
 		{422, "POST", "", `{"n":1}`, "no file is named", true},
 		{422, "POST", "s3://bucket/a.parquet", `{"n":1}`, "parquet upload", true},
 		{403, "POST", "%2e%2e/out.parquet", `{"n":1}`, "out.parquet", true},
@@ -121,7 +122,7 @@ func TestBadRequestsNameTheirCauseAndLeaveTheFile(t *testing.T) {
 		{413, "POST", "a.parquet", gzipped(strings.Repeat(" ", 5000)), "--max-body", true},
 		{413, "POST", "a.parquet", `{"a":{"b":{"c":{"d":{"e":1}}}}}`, "nest", true},
 		{413, "POST", "a.parquet", `{"a":1,"b":1,"c":1,"d":1,"e":1,"f":1}`, "columns", true},
-		{413, "POST", "p.parquet?partition=s", `[{"s":"a"},{"s":"b"},{"s":"c"},{"s":"d"}]`, "files", false},
+		{413, "POST", "p.parquet?partition=s", `[{"s":"a"},{"s":"b"},{"s":"c"}]`, "files", false},
 		{404, "GET", "missing.parquet", "", "missing.parquet", false},
 		{400, "GET", "a.parquet?limit=-1", "", "limit", false},
 		{400, "GET", "a.parquet?format=xml", "", "jsonl", false},
@@ -182,6 +183,25 @@ func TestLongReadIsStreamedWhole(t *testing.T) {
 	if lines := bytes.Count(bed.Expect(200, "GET", "/data/a.parquet?format=jsonl", "").Body, []byte("\n")); lines != 20_000 {
 		t.Errorf("%d lines", lines)
 	}
+}
+
+func TestHugeBodyIsStoredWholeOrNotAtAll(t *testing.T) {
+	bed := start(t, testbed.Config{})
+	rows := strings.Repeat(`{"n":1,"pad":"`+strings.Repeat("x", 1000)+`"}`+"\n", 30_000)
+	expectMention(t, bed.Expect(400, "POST", "/data/a.parquet", rows+`{"n":`), "line 30001")
+	bed.Expect(404, "GET", "/data/a.parquet", "")
+	bed.Expect(200, "POST", "/data/a.parquet", rows+`{"n":2.5}`)
+	expectBody(t, bed.Expect(200, "GET", "/data/a.parquet?columns=n&offset=29999", ""), `[{"n":1},{"n":2.5}]`)
+}
+
+func TestAcceptedRequestThatFailsLaterIsKeptWithItsOptions(t *testing.T) {
+	bed := start(t, testbed.Config{})
+	bed.Expect(200, "POST", "/data/a.parquet?key=id", `{"id":1,"v":1.5}`)
+	bed.Expect(202, "POST", "/data/a.parquet?onInvalid=fail&nullValues=off", `[{"id":2,"v":"n/a"},{"id":3,"v":"off"}]`, "Prefer", "respond-async")
+	testbed.Eventually(t, "the rejection", func() bool { return bed.Metric("parqflow_rejected") == 1 })
+	expectMention(t, bed.Run("rejected", "list"), `"text":"[{\"id\":2`)
+	bed.Run("rejected", "retry", "--set", "nullValues=off,n/a")
+	expectBody(t, bed.Expect(200, "GET", "/data/a.parquet?columns=id", ""), `[{"id":1},{"id":2},{"id":3}]`)
 }
 
 func TestAcceptedRowsSurviveAKill(t *testing.T) {

@@ -65,6 +65,17 @@ func TestAnswerBeforeAJoinSurvivesAKill(t *testing.T) {
 	}
 }
 
+func TestMessageThatWasSetAsideIsRetriedThroughTheMendedFlow(t *testing.T) {
+	flows := flowOf(chain("in", function(`if (!msg.payload.ok) throw new Error("not ok"); return msg`), `"parquet file","filename":"a.parquet"`))
+	bed := start(t, testbed.Config{Flow: flows})
+	bed.Expect(202, "POST", "/in", `{"n":7}`, "Prefer", "respond-async")
+	testbed.Eventually(t, "the rejection", func() bool { return strings.Contains(bed.Send("GET", "/_api/rejected", "").String(), "not ok") })
+	expectMention(t, bed.Expect(200, "POST", "/_api/retry", ""), `"stored":0,"kept":1`)
+	bed.Expect(200, "POST", "/flows", strings.Replace(flows, "!msg.payload.ok", "false", 1))
+	expectMention(t, bed.Expect(200, "POST", "/_api/retry", ""), `"stored":1,"kept":0`)
+	expectMention(t, bed.Run("cat", "data/a.parquet"), `{"n":7}`)
+}
+
 func TestResponseHeadersAndCookies(t *testing.T) {
 	bed := start(t, testbed.Config{Flow: flowOf(chain("in",
 		function(`msg.statusCode = "201"; msg.headers = {"X-A": "msg", "X-B": msg.payload, "Content-Length": 1};

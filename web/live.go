@@ -21,6 +21,7 @@ type liveState struct {
 	Rev         string               `json:"rev"`
 	Health      string               `json:"health,omitempty"`
 	RowsWritten int64                `json:"rowsWritten"`
+	Queued      int                  `json:"queued"`
 	LastWrite   jsonMoment           `json:"lastWrite,omitzero"`
 	Rejected    int                  `json:"rejected"`
 	SignedIn    bool                 `json:"signedIn"`
@@ -35,7 +36,7 @@ func (s *Server) live(r *http.Request) (*liveState, error) {
 	state := &liveState{
 		Now: time.Now().UnixMilli(), Started: s.started.UnixMilli(), Rev: s.Runtime.Report().Rev,
 		RowsWritten: stats.Inserted + stats.Replaced + stats.Unchanged, LastWrite: jsonMoment{stats.LastCommit},
-		SignedIn: s.token != "", Nodes: map[string]nodeState{},
+		Queued: stats.QueuedWrites, SignedIn: s.token != "", Nodes: map[string]nodeState{},
 	}
 	state.ServesData = slices.ContainsFunc(s.routes.of(s.Runtime), func(r route) bool { return r.Method == http.MethodPost && r.Pattern == "/data/*" })
 	state.Rejected, _ = s.Store.RejectedCount() // the Problems view shows why they cannot be read

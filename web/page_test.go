@@ -193,6 +193,37 @@ func TestPageImportsAndRefusesToOverwriteANewerDeploy(t *testing.T) {
 	expectCount(page, ".wire", 1)
 }
 
+func TestPageKeepsASwitchsWiresWithItsRules(t *testing.T) {
+	bed, page := openPage(t, testbed.Config{Flow: `[
+		{"id":"s","type":"switch","rules":[{"t":"gt","v":"80","vt":"num"},{"t":"else"}],"outputs":2,"wires":[["hot"],["rest"]]},
+		{"id":"hot","type":"debug"},{"id":"rest","type":"debug"}]`})
+	page.Click("#node-s .body", "")
+	page.Click(".rules button", "Add")
+	page.Type(".rule:nth-child(3) [name=v]", "off")
+	page.Click(`.rule [aria-label="Move up"]`, "")
+	page.Click(`.rule:first-child [aria-label="Remove"]`, "")
+	deploy(page)
+	saved := strings.Join(strings.Fields(readFile(t, bed.FlowFile())), "")
+	expectMention(t, saved, `"rules":[{"t":"eq","v":"off","vt":"str"},{"t":"else"}],"outputs":2,"wires":[[],["rest"]]`)
+}
+
+func TestPagePansAndWiresByTouch(t *testing.T) {
+	_, page := openPage(t, testbed.Config{Flow: `[{"id":"a","type":"inject","x":150,"y":100},{"id":"b","type":"debug","x":450,"y":200}]`})
+	page.Resize(820, 1100)
+	before := page.Find("#node-b .body", "")
+	page.Swipe(browser.Point{X: 300, Y: 700}, browser.Point{X: 360, Y: 800})
+	after := page.Find("#node-b .body", "")
+	if after != (browser.Point{X: before.X + 60, Y: before.Y + 100}) {
+		t.Errorf("the node went from %v to %v", before, after)
+	}
+	page.Swipe(page.Find(`#node-a [data-port="0"]`, ""), after)
+	expectCount(page, ".wire", 1)
+	page.Click(`[aria-label="Palette"]`, "")
+	piece := page.Find(`.piece[data-type="mqtt in"]`, "")
+	page.Swipe(piece, browser.Point{X: 600, Y: piece.Y})
+	page.See(".node", "mqtt in")
+}
+
 func TestPageSignsInAndLoadsAFile(t *testing.T) {
 	bed, page := openPage(t, testbed.Config{Env: []string{"PARQFLOW_TOKEN=open-sesame"}})
 	page.Type("[name=token]", "wrong"+kb.Enter)

@@ -118,9 +118,9 @@ func (p *Page) Await(expression string) {
 	}
 }
 
-// Matching is an expression for the visible elements that fit a CSS selector and hold a text.
+// Matching is an expression for the visible, usable elements that fit a CSS selector and hold a text.
 func Matching(selector, text string) string {
-	return fmt.Sprintf("[...document.querySelectorAll(%q)].filter(e => e.checkVisibility() && e.textContent.includes(%q))", selector, text)
+	return fmt.Sprintf("[...document.querySelectorAll(%q)].filter(e => e.checkVisibility() && !e.closest('[inert]') && e.textContent.includes(%q))", selector, text)
 }
 
 // See waits for a visible element that fits a selector and holds a text.
@@ -142,6 +142,18 @@ func (p *Page) Click(selector, text string) {
 // Drag presses, moves in steps and lets go.
 func (p *Page) Drag(from, to Point, steps int) {
 	run(p, "dragging", chromedp.DragAndDropXY(from.X, from.Y, to.X, to.Y, steps))
+}
+
+// Swipe is Drag with a finger.
+func (p *Page) Swipe(from, to Point) {
+	touch := func(kind input.DispatchTouchEventType, points ...*input.TouchPoint) {
+		_, err := chromedp.Call(p.ctx, input.DispatchTouchEvent, input.DispatchTouchEventParams{Type: kind, TouchPoints: append([]*input.TouchPoint{}, points...)})
+		p.fail("swiping", err)
+	}
+	touch("touchStart", &input.TouchPoint{X: from.X, Y: from.Y})
+	touch("touchMove", &input.TouchPoint{X: (from.X + to.X) / 2, Y: (from.Y + to.Y) / 2})
+	touch("touchMove", &input.TouchPoint{X: to.X, Y: to.Y})
+	touch("touchEnd")
 }
 
 // Press sends keys to what has the focus.

@@ -20,6 +20,7 @@ import { setServerTime } from "./format.js";
  * @property {string} rev
  * @property {string} [health] why writes fail
  * @property {number} rowsWritten
+ * @property {number} queued messages that wait for a paced write
  * @property {number} [lastWrite]
  * @property {number} rejected
  * @property {boolean} signedIn

@@ -4,7 +4,7 @@ import { get, Refusal } from "./api.js";
 import { dataView } from "./data/view.js";
 import { fill, h, set, setText } from "./dom.js";
 import { flowsView } from "./flows/view.js";
-import { ago, count, rate } from "./format.js";
+import { ago, count, plural, rate } from "./format.js";
 import { keepPolling, onLive } from "./live.js";
 import { problemsView } from "./problems.js";
 import { signIn, signOut } from "./signin.js";
@@ -27,6 +27,7 @@ function pulse() {
     const rows = perSecond((l) => l.rowsWritten);
     if (live.health) say("bad", "Writes are failing");
     else if (rows > 0) say("good", `Storing ${rate(rows)} rows/s`);
+    else if (live.queued > 0) say("good", `Receiving; ${plural(live.queued, "message")} for the next write`);
     else say("idle", live.lastWrite ? `Last write ${ago(live.lastWrite)}` : "Waiting for data");
   });
   void keepPolling((error) => say("bad", error instanceof Refusal ? error.message : "parqflow does not answer"));

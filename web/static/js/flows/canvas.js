@@ -4,6 +4,7 @@ import { fill, set, setText, svg } from "../dom.js";
 import { rate } from "../format.js";
 import { iconPath, nodeIcon } from "../icons.js";
 import { onLive } from "../live.js";
+import { portType } from "./format.js";
 import { around, boxOf, curve, inputOf, outputOf, portOffset, shapeOf } from "./geometry.js";
 import { Viewport } from "./viewport.js";
 
@@ -39,6 +40,7 @@ const drawPort = (x, y, port, reach) =>
 function drawNode(shape) {
   const { node, spec, label, width, height, outputs } = shape;
   const [left, top] = [-width / 2, -height / 2];
+  const hasGlyph = width >= 30 && node.type !== portType;
   const reach = outputs > 1 || width < 40 ? 7 : 13;
   const status = svg(
     "g",
@@ -76,13 +78,13 @@ function drawNode(shape) {
     },
     spec.button && press(),
     svg("rect", { class: "body", x: left, y: top, width, height, rx: 7 }),
-    width >= 30 &&
+    hasGlyph &&
       svg("path", {
         class: "glyph",
         d: iconPath(nodeIcon(spec)),
         transform: `translate(${left + (label ? 10 : 7)} -8)`,
       }),
-    svg("text", { class: "label", x: left + 33, y: 4.5 }, label),
+    svg("text", { class: "label", x: left + (hasGlyph ? 33 : 10), y: 4.5 }, label),
     spec.inputs > 0 && drawPort(left, 0, "in", reach),
     Array.from({ length: outputs }, (_, port) => drawPort(-left, portOffset(shape, port), port, reach)),
     [status, speed, flag],

@@ -61,7 +61,8 @@ export class Deployer {
 
   /** @param {{ findings?: import("./model.js").Finding[] }} report */
   #show(report) {
-    this.model.findings = report.findings ?? [];
+    const isError = (/** @type {import("./model.js").Finding} */ finding) => +(finding.severity === "error");
+    this.model.findings = (report.findings ?? []).sort((a, b) => isError(b) - isError(a));
     this.model.announce("findings");
   }
 

@@ -1,5 +1,6 @@
 // Sizes and places on the canvas. They follow Node-RED's, so that an imported flow keeps its layout.
 
+import { portType } from "./format.js";
 import { labelOf, outputsOf } from "./specs.js";
 
 /** @import { FlowNode } from "./format.js" */
@@ -23,7 +24,9 @@ ruler.font = "13px system-ui, sans-serif";
  */
 export function shapeOf(node, spec) {
   const outputs = outputsOf(node, spec);
-  if (node.type === "junction") return { node, spec, label: "", width: 14, height: 14, outputs };
+  if (node.type === "junction") return { node, spec, label: "", width: 22, height: 14, outputs };
+  if (node.type === portType)
+    return { node, spec, label: node.name.replace(/put/, ""), width: 56, height: 30, outputs };
   const height = Math.max(30, outputs * 15);
   const labelled = node.l ?? !["link in", "link out"].includes(node.type);
   const label = labelled ? labelOf(node, spec) : "";

@@ -140,7 +140,14 @@ export function inspector(model, actions) {
   function ofTab() {
     const tab = model.byID.get(model.tab);
     /** @type {Spec} */
-    const spec = { type: "tab", category: "", help: "", inputs: 0, outputs: 0, properties: tabProperties };
+    const spec = {
+      type: "tab",
+      category: "",
+      help: "",
+      inputs: 0,
+      outputs: 0,
+      properties: tabProperties.filter(({ name }) => name !== "disabled" || tab?.type === "tab"),
+    };
     const keys = shortcuts.flatMap(([key, what]) => [h("dt", {}, key), h("dd", {}, what)]);
     return [
       h(

@@ -248,7 +248,9 @@ export class Model {
     );
     const nodes = copy(imported).filter((node) => !shared.has(node.id) && !shared.has(node.z ?? ""));
     const tabs = new Set(nodes.filter(isTab).map((tab) => tab.id));
-    const loose = nodes.filter((node) => (this.isDrawn(node) || node.z) && !tabs.has(node.z ?? ""));
+    const loose = nodes.filter(
+      (node) => (this.isDrawn(node) || node.z || node.type === "group") && !tabs.has(node.z ?? ""),
+    );
     const arriving = new Set(nodes.map((node) => node.id));
     const taken = nodes.filter((node) => this.byID.has(node.id));
     for (const node of nodes) {

@@ -191,12 +191,13 @@ export function flowsView() {
     firstSteps(model),
   );
   /** @type {HTMLElement} */
-  const element = h("div", { class: "view editor" }, bar, stage, pieces.element, side.element);
+  const element = h("div", { class: "view editor", inert: true }, bar, stage, pieces.element, side.element);
 
   return {
     element,
     async show(place) {
       if (!model.rev) await loadSpecs().then(() => deployer.load());
+      element.inert = false;
       if (place) commands.reveal(place);
     },
   };
