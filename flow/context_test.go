@@ -61,6 +61,18 @@ func TestRowsCollectedInContextSurviveAKill(t *testing.T) {
 	}
 }
 
+func TestMessageOnTheWayToACollectorWithNoWireIsSecured(t *testing.T) {
+	flows := chain(`"type":"gather","count":2`, `"type":"collect","count":99`)
+	f := flowtest.Start(t, flows[:len(flows)-1]+`,{"id":"file",`+heldFile+`}]`)
+	f.Emit("in", payload(1))
+	must(t, f.Send("in", payload(2)))
+	wantBacklog(f, 0)
+	must(t, f.Emit("in", payload(3)).Secure(t.Context()))
+	if f.Backlog().Entries != 1 {
+		t.Fatal("it is not in the inbox")
+	}
+}
+
 func TestFailedWriteOfCollectedRowsIsRetriedAlthoughItsSenderIsTold(t *testing.T) {
 	f := flowtest.Start(t, chain(`"type":"collect","count":2`, heldFile))
 	must(t, f.Send("in", payload(1)))

@@ -167,15 +167,20 @@ func reach(starts []*Node, next func(*Node) []*Node) map[*Node]bool {
 	return reached
 }
 
-func (g *graph) markPathsToFiles() {
+// upstream returns the nodes whose messages can reach one of ends, those included.
+func (g *graph) upstream(ends ...*Node) map[*Node]bool {
 	before := map[*Node][]*Node{}
 	for _, n := range g.nodes {
 		for _, next := range n.successors() {
 			before[next] = append(before[next], n)
 		}
 	}
+	return reach(ends, func(n *Node) []*Node { return before[n] })
+}
+
+func (g *graph) markPathsToFiles() {
 	storing := slices.DeleteFunc(slices.Clone(g.nodes), func(n *Node) bool { return !n.stores })
-	for n := range reach(storing, func(n *Node) []*Node { return before[n] }) {
+	for n := range g.upstream(storing...) {
 		n.leadsToFile, n.scope.leadsToFile, g.global.leadsToFile = true, true, true
 	}
 }

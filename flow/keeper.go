@@ -56,7 +56,6 @@ func (k *keeper) values(key string) *value.Object {
 
 // contextChanged ties the messages that n may be acting for: the one in Input, or else all that it holds.
 func (rt *Runtime) contextChanged(n *Node) {
-	n.collects = true
 	if m := rt.current; m != nil {
 		rt.keeper.tie(m, n)
 		return
@@ -69,6 +68,12 @@ func (rt *Runtime) contextChanged(n *Node) {
 func (k *keeper) tie(m *Msg, n *Node) {
 	if m.route.stored && !n.leadsToFile {
 		return
+	}
+	if !n.collects {
+		n.collects = true
+		for before := range n.graph.upstream(n) {
+			before.feedsContext = true
+		}
 	}
 	for _, o := range m.roots {
 		if o.over {

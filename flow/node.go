@@ -36,11 +36,12 @@ type Node struct {
 	closed atomic.Bool
 
 	// The rest belongs to the loop.
-	held     list[Msg]
-	inputs   uint64
-	retries  retries
-	contexts [3]*Context
-	collects bool // it has changed context that may decide what reaches a file
+	held         list[Msg]
+	inputs       uint64
+	retries      retries
+	contexts     [3]*Context
+	feedsContext bool // it collects, or leads to a node that does
+	collects     bool // it has changed context that may decide what reaches a file
 }
 
 // ID returns the node's id. Inside a subflow it starts with the instance's id.

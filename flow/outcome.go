@@ -181,13 +181,19 @@ func (t *Ticket) resolve() {
 	}
 }
 
+// headsForContext reports whether a message that is still held may end in context, which no wire shows.
+func (o *outcome) headsForContext() bool {
+	source := o.rt.Node(o.source)
+	return source != nil && source.feedsContext && o.pending.Load() > o.writing.Load()
+}
+
 // secure answers the callers of Secure if nothing can be lost any more, and works towards that if not.
 func (t *Ticket) secure() {
 	if len(t.securing) == 0 {
 		return
 	}
 	if !t.resolved {
-		if t.parked.Load() > 0 {
+		if t.parked.Load() > 0 || t.headsForContext() {
 			t.adopt()
 		}
 		inInbox := t.seq != 0 && !t.syncing

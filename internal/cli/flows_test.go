@@ -34,6 +34,19 @@ func TestInitWritesAFlowThatPassesCheck(t *testing.T) {
 	expectFlowCommand(t, 1, "choose one of", "", "init", "nonsense")
 }
 
+func TestInitFollowsARedirection(t *testing.T) {
+	t.Chdir(t.TempDir())
+	file, err := os.Create("flows.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	if status := Run(t.Context(), []string{"init"}, &Console{Out: file, Err: t.Output()}); status != 0 {
+		t.Fatalf("status %d", status)
+	}
+	expectFlowCommand(t, 0, "no findings", "", "check", "flows.json")
+}
+
 func TestCheckExitStatus(t *testing.T) {
 	const unknown = `[{"id":"t","type":"tab","label":"Vats"},{"id":"u","type":"modbus-read","z":"t","wires":[["d"]]},{"id":"d","type":"debug","z":"t"}]`
 	expectFlowCommand(t, 0, `tab "Vats": modbus-read (u): parqflow has no node of type "modbus-read"; it cuts off debug (d)`, unknown, "check", "-")

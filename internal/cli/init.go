@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -17,7 +18,7 @@ func init() {
 
 type initCommand struct {
 	Example string `arg:"" optional:"" default:"builtin" name:"EXAMPLE" help:"Which flow to write. --list names them."`
-	Output  string `short:"o" default:"flows.json" placeholder:"FILE" help:"Where to write it, or - for standard output (default: ${default})."`
+	Output  string `short:"o" placeholder:"FILE" help:"Where to write it, or - for standard output (default: flows.json, or the file that standard output is redirected to)."`
 	Force   bool   `help:"Replace the file if it exists."`
 	List    bool   `help:"List the examples."`
 }
@@ -30,15 +31,25 @@ func (c *initCommand) Run(console *Console) error {
 	if err != nil {
 		return err
 	}
-	if c.Output == "-" {
+	if c.Output == "-" || c.Output == "" && isRegularFile(console.Out) {
 		_, err = console.Out.Write(flows)
 		return err
 	}
+	c.Output = cmp.Or(c.Output, "flows.json")
 	if err := c.write(flows); err != nil {
 		return err
 	}
 	_, err = fmt.Fprintf(console.Err, "Wrote %s. Run it with: parqflow serve %[1]s\n", c.Output)
 	return err
+}
+
+func isRegularFile(out io.Writer) bool {
+	file, ok := out.(*os.File)
+	if !ok {
+		return false
+	}
+	info, err := file.Stat()
+	return err == nil && info.Mode().IsRegular()
 }
 
 func (c *initCommand) write(flows []byte) error {
