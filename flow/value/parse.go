@@ -79,13 +79,13 @@ func (p *parser) value(depth int) any {
 	case '[':
 		return p.array(depth)
 	case 't':
-		p.pos += len("rue")
+		p.pos += len("true") - 1
 		return true
 	case 'f':
-		p.pos += len("alse")
+		p.pos += len("false") - 1
 		return false
 	case 'n':
-		p.pos += len("ull")
+		p.pos += len("null") - 1
 		return nil
 	case '-':
 		return p.number(p.pos-1, true)

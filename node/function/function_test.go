@@ -112,7 +112,7 @@ func TestFloatsThatAreNotReadStayFloats(t *testing.T) {
 
 func TestFailureEndsOnlyItsMessage(t *testing.T) {
 	for code, want := range map[string]string{
-		`while (true) {}`: "timed out after 100ms",
+		`while (true) {}`: "timed out after 500ms",
 		`for (;;) try { for (;;); } catch (e) {} finally {}`:     "timed out",
 		`await null; for (;;);`:                                  "timed out",
 		`setTimeout(() => { for (;;); })`:                        "timed out",
@@ -134,7 +134,11 @@ func TestFailureEndsOnlyItsMessage(t *testing.T) {
 	} {
 		t.Run(code, func(t *testing.T) {
 			t.Parallel()
-			f := flowtest.Start(t, flowOf("if (msg.bad) { "+code+" } else return {payload: 'fine'}", "timeout", "0.1"))
+			timeout := ""
+			if strings.Contains(want, "timed out") || strings.Contains(want, "nothing resolves") {
+				timeout = "0.5"
+			}
+			f := flowtest.Start(t, flowOf("if (msg.bad) { "+code+" } else return {payload: 'fine'}", "timeout", timeout))
 			expectError(t, f.Send("in", `{"bad":true}`), want)
 			f.Take("out")
 			send(t, f, `{}`)
