@@ -299,3 +299,14 @@ func TestMessagesThatTheBrokerLeftOutDuringAStallAreFetched(t *testing.T) {
 	}
 	r.hear("in", payloads...)
 }
+
+func TestMQTT31(t *testing.T) {
+	r := newRig(t, "4")
+	r.start(`, "compatmode": true`, source("in", "a", ""))
+	r.connected("in")
+	r.say("a", "1")
+	r.hear("in", "1")
+	if log := r.log.String(); !strings.Contains(log, "with MQTT 3.1,") {
+		t.Error("another protocol was used")
+	}
+}
