@@ -114,7 +114,7 @@ func readDocuments(root fs.FS) ([]entry, error) {
 func build(p platform, out string) (*release, error) {
 	path := filepath.Join(out, "parqflow.building")
 	defer os.Remove(path)
-	command := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w -X github.com/parqflow/parqflow/internal/version.source=release", "-o", path, "./cmd/parqflow")
+	command := exec.Command("go", "build", "-trimpath", "-buildvcs=auto", "-ldflags=-s -w -X github.com/parqflow/parqflow/internal/version.source=release", "-o", path, "./cmd/parqflow")
 	command.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+p.os, "GOARCH="+strings.TrimSuffix(p.arch, "v7"), "GOARM=7")
 	command.Stderr = os.Stderr
 	if err := command.Run(); err != nil {
