@@ -4,10 +4,23 @@ import { fill, h, set } from "../dom.js";
 import { stamp } from "../format.js";
 import { onLive } from "../live.js";
 import { button } from "../widgets.js";
+import { parse } from "./format.js";
 
 /** @import { DebugEntry } from "../live.js" */
 
 const kept = 200;
+
+/**
+ * Gives each field of an object a line. Other text, and JSON that the server has cut short, stays as it is.
+ * @param {string} text
+ */
+function laidOut(text) {
+  try {
+    return /^\[?\{/.test(text) ? JSON.stringify(parse(text), null, 1) : text;
+  } catch {
+    return text;
+  }
+}
 
 /**
  * @param {DebugEntry} entry
@@ -15,7 +28,7 @@ const kept = 200;
  */
 function line({ time, node, name, level, topic, text }, reveal) {
   const origin = button(name, () => reveal(node), { class: "link" });
-  const body = h("pre", { tabindex: 0 }, text);
+  const body = h("pre", { tabindex: 0 }, laidOut(text));
   const head = h("div", { class: "row spread" }, origin, h("time", {}, stamp(Date.parse(time)).slice(11, 19)));
   return h("li", { "data-level": level }, head, topic ? h("small", {}, topic) : null, body);
 }
