@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"runtime/debug"
 
 	"github.com/parqflow/parqflow/internal/parquet/reader"
 	"github.com/parqflow/parqflow/internal/parquet/render"
@@ -34,6 +35,10 @@ func (c *catCommand) Run(ctx context.Context, console *Console) error {
 	}
 	if valid := c.SampleRatio >= 0 && c.SampleRatio <= 1; !valid {
 		return errors.New("--sample-ratio is a number from 0 to 1")
+	}
+	if c.Limit > 0 && c.Limit <= 1000 && c.SampleRatio == 1 {
+		// A glance is over in milliseconds, of which collecting garbage would take a quarter.
+		defer debug.SetGCPercent(debug.SetGCPercent(800))
 	}
 	status := toolbox.NewStatus(console.Err)
 	defer status.Clear()

@@ -33,6 +33,7 @@ type survey struct {
 	pairs []wire.KeyValue
 	rows  int64
 	alike bool
+	types typeUnion
 }
 
 // Do writes the file.
@@ -41,18 +42,18 @@ func (c *Merge) Do(ctx context.Context, status *Status) error {
 	if err != nil {
 		return err
 	}
-	s := survey{alike: true}
+	s := survey{alike: true, types: typeUnion{}}
 	if err := c.eachSource(ctx, s.add); err != nil {
 		return err
 	}
 	status.Start("Merging", s.rows)
-	if !s.alike || len(c.Key) > 0 {
+	if s.rows > 0 && (!s.alike || len(c.Key) > 0) {
 		return c.unite(ctx, t, &s, status)
 	}
 	s.schema.Storage = t.recompress(s.schema.Storage)
 	return t.write(ctx, c.URI, s.schema, s.pairs, func(w *writer.Writer) error {
 		return c.eachSource(ctx, func(file *reader.File) error {
-			if !tree.Same(s.schema.Root, file.Root) {
+			if file.Rows > 0 && !tree.Same(s.schema.Root, file.Root) {
 				return fmt.Errorf("the columns of %s changed during the merge; run it again", file.Name)
 			}
 			return (&feed{file: file, status: status, copies: t.copier(smallGroup)}).move(ctx, w, file.Rows)
@@ -76,6 +77,7 @@ func (s *survey) add(file *reader.File) (err error) {
 		s.schema, err = SchemaOf(file, true)
 	}
 	s.rows += file.Rows
+	s.types.add(file.Root)
 	s.alike = s.alike && tree.Same(s.schema.Root, file.Root)
 	s.pairs = slices.DeleteFunc(s.pairs, func(mine wire.KeyValue) bool {
 		return !slices.ContainsFunc(file.Footer.KeyValues, func(p wire.KeyValue) bool { return p.Key == mine.Key && wire.Or(p.Value) == wire.Or(mine.Value) })

@@ -79,6 +79,14 @@ func TestMergeUnitesSchemas(t *testing.T) {
 	equal(t, "files left", leftovers(t, filepath.Dir(out)), "")
 }
 
+func TestMergeTakesTheWidestType(t *testing.T) {
+	narrow := fromLines(t, `{"n":1,"f":0.5,"at":"2026-07-13T06:00:00Z"}`, "-o", "types=n:int32,f:float,at:timestamp_millis")
+	wide := fromLines(t, `{"n":1099511627776,"f":0.1,"at":"2026-07-13T06:00:00.000001Z"}`)
+	equal(t, "rows", rows(t, produce(t, "merge", "-s", narrow, "-s", wide)),
+		`{"n":1,"f":0.5,"at":"2026-07-13T06:00:00.000000Z"}`+"\n"+`{"n":1099511627776,"f":0.1,"at":"2026-07-13T06:00:00.000001Z"}`+"\n")
+	equal(t, "no rows", rows(t, produce(t, "merge", "--key", "n", "-s", readings(t, 0, 0))), "")
+}
+
 func TestMergeByKey(t *testing.T) {
 	first := fromLines(t, `{"id":3,"v":1}`+"\n"+`{"id":1,"v":1}`+"\n"+`{"id":3,"v":2}`)
 	second := fromLines(t, `{"id":2,"v":3}`+"\n"+`{"id":1,"v":3}`, "--writer-footer-key", footerKey, "--encrypt-all-columns")

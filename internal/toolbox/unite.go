@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/parqflow/parqflow/internal/parquet/reader"
+	"github.com/parqflow/parqflow/internal/parquet/tree"
 	"github.com/parqflow/parqflow/internal/remote"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store"
@@ -29,8 +31,44 @@ func (c *Merge) unite(ctx context.Context, t *target, s *survey, status *Status)
 	if len(s.schema.Storage) > 0 {
 		codec = cmp.Or(codec, s.schema.Storage[0].Codec)
 	}
-	options := &schema.Options{Key: c.Key, OnInvalid: schema.FailBatch}
+	options := &schema.Options{Key: c.Key, Types: s.types.widened(), OnInvalid: schema.FailBatch}
 	return work.settle(ctx, t, c.URI, rows, options, cmp.Or(codec, new(format.Snappy)), status)
+}
+
+// typeUnion holds the types that each column of numbers or times has among the sources.
+type typeUnion map[string][]schema.Type
+
+func (u typeUnion) add(root *tree.Node) {
+	for _, n := range root.Children {
+		var t schema.Type
+		switch {
+		case !n.IsFlat():
+		case n.Kind == tree.Signed:
+			t = map[int]schema.Type{4: schema.Int32, 8: schema.Int64}[n.Width()]
+		case n.Kind == tree.Float:
+			t = map[int]schema.Type{4: schema.Float, 8: schema.Double}[n.Width()]
+		case n.Kind == tree.Timestamp:
+			t = map[int]schema.Type{3: schema.TimestampMillis, 6: schema.Timestamp, 9: schema.TimestampNanos}[n.Means.Timestamp.Unit.Digits()]
+		}
+		if !slices.Contains(u[n.Name], t) {
+			u[n.Name] = append(u[n.Name], t)
+		}
+	}
+}
+
+// widened declares the widest type for columns that differ only in width, whichever source comes first.
+func (u typeUnion) widened() (fields []schema.Field) {
+	for name, types := range u {
+		narrowest, widest := slices.Min(types), slices.Max(types)
+		if narrowest == 0 || narrowest == widest || narrowest.IsTimestamp() != widest.IsTimestamp() {
+			continue
+		}
+		if widest == schema.Float {
+			widest = schema.Double // a FLOAT holds few whole numbers exactly
+		}
+		fields = append(fields, schema.Field{Name: name, Type: widest})
+	}
+	return fields
 }
 
 // chain gives the rows of one file after another.

@@ -64,6 +64,9 @@ func (d *Decoder) levelsV1(v *Vector, header *wire.PageHeader, body []byte) (res
 	if v.Rep, body, err = cutLevels(body, header.V1.RepetitionEncoding, d.Leaf.Rep, v.Entries); err != nil {
 		return nil, err
 	}
+	if runs, rest, _ := cutPrefixed(body); header.V1.DefinitionEncoding == format.RLE && allHighest(runs, d.Leaf.Def, v.Entries) {
+		return rest, nil
+	}
 	v.Def, body, err = cutLevels(body, header.V1.DefinitionEncoding, d.Leaf.Def, v.Entries)
 	return body, err
 }
@@ -114,8 +117,10 @@ func (d *Decoder) levelsV2(v *Vector, header *wire.PageHeader, body []byte) (res
 	if v.Rep, err = decodeLevels(body[:reps], d.Leaf.Rep, v.Entries); err != nil {
 		return nil, err
 	}
-	if v.Def, err = decodeLevels(body[reps:reps+defs], d.Leaf.Def, v.Entries); err != nil {
-		return nil, err
+	if runs := body[reps : reps+defs]; !allHighest(runs, d.Leaf.Def, v.Entries) {
+		if v.Def, err = decodeLevels(runs, d.Leaf.Def, v.Entries); err != nil {
+			return nil, err
+		}
 	}
 	body = body[reps+defs:]
 	if compressed := header.V2.IsCompressed; compressed != nil && !*compressed {

@@ -68,6 +68,12 @@ func spread[T any](dst []T, value T) {
 
 var errLevel = errors.New("it holds a level that its column cannot have")
 
+// allHighest reports whether n levels are one run of the highest, as in a page without nulls.
+func allHighest(data []byte, highest byte, n int) bool {
+	r, _, err := cutRun(data, bits.Len8(highest), n)
+	return highest > 0 && err == nil && r.packed == nil && r.count == n && r.value == uint32(highest)
+}
+
 func decodeLevels(data []byte, highest byte, n int) ([]byte, error) {
 	if highest == 0 {
 		return nil, nil
