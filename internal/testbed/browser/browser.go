@@ -109,10 +109,15 @@ func (p *Page) Prefer(scheme string) {
 	p.fail(scheme, err)
 }
 
-// Await polls until an expression is true.
+// Await polls until an expression is true. It outlasts a reload, which fails the evaluation that it interrupts.
 func (p *Page) Await(expression string) {
-	for deadline := time.Now().Add(patience / 2); p.err == nil && !Eval[bool](p, "Boolean("+expression+")"); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	ctx, cancel := context.WithTimeout(p.ctx, patience/2)
+	defer cancel()
+	for ; p.err == nil; time.Sleep(10 * time.Millisecond) {
+		if done, _ := chromedp.Run(ctx, chromedp.Evaluate[bool]("Boolean("+expression+")")); done {
+			return
+		}
+		if ctx.Err() != nil {
 			p.fail(expression, fmt.Errorf("it never came true; the page says:\n%s", Eval[string](p, "document.body.innerText")))
 		}
 	}
