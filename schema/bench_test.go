@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -60,7 +61,7 @@ func BenchmarkCSVFile(b *testing.B) {
 	for b.Loop() {
 		stream, _ := Open(data, data.Size(), Origin{}, nil)
 		var stored []Field
-		for rows, err := stream.Next(); err != io.EOF; rows, err = stream.Next() {
+		for rows, err := stream.Next(); !errors.Is(err, io.EOF); rows, err = stream.Next() {
 			if err != nil {
 				b.Fatal(err)
 			}

@@ -42,8 +42,6 @@ type Cell struct {
 	// The slices of cells are longer than the rows, and zero past them, so an absent field costs no work.
 	cells
 	builder *Builder
-	// optional drops the column where it holds only nulls.
-	optional bool
 	// What CSV has given this column, and so tries first: a number, or a time of some length.
 	numeric    bool
 	timeLength int
@@ -106,9 +104,7 @@ func (b *Builder) Rows() (*Rows, error) {
 	}
 	rows := &Rows{n: n, columns: make([]cells, 0, len(b.columns)), notes: b.notes, textBytes: b.bytes}
 	for _, c := range b.columns {
-		if !c.optional || !c.seen.within(0) {
-			rows.columns = append(rows.columns, c.finish(&all, n))
-		}
+		rows.columns = append(rows.columns, c.finish(&all, n))
 	}
 	return rows, nil
 }
@@ -121,7 +117,7 @@ type slabs struct {
 }
 
 func (c *Cell) finish(all *slabs, n int) cells {
-	out := cells{name: c.name, seen: c.seen, outer: c.outer, extra: c.extra, tags: carve(&all.tags, &c.tags, n)}
+	out := cells{name: c.name, seen: c.seen, outer: c.outer, optional: c.optional, extra: c.extra, tags: carve(&all.tags, &c.tags, n)}
 	if c.seen&kindsInBits != 0 {
 		out.bits = carve(&all.bits, &c.bits, n)
 	}

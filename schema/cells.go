@@ -108,6 +108,8 @@ type cells struct {
 	seen  kinds
 	// outer marks a field of an envelope, which is stored only where the options or the dataset ask for it.
 	outer bool
+	// optional marks a table's column without a name, which is stored only if it holds a value.
+	optional bool
 	*extra
 }
 

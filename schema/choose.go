@@ -11,6 +11,9 @@ import (
 // One that is listed but absent comes back without tags.
 func (b *binder) choose() []cells {
 	o, columns := b.options, b.regroup(b.rows.columns)
+	if unused := func(c cells) bool { return c.optional && c.everywhere().within(0) }; slices.ContainsFunc(columns, unused) {
+		columns = slices.DeleteFunc(slices.Clone(columns), unused)
+	}
 	listed, option := o.Fields, "fields"
 	if len(o.Schema) > 0 {
 		listed, option = make([]string, len(o.Schema)), "schema"

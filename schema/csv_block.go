@@ -159,9 +159,10 @@ func (p *csvParser) record() error {
 func (p *csvParser) endRecord(start, fields int) error {
 	if fields < len(p.cells) && slices.ContainsFunc(p.cells[fields:], func(c *Cell) bool { return !c.optional }) {
 		p.count(&p.short, start, p.names[fields])
-		for i := fields; p.builder.rows == 0 && i < len(p.cells); i++ {
-			p.cells[i].Null()
-		}
+	}
+	// The first row puts the columns in order.
+	for i := fields; p.builder.rows == 0 && i < len(p.cells); i++ {
+		p.cells[i].Null()
 	}
 	return p.builder.EndRow()
 }

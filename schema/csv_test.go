@@ -83,6 +83,7 @@ func TestCSVValues(t *testing.T) {
 		{name: "lenient numbers", input: lines("v,n", "+21.5,1", ".5,2", "-.5,3", "5.,4", "1E-3,5", "\u22121.5,6"), want: "v:double n:int64\n21.5|1\n0.5|2\n-0.5|3\n5|4\n0.001|5\n-1.5|6"},
 		{name: "quotes", input: lines("a,b", `"x ""y"", z","two`, `lines"`, `" kept ",5" pipe`), want: "a:string b:string\nx \"y\", z|two\nlines\n kept |5\" pipe"},
 		{name: "blank and repeated names", input: lines(`,a,a,a_2,"two`, `lines"`, "1,2,3,4,5"), want: "column_1:int64 a:int64 a_3:int64 a_2:int64 two lines:int64\n1|2|3|4|5", says: `stored as "a_3"`},
+		{name: "a blank name whose values come late", input: "a,,b,\n" + strings.Repeat("1,,2,\n", 4) + "1,7,2,\n", want: "a:int64 column_2:int64 b:int64\n" + strings.Repeat("1|-|2\n", 4) + "1|7|2"},
 		{name: "an empty named column", input: lines("a,b", "1,"), want: "a:int64 b:double?\n1|-"},
 		{name: "a short row", input: lines("a,b,c", "1", "2,3,4", "5,6,7"), want: "a:int64 b:int64 c:int64\n1|-|-\n2|3|4\n5|6|7", says: `ends before column "b" on line 2`},
 		{name: "text in the first row is data", input: lines("name,v", "a,n/a", "b,5", "c,6"), want: "name:string v:string\na|n/a\nb|5\nc|6", says: `"n/a"`},

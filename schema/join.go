@@ -51,7 +51,7 @@ func join(a, b *Rows) *Rows {
 	}
 	for _, c := range b.columns {
 		if a.column(c.name) == nil {
-			a.columns = append(a.columns, cells{name: c.name, outer: c.outer, extra: c.extra})
+			a.columns = append(a.columns, cells{name: c.name, outer: c.outer, optional: c.optional, extra: c.extra})
 		}
 	}
 	for i := range a.columns {

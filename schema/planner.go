@@ -32,8 +32,8 @@ type planner struct {
 type columnPlan struct {
 	name string
 	survey
-	zone  *time.Location
-	outer bool
+	zone            *time.Location
+	outer, optional bool
 	// typed is the field of a column that has only ever come with that one type.
 	typed *Field
 	// promise is the survey as it was when the first chunk went out.
@@ -94,7 +94,7 @@ func (p *planner) survey(rows *Rows) error {
 			if limit := p.options.Limits.orDefaults().Columns; len(p.order) >= limit {
 				return tooManyColumns(limit)
 			}
-			plan = &columnPlan{name: c.name, zone: c.details().zone, outer: true}
+			plan = &columnPlan{name: c.name, zone: c.details().zone, outer: true, optional: c.optional}
 			if typed := c.details().typed; typed != nil {
 				plan.typed = new(typed.Field)
 			}
@@ -167,7 +167,7 @@ func (p *planner) promise(first *Rows) {
 		if !present && plan.typed != nil {
 			c = cells{name: plan.name, extra: &extra{typed: new(Nulls(*plan.typed, first.n))}}
 		} else if !present {
-			c = cells{name: plan.name, extra: &extra{zone: plan.zone}}
+			c = cells{name: plan.name, optional: plan.optional, extra: &extra{zone: plan.zone}}
 		}
 		first.columns[i] = c
 	}

@@ -99,7 +99,8 @@ func (r *reading) read(source io.ReaderAt, size int64) error {
 func unpack(source io.ReaderAt, size int64) (raw *bufio.Reader, head []byte, packed bool, err error) {
 	const headSize = 512
 	raw = bufio.NewReader(io.NewSectionReader(source, 0, size))
-	if head, err = raw.Peek(headSize); bytes.HasPrefix(head, gzipMagic) {
+	// After an error, the second peek meets it again.
+	if magic, _ := raw.Peek(len(gzipMagic)); bytes.Equal(magic, gzipMagic) {
 		unpacked, err := gzip.NewReader(raw)
 		if err != nil {
 			return nil, nil, false, gzipError(err)
@@ -121,7 +122,7 @@ func (g gzipReader) Read(p []byte) (int, error) {
 
 // gzipError tells damage from a failure to read.
 func gzipError(err error) error {
-	if _, corrupt := errors.AsType[flate.CorruptInputError](err); corrupt || err == io.ErrUnexpectedEOF || err == gzip.ErrChecksum || err == gzip.ErrHeader {
+	if _, corrupt := errors.AsType[flate.CorruptInputError](err); corrupt || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, gzip.ErrChecksum) || errors.Is(err, gzip.ErrHeader) {
 		return Errorf(ErrMalformed, "the gzip data is damaged or cut short: %v", err)
 	}
 	return err

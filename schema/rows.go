@@ -146,7 +146,7 @@ func (r *Rows) appendJSON(dst []byte, row int) []byte {
 	for i := range r.columns {
 		c := &r.columns[i]
 		typed := c.details().typed
-		if typed == nil && (c.tags == nil || c.tags[row] == tagAbsent) {
+		if typed == nil && (c.tags == nil || c.tags[row] == tagAbsent || c.optional && c.tags[row] == tagNull) {
 			continue
 		}
 		if dst[len(dst)-1] != '{' {

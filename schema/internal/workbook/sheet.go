@@ -2,6 +2,7 @@ package workbook
 
 import (
 	"encoding/xml"
+	"errors"
 	"fmt"
 	"io"
 	"strconv"
@@ -67,7 +68,7 @@ func attribute(start xml.StartElement, name string) string {
 // inside reads a token of an element that has yet to end.
 func inside(d *xml.Decoder) (xml.Token, error) {
 	token, err := d.RawToken()
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		err = io.ErrUnexpectedEOF
 	}
 	return token, err

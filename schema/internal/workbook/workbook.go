@@ -120,7 +120,7 @@ func (b *Book) decode(name string, into any) error {
 func each(d *xml.Decoder, name string, use func(start xml.StartElement) error) error {
 	for {
 		token, err := d.RawToken()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return nil
 		}
 		if start, ok := token.(xml.StartElement); ok && start.Name.Local == name {
