@@ -1,86 +1,12 @@
 package table
 
 import (
-	"io"
 	"runtime"
 	"sync"
 	"sync/atomic"
 
 	"github.com/parqflow/parqflow/store/internal/chunk"
 )
-
-// Output is a file that is being appended to.
-type Output interface {
-	io.Writer
-	// CopyRange appends a range of another file.
-	CopyRange(src io.ReaderAt, offset, size int64) error
-}
-
-// sink appends to an output, gathering small writes and neighbouring ranges.
-type sink struct {
-	out Output
-	// offset counts what is waiting as written.
-	offset int64
-	buffer []byte
-	// The range that is waiting to be copied.
-	from        io.ReaderAt
-	start, size int64
-}
-
-const sinkBuffer = 256 << 10
-
-func (s *sink) write(data []byte) error {
-	if s.size > 0 || len(s.buffer) >= sinkBuffer {
-		if err := s.flush(); err != nil {
-			return err
-		}
-	}
-	s.buffer, s.offset = append(s.buffer, data...), s.offset+int64(len(data))
-	return nil
-}
-
-func (s *sink) copy(from io.ReaderAt, start, size int64) error {
-	if s.size == 0 || from != s.from || start != s.start+s.size {
-		if err := s.flush(); err != nil {
-			return err
-		}
-		s.from, s.start = from, start
-	}
-	s.size, s.offset = s.size+size, s.offset+size
-	return nil
-}
-
-func (s *sink) flush() (err error) {
-	if s.size > 0 {
-		err = s.out.CopyRange(s.from, s.start, s.size)
-	} else if len(s.buffer) > 0 {
-		_, err = s.out.Write(s.buffer)
-	}
-	s.buffer, s.size = s.buffer[:0], 0
-	return err
-}
-
-// put appends a cell's chunks, and returns them as they then lie.
-func (s *sink) put(chunks []chunk.Chunk, from io.ReaderAt) (placed []chunk.Chunk, err error) {
-	placed = chunks
-	if chunks[0].Start() != s.offset || chunks[0].Data != nil {
-		placed = make([]chunk.Chunk, len(chunks))
-	}
-	for i, c := range chunks {
-		if &placed[0] != &chunks[0] {
-			placed[i] = c.At(s.offset)
-		}
-		if c.Data != nil {
-			err = s.write(c.Data)
-		} else {
-			err = s.copy(from, c.Start(), c.Meta.CompressedSize)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return placed, nil
-}
 
 // task is a cell to encode.
 type task struct {
@@ -137,9 +63,12 @@ func (e *encoding) work() bool {
 		return true
 	}
 	if t.encoded.chunks, t.err = t.layout.Encode(&values, e.draft.tuning.Tuning); t.keep {
-		kept := emptyColumn(values.Field, values.Len()) // a copy, since values may be a slice of something large
-		kept.Append(&values)
-		t.encoded.values = &kept
+		t.encoded.values = &values
+	}
+	if t.keep && t.cell.values != nil {
+		// These may be a slice of something large.
+		t.encoded.values = new(emptyColumn(values.Field, values.Len()))
+		t.encoded.values.Append(&values)
 	}
 	return true
 }
