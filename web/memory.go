@@ -5,35 +5,65 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"time"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 )
 
-// roomyHeap is the size up to which the heap may double between collections, as Go lets it.
-const roomyHeap = 160 << 20
+const (
+	// roomyHeap is the size up to which a heap is left room, and slack the least room that it is left.
+	// Go would collect a small heap after every few requests.
+	roomyHeap = 100 << 20
+	slack     = 48 << 20
+	// A server that allocates less than quietBytes in quietTime hands its spare memory back.
+	quietTime  = 10 * time.Second
+	quietBytes = 1 << 20
+)
 
-// keepHeapTight makes a large heap grow by a seventh between collections. Left to double, the bodies that the
-// memory budget admits would get a gateway with 256 MB killed. GOMEMLIMIT and a cgroup's limit still hold.
-func keepHeapTight(ctx context.Context) {
+// manageHeap lets a small heap grow freely between collections, and a large one only by a seventh. Left to double, the
+// bodies that the memory budget admits would get a gateway with 256 MB killed. GOMEMLIMIT and a cgroup's limit still hold.
+func manageHeap(ctx context.Context) {
 	// The rest of a cgroup's limit is for the program's code. Outside a cgroup, nothing changes.
 	ceiling, _ := memlimit.Set(memlimit.WithRatio(0.7))
-	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
-	var limit int64
 	var adjust func(struct{})
 	adjust = func(struct{}) {
 		if ctx.Err() != nil {
 			debug.SetMemoryLimit(ceiling)
+			debug.SetGCPercent(100)
 			return
 		}
-		metrics.Read(samples)
-		const bookkeeping = 12 << 20
-		needed := int64(samples[0].Value.Uint64()*8/7+samples[1].Value.Uint64()) + bookkeeping
-		if wanted := min(max(needed, roomyHeap), ceiling); wanted != limit {
-			limit = wanted
-			debug.SetMemoryLimit(limit)
-		}
+		const bookkeeping, smallest = 12 << 20, 4 << 20
+		live := max(measure("/gc/heap/live:bytes"), smallest)
+		needed := live*8/7 + measure("/memory/classes/heap/stacks:bytes") + bookkeeping
+		debug.SetMemoryLimit(min(max(needed, roomyHeap), ceiling))
+		debug.SetGCPercent(int(max(100, 100*slack/live)))
 		// The next collection frees this, and so calls again.
 		runtime.AddCleanup(new([32]byte), adjust, struct{}{})
 	}
 	adjust(struct{}{})
+	go releaseWhenQuiet(ctx)
+}
+
+func releaseWhenQuiet(ctx context.Context) {
+	const allocated = "/gc/heap/allocs:bytes"
+	for before, released := int64(0), int64(0); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(quietTime):
+		}
+		now := measure(allocated)
+		if now-before < quietBytes && now-released > 8*quietBytes {
+			runtime.GC() // pools give up their buffers only at the second collection
+			debug.FreeOSMemory()
+			released = now
+		}
+		before = now
+	}
+}
+
+func measure(name string) int64 {
+	sample := []metrics.Sample{{Name: name}}
+	metrics.Read(sample)
+	return int64(sample[0].Value.Uint64())
 }

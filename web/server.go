@@ -94,7 +94,7 @@ func (s *Server) URL() string {
 
 // Serve answers requests until ctx ends, and then lets those in progress finish.
 func (s *Server) Serve(ctx context.Context) error {
-	keepHeapTight(ctx)
+	manageHeap(ctx)
 	server := &http.Server{
 		Handler:        httpio.NewIntake(s.flags.requestLimits()).Limit(s.guard(s.router())),
 		ReadTimeout:    s.flags.StallTimeout, // reading a body moves it on
