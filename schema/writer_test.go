@@ -46,3 +46,25 @@ func TestWriter(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestALargeBatchIsPrintedInOrder(t *testing.T) {
+	const rows = 50_000
+	batch := &Batch{Len: rows, Columns: []Column{{Field: Field{Name: "n", Type: Int64}}, {Field: Field{Name: "v", Type: Double}}}}
+	for row := range rows {
+		batch.Columns[0].Ints, batch.Columns[1].Floats = append(batch.Columns[0].Ints, int64(row/3)), append(batch.Columns[1].Floats, float64(row)/4)
+	}
+	var got strings.Builder
+	var want []string
+	w := NewWriter(&got, JSONArray)
+	for _, part := range []*Batch{batch.Slice(0, 0), batch, batch.Slice(0, 2), batch} {
+		if err := w.Write(part); err != nil {
+			t.Fatal(err)
+		}
+		for row := range part.Len {
+			want = append(want, string(part.AppendJSON(nil, row)))
+		}
+	}
+	if err := w.Close(); err != nil || got.String() != "["+strings.Join(want, ",")+"]\n" {
+		t.Errorf("the text differs from that of the rows one by one (%v)", err)
+	}
+}
