@@ -18,7 +18,7 @@ func init() {
 		Category: "sequence",
 		Inputs:   1,
 		Outputs:  1,
-		Help: "Splits a message into a sequence of messages.\n\n" +
+		Help: "Cuts a payload into parts, and sends a message for each.\n\n" +
 			"An array gives one for each element, an object one for each key, and text or a buffer one for each piece. " +
 			"Each has `msg.parts`, from which `join` can put them together again. Any other value is dropped.",
 	}, newSplit)
