@@ -29,8 +29,8 @@ type router struct {
 	fields []schema.Field
 	pieces []piece
 	zone   *time.Location
-	// byRow says that some piece depends on the row, and byClock that one depends on the time of arrival.
-	byRow, byClock bool
+	// byClock says that some piece depends on the time of arrival.
+	byClock bool
 	// last spares most rows the work of spelling a path: they fall where the row before them did.
 	last struct {
 		values []routeValue
@@ -64,6 +64,7 @@ func (c *commit) newRouter(j *job, fields []schema.Field) (*router, error) {
 	}
 	r.insertAboveFile(folders)
 	for i, p := range r.pieces {
+		r.pieces[i].byMinute = p.format != "" && showsNoSeconds(p.format)
 		switch isColumn := indexOf(fields, p.name) >= 0; {
 		case p.name == "":
 		case p.name == "now" && (p.format != "" || !isColumn):
@@ -80,8 +81,6 @@ func (c *commit) newRouter(j *job, fields []schema.Field) (*router, error) {
 		case len(c.Key) > 0 && !slices.Contains(c.Key, p.name):
 			return nil, schema.Errorf(schema.ErrUnusable, "column %q chooses the file, so the key (%s) must hold it; otherwise one key could be stored in two files",
 				p.name, strings.Join(c.Key, ","))
-		default:
-			r.byRow = true
 		}
 	}
 	return r, nil
@@ -170,7 +169,7 @@ func (r *router) route(batch *schema.Batch, maxFiles int, refuse func(row int, f
 		}
 		from = to
 	}
-	for row := 0; row < batch.Len && (r.byRow || row == 0); row++ {
+	for row := 0; row < batch.Len; row++ {
 		path := r.pathOf(columns, row, refuse)
 		if row > 0 && path != current {
 			if rows == nil {
@@ -180,7 +179,9 @@ func (r *router) route(batch *schema.Batch, maxFiles int, refuse func(row int, f
 				return nil, tooManyFiles(maxFiles)
 			}
 		}
-		current = path
+		if current = path; path != "" {
+			row = r.endOfRun(columns, row, batch.Len) - 1
+		}
 	}
 	if rows == nil && current != "" {
 		return []*share{{path: current, batch: batch}}, nil
@@ -199,6 +200,39 @@ func (r *router) route(batch *schema.Batch, maxFiles int, refuse func(row int, f
 	return shares, nil
 }
 
+// endOfRun returns the first row, up to end, that may not fall in the same file as the one at from.
+func (r *router) endOfRun(columns []*schema.Column, from, end int) int {
+	for i, c := range columns {
+		if c == nil {
+			continue
+		}
+		row, span := from+1, r.pieces[i].span(c)
+		switch {
+		case c.Present != nil || c.Floats != nil:
+		case c.Texts != nil:
+			for row < end && c.Texts[row] == c.Texts[from] {
+				row++
+			}
+		default:
+			for start := floor(c.Ints[from], span); row < end && uint64(c.Ints[row]-start) < uint64(span); {
+				row++
+			}
+		}
+		end = row
+	}
+	return end
+}
+
+// span is how many consecutive values of a column the piece spells alike: a minute, for a time without its seconds.
+func (p *piece) span(c *schema.Column) int64 {
+	if c.Type.IsTimestamp() && p.byMinute {
+		return 60 * c.Type.TicksPerSecond()
+	}
+	return 1
+}
+
+func floor(n, step int64) int64 { return n - (n%step+step)%step }
+
 func tooManyFiles(limit int) error {
 	return schema.Errorf(schema.ErrTooLarge, "the rows fall in more than %d files; choose a coarser partition, or raise --max-files", limit)
 }
@@ -212,7 +246,7 @@ func (r *router) pathOf(columns []*schema.Column, row int, refuse func(row int, 
 		if r.pieces[i].name == "" {
 			continue
 		}
-		if value := valueOf(c, row, r.pieces[i].format); value != r.last.values[i] {
+		if value := valueOf(c, row, &r.pieces[i]); value != r.last.values[i] {
 			r.last.values[i], r.last.path = value, ""
 		}
 	}
@@ -232,7 +266,7 @@ func (r *router) pathOf(columns []*schema.Column, row int, refuse func(row int, 
 	return r.last.path
 }
 
-func valueOf(c *schema.Column, row int, format string) routeValue {
+func valueOf(c *schema.Column, row int, p *piece) routeValue {
 	switch {
 	case c == nil || c.IsNull(row):
 		return routeValue{null: true}
@@ -240,10 +274,8 @@ func valueOf(c *schema.Column, row int, format string) routeValue {
 		return routeValue{text: c.Texts[row]}
 	case c.Floats != nil:
 		return routeValue{text: string(c.AppendText(nil, row))}
-	case c.Type.IsTimestamp() && c.Ints[row] > 0 && format != "" && showsNoSeconds(format):
-		return routeValue{number: c.Ints[row] / (60 * c.Type.TicksPerSecond())}
 	}
-	return routeValue{number: c.Ints[row], text: "exact"}
+	return routeValue{number: floor(c.Ints[row], p.span(c))}
 }
 
 func showsNoSeconds(format string) bool {

@@ -24,6 +24,8 @@ type piece struct {
 	text string
 	// name is a column, or now, part or copy. format is a strftime pattern.
 	name, format string
+	// byMinute says that the format shows nothing finer.
+	byMinute bool
 }
 
 type targetKey struct {

@@ -189,6 +189,9 @@ func (v *Vector) AddValues(other *Vector) {
 		v.Values.Data = append(v.Values.Data, other.Values.Data...)
 		return
 	}
+	if other.Dictionary == nil {
+		v.Values.Data, v.Values.Offsets = slices.Grow(v.Values.Data, other.Values.Size()), slices.Grow(v.Values.Offsets, other.Count()+1)
+	}
 	for i := range other.Count() {
 		v.Values.Add(other.Value(i))
 	}

@@ -24,6 +24,9 @@ var (
 	textSeed   = maphash.MakeSeed()
 )
 
+// allDistinct is how many texts without a repeat show that a column holds ids.
+const allDistinct = 16 << 10
+
 // reset makes room for that many values, most of them distinct, and returns the shift that turns a hash into a slot.
 func (d *dictionary) reset(values, most int) (shift int) {
 	width := bits.Len(uint(most)) + 1
@@ -75,7 +78,7 @@ func (d *dictionary) indexTexts(texts []string, most, bytes int) bool {
 			at = (at + 1) & (len(d.slots) - 1)
 		}
 		if d.slots[at] == 0 {
-			if bytes -= 4 + len(text); len(d.distinctTexts) == most || bytes < 0 {
+			if bytes -= 4 + len(text); len(d.distinctTexts) == most || bytes < 0 || i == allDistinct && len(d.distinctTexts) == i {
 				return false
 			}
 			d.distinctTexts = append(d.distinctTexts, text)

@@ -178,7 +178,11 @@ func (e *encoder) fillTexts(v *column.Vector, c *schema.Column, stats *wire.Stat
 			stats.Min, stats.Max = append([]byte{}, least...), append([]byte{}, greatest...)
 		}
 	}
-	e.values.Reset()
+	size := 0
+	for _, text := range texts {
+		size += len(text)
+	}
+	e.values.Data, e.values.Offsets = slices.Grow(e.values.Data[:0], size), slices.Grow(e.values.Offsets[:0], len(texts)+1)
 	for _, text := range texts {
 		e.values.Extend(append(e.values.Data, text...))
 	}

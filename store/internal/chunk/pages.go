@@ -5,6 +5,7 @@ import (
 	"hash/crc32"
 	"sync"
 
+	"github.com/parquet-go/parquet-go/compress/gzip"
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/parqflow/parqflow/internal/parquet/codec"
@@ -23,10 +24,37 @@ func compressor(c format.CompressionCodec) (codec.Compressor, error) {
 		return known.(codec.Compressor), nil
 	}
 	compress, err := levels.Compressor(c)
-	if err == nil {
-		compressors.Store(c, compress)
+	if err != nil {
+		return nil, err
 	}
-	return compress, err
+	if c == format.Gzip {
+		compress = cheapestGzip(compress)
+	}
+	compressors.Store(c, compress)
+	return compress, nil
+}
+
+// cheapestGzip tries a sample of each large page. Ids and noisy readings have no repeats worth the search:
+// Huffman codes alone, or no coding, are then as small and several times as fast to write and to read.
+func cheapestGzip(search codec.Compressor) codec.Compressor {
+	const sampleSize, worthwhile = 4 << 10, 0.96
+	codes, stored := &gzip.Codec{Level: gzip.HuffmanOnly}, &gzip.Codec{Level: gzip.NoCompression}
+	return func(dst, src []byte) (_ []byte, err error) {
+		if len(src) < 8*sampleSize {
+			return search(dst, src)
+		}
+		sample := src[len(src)/2:][:sampleSize]
+		best, size := codec.Compressor(stored.Encode), float64(sampleSize)
+		for _, candidate := range []codec.Compressor{codes.Encode, search} {
+			if dst, err = candidate(dst, sample); err != nil {
+				return nil, err
+			}
+			if float64(len(dst)) < worthwhile*size {
+				best, size = candidate, float64(len(dst))
+			}
+		}
+		return best(dst, src)
+	}
 }
 
 // chunk writes a vector as pages.

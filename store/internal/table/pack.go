@@ -16,6 +16,8 @@ const (
 	fullCells = 8 << 20
 	fullText  = 16 << 20
 	hotRows   = 512
+	// smallBatch is how many hot groups' worth of rows still count as few.
+	smallBatch = 4
 	// tierGrowth is how many times larger than its oldest group a run of groups must be to be joined.
 	// It bounds how often one row is encoded again.
 	tierGrowth = 2.8
@@ -152,7 +154,7 @@ func (d *Draft) pack() {
 		}
 	}
 	// Large batches would pay for compactness at every commit; tiering alone serves them.
-	if d.wasteful && d.taken <= 4*d.shape.hot {
+	if d.wasteful && d.hasSmallBatch() {
 		for range (hot + 3) / 3 {
 			d.joinCheapest()
 		}
@@ -161,12 +163,17 @@ func (d *Draft) pack() {
 	}
 }
 
+func (d *Draft) hasSmallBatch() bool { return d.taken <= smallBatch*d.shape.hot }
+
 // tier joins the longest run of groups just before a hot one that has outgrown its oldest member.
 // It returns the hot group's new place.
 func (d *Draft) tier(hot int) int {
-	from, rows := hot, 0
+	from, rows, growth := hot, 0, tierGrowth
+	if !d.hasSmallBatch() {
+		growth *= 2 // groups of this size waste little, and cost more to join
+	}
 	for at := hot - 1; at >= 0 && !d.groups[at].hot && rows+d.groups[at].rows <= d.shape.limit; at-- {
-		if rows += d.groups[at].rows; float64(rows) >= tierGrowth*float64(d.groups[at].rows) {
+		if rows += d.groups[at].rows; float64(rows) >= growth*float64(d.groups[at].rows) {
 			from = at
 		}
 	}

@@ -171,7 +171,7 @@ func (d *Draft) worthKeeping() map[*group]bool {
 	slices.SortFunc(candidates, func(a, b *group) int { return a.rows - b.rows })
 	kept, cells := map[*group]bool{}, 0
 	for _, g := range candidates {
-		if cells += g.rows * len(d.fields); cells > keptCells {
+		if cells += g.rows * len(d.fields); cells > keptCells || g.rows > smallBatch*d.shape.hot {
 			break
 		}
 		kept[g] = true
