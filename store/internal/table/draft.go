@@ -33,6 +33,8 @@ type Draft struct {
 	schema  []wire.SchemaElement
 
 	changed bool
+	// streaming says that the rows are the chunks of one long input.
+	streaming bool
 	// taken counts the rows that came in.
 	taken int
 	// wasteful says that small groups took too much of the version that the draft started from.

@@ -59,7 +59,7 @@ func (d *Draft) insert(at int, columns []schema.Column) {
 	from, rows := 0, columns[0].Len()
 	if at > 0 {
 		left := d.groups[at-1]
-		if left.rows+rows <= d.shape.hot || !left.encoded() && left.rows < d.shape.full {
+		if left.rows+rows <= d.shape.hot || !left.encoded() && left.rows < d.shape.full && !d.standsAlone(min(rows, left.rows)) {
 			from = min(rows, d.shape.full-left.rows)
 			d.groups[at-1] = d.join([]*group{left, d.newGroup(columns, 0, from)})
 			d.groups[at-1].hot = true
@@ -168,12 +168,12 @@ func (d *Draft) hasSmallBatch() bool { return d.taken <= smallBatch*d.shape.hot 
 // tier joins the longest run of groups just before a hot one that has outgrown its oldest member.
 // It returns the hot group's new place.
 func (d *Draft) tier(hot int) int {
-	from, rows, growth := hot, 0, tierGrowth
+	from, rows, fewest := hot, 0, 2
 	if !d.hasSmallBatch() {
-		growth *= 2 // groups of this size waste little, and cost more to join
+		fewest = 8 // groups of this size waste little, and cost more to join
 	}
 	for at := hot - 1; at >= 0 && !d.groups[at].hot && rows+d.groups[at].rows <= d.shape.limit; at-- {
-		if rows += d.groups[at].rows; float64(rows) >= growth*float64(d.groups[at].rows) {
+		if rows += d.groups[at].rows; float64(rows) >= tierGrowth*float64(d.groups[at].rows) && (hot-at >= fewest || rows >= d.shape.full) {
 			from = at
 		}
 	}

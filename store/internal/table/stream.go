@@ -22,6 +22,7 @@ type run struct {
 // Feed takes one chunk of a long input; [Draft.Drain] follows the last. Chunks that come in key order
 // are merged at once. Scattered ones would each rewrite the whole table, so they wait as sorted runs.
 func (d *Draft) Feed(part Part) error {
+	d.streaming = true
 	in, err := d.gather([]Part{part})
 	if err != nil || in.len() == 0 {
 		return err

@@ -17,7 +17,7 @@ const (
 func (d *Draft) Upsert(parts []Part) error {
 	for len(parts) > 0 {
 		n, cells := 0, 0
-		for ; n < len(parts) && cells < roundCells; n++ {
+		for ; n < len(parts) && cells < roundCells && (n == 0 || !d.standsAlone(parts[n-1].Batch.Len) && !d.standsAlone(parts[n].Batch.Len)); n++ {
 			cells += parts[n].Batch.Len * len(d.fields)
 		}
 		in, err := d.gather(parts[:n])
@@ -30,6 +30,12 @@ func (d *Draft) Upsert(parts []Part) error {
 		parts = parts[n:]
 	}
 	return nil
+}
+
+// standsAlone reports whether a batch is large enough for a row group of its own. Batches from several clients come
+// out of order, and one that fell between two others in one group would have that group merged again.
+func (d *Draft) standsAlone(rows int) bool {
+	return len(d.key) > 0 && !d.streaming && d.tuning.GroupRows == 0 && rows >= 2*smallBatch*hotRows
 }
 
 func (d *Draft) upsert(in *incoming) error {
