@@ -17,7 +17,11 @@ import (
 // levels are low: on dictionary indexes and deltas, higher ones cost several times as much and save about 1%.
 var levels = codec.Levels{format.Gzip: 1, format.Zstd: 1, format.Brotli: 2}
 
-var compressors sync.Map
+var (
+	compressors sync.Map
+	huffmanGzip = &gzip.Codec{Level: gzip.HuffmanOnly}
+	storedGzip  = &gzip.Codec{Level: gzip.NoCompression}
+)
 
 func compressor(c format.CompressionCodec) (codec.Compressor, error) {
 	if known, ok := compressors.Load(c); ok {
@@ -38,14 +42,13 @@ func compressor(c format.CompressionCodec) (codec.Compressor, error) {
 // Huffman codes alone, or no coding, are then as small and several times as fast to write and to read.
 func cheapestGzip(search codec.Compressor) codec.Compressor {
 	const sampleSize, worthwhile = 4 << 10, 0.96
-	codes, stored := &gzip.Codec{Level: gzip.HuffmanOnly}, &gzip.Codec{Level: gzip.NoCompression}
 	return func(dst, src []byte) (_ []byte, err error) {
 		if len(src) < 8*sampleSize {
 			return search(dst, src)
 		}
 		sample := src[len(src)/2:][:sampleSize]
-		best, size := codec.Compressor(stored.Encode), float64(sampleSize)
-		for _, candidate := range []codec.Compressor{codes.Encode, search} {
+		best, size := codec.Compressor(storedGzip.Encode), float64(sampleSize)
+		for _, candidate := range []codec.Compressor{huffmanGzip.Encode, search} {
 			if dst, err = candidate(dst, sample); err != nil {
 				return nil, err
 			}
@@ -77,6 +80,10 @@ func (e *encoder) chunk(leaf *tree.Node, v column.Vector, encoding format.Encodi
 		e.add(meta, header, body)
 		meta.DictionaryPageOffset, meta.DataPageOffset = new(int64), int64(len(e.output))
 		meta.Encodings, size = append(meta.Encodings, format.Plain), 2*len(v.Indexes)
+		// Where values repeat only a few times each, their packed indexes are as good as random.
+		if distinct := v.Dictionary.Len(); e.Codec == format.Gzip && distinct > 256 && len(v.Indexes) < 16*distinct {
+			compress = storedGzip.Encode
+		}
 	}
 	pages := size/e.PageSize + 1
 	for rows := (v.Rows() + pages - 1) / pages; v.Entries > 0; {
