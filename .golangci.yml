@@ -18,6 +18,10 @@ linters:
       checks: [all, -ST1005, -QF1008]
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # Files in use have this encoding, so it is read and can be asked for.
+      - linters: [staticcheck]
+        text: format.PlainDictionary is deprecated
 formatters:
   enable: [gofmt]
 issues:

@@ -44,7 +44,7 @@ func (f *File) Source(skip int64) schema.Source {
 }
 
 type fileSource struct {
-	next func() (*schema.Batch, error, bool) //nolint:staticcheck // the order is iter.Pull2's
+	next func() (*schema.Batch, error, bool)
 }
 
 func (s *fileSource) Next() (*schema.Rows, error) {

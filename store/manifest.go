@@ -71,7 +71,7 @@ func (c *columns) UnmarshalJSON(text []byte) error {
 	}
 	for _, j := range list {
 		f := schema.Field{Name: j.Name, Local: j.Local, Undecided: j.Undecided, Declared: j.Declared, Pinned: j.Pinned}
-		known := false
+		var known bool
 		if f.Type, known = schema.TypeNamed(j.Type); !known {
 			foreign, err := chunk.DescribedForeign(string(j.Foreign))
 			if err != nil {

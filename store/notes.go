@@ -74,7 +74,7 @@ func (e *entries) UnmarshalJSON(text []byte) error {
 	for seq := uint64(0); len(packed) > 0; {
 		var run [3]uint64
 		for i := range run {
-			size := 0
+			var size int
 			if run[i], size = binary.Uvarint(packed); size <= 0 {
 				return err
 			}

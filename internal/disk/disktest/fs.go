@@ -19,7 +19,7 @@ type Op struct {
 	Name string
 }
 
-// ErrSkip, returned by a hook, makes the call report success without doing anything: a missing fsync.
+// ErrSkip from a hook makes the call report success without doing anything: a missing fsync.
 var ErrSkip = errors.New("skip this call")
 
 // FS passes calls on to a real folder, and keeps track of what has been synced there.

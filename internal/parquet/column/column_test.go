@@ -39,9 +39,9 @@ func drawVector(t *rapid.T, leaf *tree.Node) Vector {
 func entries(v *Vector) (list []string) {
 	next := 0
 	for i := range v.Entries {
-		entry := fmt.Sprint(v.Rep[min(i, len(v.Rep)):min(i+1, len(v.Rep))], v.Level(i))
+		entry := fmt.Sprintf("%d %d", v.Rep[min(i, len(v.Rep)):min(i+1, len(v.Rep))], v.Level(i))
 		if v.Level(i) == v.MaxDef {
-			entry += fmt.Sprint(v.Value(next))
+			entry += fmt.Sprintf("%d", v.Value(next))
 			next++
 		}
 		list = append(list, entry)

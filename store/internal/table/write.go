@@ -61,7 +61,8 @@ func (d *Draft) emit(groups []*group, s *sink, want func(c *cell, column int) bo
 		next := g
 		for i := range d.layouts {
 			c := g.cell(i)
-			placed, err := c, error(nil)
+			placed := c
+			var err error
 			if want(c, i) {
 				if placed, err = work.take(startCopy); err != nil {
 					return err
