@@ -36,8 +36,11 @@ func (c *commit) beginSpread(distrust bool) error {
 // publishSpread brings the other files along before it publishes those with new rows. The manifest says so meanwhile,
 // and after a crash the next commit carries on.
 func (c *commit) publishSpread(edits []*edit) (written int64, err error) {
-	if len(edits) == 0 && !c.Unsettled && (c.saved != nil && c.saved.Version > 0 || len(c.before.Fields) == 0) {
-		return 0, nil
+	if len(edits) == 0 {
+		// Writes that failed or changed nothing leave no key or column behind.
+		if c.manifest = c.before; !c.Unsettled && (c.saved != nil && c.saved.Version > 0 || len(c.Fields) == 0) {
+			return 0, nil
+		}
 	}
 	c.noteFolders(edits)
 	behind, err := c.filesBehind(edits)

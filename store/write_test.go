@@ -110,6 +110,32 @@ func TestABadBatchFailsAloneInItsCommit(t *testing.T) {
 	expect(t, rejectedRows(s), `{"id":3,"v":"n/a"}`)
 }
 
+func TestAMistypedKeyHarmsNoOtherWrite(t *testing.T) {
+	s := open(t, store.Config{})
+	post(t, s, byDay, day(1, `"v":1`))
+	_ = os.RemoveAll(filepath.Join(s.Dir(), ".parqflow"))
+	s = open(t, store.Config{Dir: s.Dir()})
+	var failed []bool
+	for _, options := range []string{"&key=T", ""} {
+		w := must(request("p/f.parquet?partition=day"+options, day(1, `"v":2`)))
+		w.Paced = true
+		s.Submit(w, func(_ store.Result, err error) { failed = append(failed, err != nil) })
+	}
+	_ = s.Close()
+	expect(t, fmt.Sprint(failed), "[true false]")
+	expect(t, stored(t, s, dayFile(1)).text(), "2026-07-01T12:00:00 2")
+}
+
+func TestAnAppendKeepsTheFilesPermissions(t *testing.T) {
+	s := open(t, store.Config{})
+	path := filepath.Join(s.Dir(), "f.parquet")
+	post(t, s, "f.parquet", `{"v":1}`)
+	_ = os.Chmod(path, 0o600)
+	before := must(os.Stat(path)).Mode()
+	post(t, s, "f.parquet", `{"v":2}`)
+	expect(t, must(os.Stat(path)).Mode(), before)
+}
+
 func TestOverwrite(t *testing.T) {
 	s := open(t, store.Config{})
 	post(t, s, "f.parquet?key=id", `{"id":1,"old":1}`)

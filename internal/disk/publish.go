@@ -59,6 +59,13 @@ func Create(fsys FS, target string) (*Pending, error) {
 	return &Pending{File: file, fsys: fsys, temp: temp, target: target}, nil
 }
 
+// KeepMode gives the file the permissions of the one that it replaces, where the file system has any.
+func (p *Pending) KeepMode(old fs.FileInfo) {
+	if file, ok := p.File.(*os.File); ok {
+		_ = file.Chmod(old.Mode().Perm()) // FAT refuses
+	}
+}
+
 // Seal syncs and closes the file, so that many can wait for Publish without holding a handle each.
 func (p *Pending) Seal() error {
 	if p.closed {
