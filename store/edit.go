@@ -258,4 +258,3 @@ func (c *commit) merge(e *edit) error {
 	}
 	return e.draft.Drain()
 }
-
