@@ -16,7 +16,7 @@ def spark(place: str) -> Sequence[float]:
 
     session = SparkSession.builder.master("local[1]").config("spark.ui.enabled", "false").getOrCreate()
     session.sql(f"create temporary view vat using parquet options (path '{place}', mergeSchema 'true')")
-    return session.sql(TOTALS.format(epoch="unix_seconds")).first()
+    return tuple(session.sql(TOTALS.format(epoch="unix_seconds")).first())
 
 
 def duckdb(place: str) -> Sequence[float]:

@@ -58,13 +58,18 @@ def polars_convert(target: str, csv: str) -> None:
     publish(with_time(pl.read_csv(csv)), target)
 
 
-def polars_upsert(target: str, body: bytes, key: str) -> None:
-    """Merges a JSON array into a sorted file. Rows ahead of the batch's first key are not sorted again."""
-    columns, batch, stored = key.split(","), from_json(body), pl.read_parquet(target)
-    untouched = stored[columns[0]].search_sorted(batch[columns[0]].min(), side="left")
+def merge_into(target: str, stored: pl.DataFrame, batch: pl.DataFrame, key: str) -> None:
+    """Merges a batch into sorted rows. Those ahead of the batch's first key are not sorted again."""
+    columns = key.split(",")
+    untouched: int = stored[columns[0]].search_sorted(batch.select(pl.col(columns[0]).min()).to_series(), side="left")[0]
     touched = pl.concat([stored.slice(untouched), batch], how="diagonal_relaxed")
     merged = touched.unique(columns, keep="last").sort(columns)
     publish(pl.concat([stored.head(untouched), merged], how="diagonal_relaxed"), target)
+
+
+def polars_upsert(target: str, body: bytes, key: str) -> None:
+    """Merges a JSON array into a sorted file."""
+    merge_into(target, pl.read_parquet(target), from_json(body), key)
 
 
 def duckdb_upsert(target: str, body: bytes, key: str) -> None:

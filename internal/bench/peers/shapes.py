@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 
-from common import database, from_json, polars_upsert, polars_write, publish
+from common import database, from_json, merge_into, polars_upsert, polars_write, publish
 
 
 def copy(target: str, source: str) -> None:
@@ -24,10 +24,7 @@ def copy_folder(target: str, source: str) -> None:
 def sparse_upsert(target: str, body: bytes, key: str) -> None:
     """As polars_upsert, for rows that each bring other columns."""
     stored = pl.read_parquet(target)
-    batch = pl.read_json(io.BytesIO(body), schema=stored.schema)
-    untouched = stored[key].search_sorted(batch[key].min(), side="left")
-    merged = pl.concat([stored.slice(untouched), batch]).unique(key, keep="last").sort(key)
-    publish(pl.concat([stored.head(untouched), merged]), target)
+    merge_into(target, stored, pl.read_json(io.BytesIO(body), schema=stored.schema), key)
 
 
 def upsert_each(folder: str, files: int, body: bytes, key: str) -> None:
@@ -50,10 +47,7 @@ def write_each(folder: str, bodies: str, count: int) -> None:
 def scaled_upsert(target: str, body: bytes, key: str) -> None:
     """What the benchmark's function node does, and then the upsert."""
     batch = from_json(body).with_columns(TempK=pl.col("TempPV") + 273.15)
-    stored = pl.read_parquet(target)
-    untouched = stored["_time"].search_sorted(batch["_time"].min(), side="left")
-    merged = pl.concat([stored.slice(untouched), batch]).unique(key.split(","), keep="last").sort(key.split(","))
-    publish(pl.concat([stored.head(untouched), merged]), target)
+    merge_into(target, pl.read_parquet(target), batch, key)
 
 
 def polars_json(source: str) -> None:
