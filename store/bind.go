@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/rowkey"
@@ -149,6 +150,10 @@ func (in *intake) add(rows *schema.Rows) ([]*edit, error) {
 func (in *intake) route(bound *schema.Bound) (shares []*share, rejected []schema.Rejected, err error) {
 	c, j := in.c, in.j
 	if j.Action != Create && !j.target.spread && len(j.Options.Partition) == 0 {
+		if len(c.Key) > 0 && len(c.Folders) > 0 {
+			return nil, nil, schema.Errorf(schema.ErrUnusable, "the dataset lies in %s=... folders, and these rows name no partition, so a key could be stored twice; set partition as before, or use another name",
+				strings.Join(c.Folders, "=.../"))
+		}
 		return []*share{{path: j.target.path[0].text, batch: bound.Batch}}, bound.Rejected, nil
 	}
 	r, err := c.routerFor(j, bound.Fields)

@@ -34,6 +34,15 @@ func TestPartitionsAreChosenRowByRow(t *testing.T) {
 	refused(t, err, schema.ErrUnusable, "the key (t) must hold it")
 }
 
+func TestAForgottenPartitionDoublesNoKey(t *testing.T) {
+	s := open(t, store.Config{})
+	post(t, s, "p/f.parquet?key=t", day(1, `"v":1`))
+	expect(t, len(post(t, s, byDay, day(2, `"v":1`)).Warnings), 1)
+	expect(t, len(post(t, s, byDay, day(3, `"v":1`)).Warnings), 0)
+	_, err := try(s, "p/f.parquet", day(2, `"v":2`))
+	refused(t, err, schema.ErrUnusable, "date=", "set partition")
+}
+
 func TestARowWithoutATimeIsSetAside(t *testing.T) {
 	s := open(t, store.Config{})
 	expect(t, counts(post(t, s, "f.parquet?partition=month", `[`+day(1, `"v":1`)+`,{"v":2}]`)), "1 new, 0 replaced, 0 same, 1 skipped")

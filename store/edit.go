@@ -140,6 +140,11 @@ func (c *commit) adopt(e *edit, draft *table.Draft, key []string) error {
 	if err != nil {
 		return err
 	}
+	for _, name := range key {
+		if file.Rows > 0 && indexOf(file.Fields, name) < 0 {
+			return schema.UnknownColumn("in the stored rows, the key", name, file.Fields)
+		}
+	}
 	var rule table.Rule
 	for batch, err := range file.Read(c.ctx, table.Scan{Fields: draft.Fields()}) {
 		if err != nil {

@@ -3,7 +3,6 @@ package store
 import (
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/table"
@@ -76,15 +75,16 @@ func (c *commit) saveManifest() error {
 	return c.s.writeManifest(c.place, c.saved)
 }
 
-// noteFolders warns of rows that are partitioned in another way than those before them.
+// noteFolders warns of rows that are partitioned in another way than those before them, and remembers the new way.
 func (c *commit) noteFolders(edits []*edit) {
 	for _, e := range edits {
 		names := c.place.hiveNames(e.path)
-		if len(c.Folders) > 0 && !slices.Equal(names, c.Folders) && len(c.Key) > 0 {
+		if !slices.Equal(names, c.before.Folders) && len(c.before.Fields) > 0 && len(c.Key) > 0 {
 			for _, j := range e.jobs() {
-				j.warn("the dataset is partitioned by %s, and these rows are not; a key is only deduplicated within one file", strings.Join(c.Folders, ","))
+				j.warn("the dataset's older files are partitioned in another way; a key that they hold is not replaced, since keys are compared within one file")
 			}
-		} else if len(c.Folders) == 0 {
+		}
+		if len(names) > 0 {
 			c.Folders = names
 		}
 	}

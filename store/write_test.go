@@ -87,6 +87,8 @@ func TestBadKeysAreRefused(t *testing.T) {
 	before := bytesOf(s, "f.parquet")
 	_, err := try(s, "f.parquet?key=t,Section", `{"t":2,"section":"a"}`)
 	refused(t, err, schema.ErrUnusable, `f.parquet: key column "Section" does not exist; did you mean "section"?`)
+	_, err = try(s, "f.parquet?key=t,Section", `{"t":2,"Section":"a"}`)
+	refused(t, err, schema.ErrUnusable, `did you mean "section"?`)
 	_, err = try(s, "f.parquet?key=t", `{"t":2,"section":"a"}`)
 	refused(t, err, schema.ErrUnusable, "collapse", "merge --key")
 	_, err = try(s, "f.parquet?key=x", `{"x":2}`)
