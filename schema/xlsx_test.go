@@ -55,7 +55,7 @@ func rawWorkbook(rows string) string {
 func TestWorkbooks(t *testing.T) {
 	at := time.Date(2025, 3, 4, 6, 10, 0, 0, time.UTC)
 	typed := func(f *excelize.File) error {
-		return setRows(f, "Sheet1", "B", []any{"at", "n", "x", "ok", "id", nil}, []any{at, 9007199254740993, 1.5, true, "007"}, []any{at, nil, 2, false, 418, "stray"})
+		return setRows(f, "Sheet1", "B", []any{"at", "n", "x", "ok", "id", nil}, []any{at, int64(9007199254740993), 1.5, true, "007"}, []any{at, nil, 2, false, 418, "stray"})
 	}
 	const want = `at:timestamp(local) n:int64 x:double ok:boolean id:string column_7:string
 			2025-03-04T06:10:00|9007199254740993|1.5|true|007|-
