@@ -87,11 +87,14 @@ func idleUploader(b *bench) error {
 	if _, err := server.Do(http.MethodPost, "/rows", plant.Rows{To: 500}.JSON()); err != nil {
 		return err
 	}
-	time.Sleep(settle)
-	resident := server.ResidentMB()
-	if server.Metric(`parqflow_upload_files_total{node="up"}`) != 1 {
-		return fmt.Errorf("nothing was shipped: %s", server.Log())
+	start := time.Now()
+	for ; server.Metric(`parqflow_upload_files_total{node="up"}`) != 1; time.Sleep(time.Second) {
+		if time.Since(start) > 40*time.Second {
+			return fmt.Errorf("nothing was shipped: %s", server.Log())
+		}
 	}
-	b.report(figure{label: "after an upload", value: resident, unit: "MB", atMost: 40})
+	detail := fmt.Sprintf("shipped within %.0f s", time.Since(start).Seconds())
+	time.Sleep(settle)
+	b.report(figure{label: "after an upload", value: server.ResidentMB(), unit: "MB", atMost: 40, detail: detail})
 	return nil
 }
