@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/parqflow/parqflow/internal/testbed"
 )
 
@@ -76,12 +78,24 @@ func (b *bench) command(args ...string) *exec.Cmd {
 }
 
 // run runs parqflow to its end. What it prints goes to out, which may be nil.
-func (b *bench) run(out io.Writer, args ...string) error {
+func (b *bench) run(out io.Writer, args ...string) error { return b.pipe(nil, out, args...) }
+
+// pipe is run with an input.
+func (b *bench) pipe(in io.Reader, out io.Writer, args ...string) error {
 	var complaints bytes.Buffer
 	command := b.command(args...)
-	command.Stdout, command.Stderr = out, &complaints
+	command.Stdin, command.Stdout, command.Stderr = in, out, &complaints
 	if err := command.Run(); err != nil {
 		return fmt.Errorf("parqflow %s: %w: %s", strings.Join(args, " "), err, complaints.Bytes())
 	}
 	return nil
+}
+
+func inParallel(clients, count int, work func(n int) error) error {
+	var group errgroup.Group
+	group.SetLimit(clients)
+	for n := range count {
+		group.Go(func() error { return work(n) })
+	}
+	return group.Wait()
 }

@@ -11,7 +11,7 @@ import (
 )
 
 func taking(name string, ms ...time.Duration) contestant {
-	return contestant{name: name, run: func(round int) (time.Duration, error) { return ms[round] * time.Millisecond, nil }}
+	return contestant{name: name, own: name == "parqflow", run: func(round int) (time.Duration, error) { return ms[round] * time.Millisecond, nil }}
 }
 
 func TestRaceComparesMediansWithTheFastestPeer(t *testing.T) {

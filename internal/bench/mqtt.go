@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/parqflow/parqflow/internal/mosquitto"
 	"github.com/parqflow/parqflow/internal/testbed"
 	"github.com/parqflow/parqflow/store"
 )
@@ -49,14 +48,10 @@ type streamed struct {
 
 // streamReadings publishes to a server whose file has the first readings already, and fails unless all of them arrive.
 func streamReadings(b *bench, version, perSecond, first int) (s streamed, err error) {
-	broker, err := mosquitto.New(b.home)
-	if err == nil {
-		err = broker.Start()
-	}
+	broker, err := b.startBroker(b.home)
 	if err != nil {
 		return s, err
 	}
-	b.cleanup(broker.Stop)
 	if s.server, err = b.serve(testbed.Config{Flow: fmt.Sprintf(streamFlow, broker.Port, version)}); err == nil {
 		err = s.server.AwaitStatus("connected", "in")
 	}

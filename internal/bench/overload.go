@@ -1,62 +1,250 @@
 package main
 
 import (
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"context"
+	"errors"
+	"flag"
 	"fmt"
+	"io"
+	"maps"
 	"net/http"
-	"sync/atomic"
+	"slices"
+	"strings"
+	"sync"
 	"time"
 
+	"github.com/xuri/excelize/v2"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/parqflow/parqflow/internal/bench/plant"
 	"github.com/parqflow/parqflow/internal/testbed"
 )
 
-func init() {
-	register("overload", "peak memory while 100 clients post and read more than the server can take", overload)
+var memoryCap = flag.Int("cap", 256, "the memory cap of the overload-* and limits scenarios, in MiB")
+
+// crowd is clients that each repeat one request. In its path, # stands for the client's number.
+type crowd struct {
+	clients      int
+	method, path string
+	body         []byte
+	headers      []string
+	// status is the answer, besides 503, that is right. Zero means 200.
+	status int
 }
 
-func overload(b *bench) error {
-	server, err := b.serve(testbed.Config{})
+func writers(clients int, target string, body []byte) crowd {
+	return crowd{clients: clients, method: http.MethodPost, path: "/data/" + target, body: body}
+}
+
+func readers(clients int, path string) crowd {
+	return crowd{clients: clients, method: http.MethodGet, path: path}
+}
+
+func (c crowd) async() crowd {
+	c.headers, c.status = []string{"Prefer", "respond-async"}, http.StatusAccepted
+	return c
+}
+
+func (c crowd) refused(status int) crowd {
+	c.status = status
+	return c
+}
+
+const (
+	keyed = ".parquet?key=" + plant.Key
+	// So many of the plant's rows nearly fill the largest body, as JSON and as CSV.
+	largestJSON, largestCSV = 265_000, 680_000
+)
+
+func init() {
+	add := func(name, about string, crowds func(b *bench) ([]crowd, error)) {
+		register("overload-"+name, "under a memory cap: "+about, func(b *bench) error {
+			list, err := crowds(b)
+			if err != nil {
+				return err
+			}
+			return overload(b, list)
+		})
+	}
+	add("small", "1,500 clients with small bodies", func(b *bench) ([]crowd, error) {
+		return []crowd{writers(b.size(1000), "a#"+keyed, plantRows(0, 100)), writers(b.size(500), "b#"+keyed, plantRows(0, 4000))}, nil
+	})
+	add("large", "the largest bodies, of JSON and of CSV", func(b *bench) ([]crowd, error) {
+		return []crowd{writers(4, "a#"+keyed, plantRows(0, b.size(largestJSON))), writers(4, "b#"+keyed, plant.Rows{To: b.size(largestCSV)}.CSV())}, nil
+	})
+	add("dense", "the largest bodies, of one-digit cells", func(b *bench) ([]crowd, error) {
+		return []crowd{writers(4, "#.parquet", []byte("a,b,c,d,e,f,g,h\n"+strings.Repeat("1,2,3,4,5,6,7,8\n", b.size(4_000_000))))}, nil
+	})
+	add("gzip", "small bodies that inflate to the limit, and past it", func(b *bench) ([]crowd, error) {
+		return []crowd{
+			writers(16, "a#"+keyed, gzipped(plantRows(0, b.size(largestJSON)))),
+			writers(16, "b#.parquet", gzipped(bytes.Repeat([]byte(" "), 200<<20))).refused(http.StatusRequestEntityTooLarge),
+		}, nil
+	})
+	add("wide", "rows of 4,000 columns, full and sparse", func(b *bench) ([]crowd, error) {
+		sparse := jsonArray(0, b.size(20_000), func(dst []byte, row int) []byte { return fmt.Appendf(dst, `{"n":%d,"c%d":1.5}`, row, row%4000) })
+		return []crowd{writers(16, "a#.parquet?key=n", wideRows(4000)(0, b.size(200))), writers(16, "b#.parquet?key=n", sparse)}, nil
+	})
+	add("xlsx", "workbooks of 100,000 rows", func(b *bench) ([]crowd, error) {
+		book, err := workbook(b.size(100_000))
+		return []crowd{writers(16, "#"+keyed, book)}, err
+	})
+	add("files", "batches that each touch 5,000 files", func(b *bench) ([]crowd, error) {
+		devices := b.size(5000)
+		return []crowd{writers(4, "#/power.parquet?key=device,n&partition=device", deviceRows(devices)(0, 2*devices))}, nil
+	})
+	add("reads", "downloads, charts and pages of a million rows", func(b *bench) ([]crowd, error) {
+		return readingCrowds(), b.seed("vat.parquet", b.size(1_000_000), 100_000)
+	})
+	add("async", "bodies of every size with respond-async", func(b *bench) ([]crowd, error) {
+		return []crowd{
+			writers(b.size(200), "a"+keyed, plantRows(0, 1)).async(), writers(32, "b#"+keyed, plantRows(0, 4000)).async(),
+			writers(4, "c#"+keyed, plantRows(0, b.size(largestJSON))).async(),
+		}, nil
+	})
+	add("mixed", "writers of every size, and readers", func(b *bench) ([]crowd, error) {
+		return append(readingCrowds(),
+			writers(8, "a#"+keyed, plantRows(0, b.size(largestJSON))), writers(24, "b#"+keyed, plantRows(0, b.size(40_000))),
+			writers(60, "c#"+keyed, plantRows(0, 4000)), writers(4, "vat"+keyed, lateRows(b.size(1_000_000), 0)),
+		), b.seed("vat.parquet", b.size(1_000_000), 100_000)
+	})
+	register("overload-mqtt", "under a memory cap: small and large messages, faster than they can be stored", overloadMQTT)
+}
+
+func readingCrowds() []crowd {
+	return []crowd{
+		readers(8, "/data/vat.parquet"), readers(4, "/data/vat.parquet?format=parquet&offset=1"),
+		readers(8, "/_api/chart?name=vat.parquet&column=TempPV&column=pH&split=section"), readers(32, "/_api/rows?name=vat.parquet&limit=200"),
+	}
+}
+
+func gzipped(data []byte) []byte {
+	var packed bytes.Buffer
+	writer, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed) // the level is valid, and a buffer takes every write
+	_, _ = writer.Write(data)
+	_ = writer.Close()
+	return packed.Bytes()
+}
+
+func workbook(rows int) ([]byte, error) {
+	book := excelize.NewFile()
+	defer book.Close()
+	sheet, err := book.NewStreamWriter("Sheet1")
+	if err == nil {
+		err = sheet.SetRow("A1", []any{"_time", "section", "TempPV", "pH"})
+	}
+	for row := 0; row < rows && err == nil; row++ {
+		err = sheet.SetRow(fmt.Sprint("A", row+2), []any{plant.Time(row), fmt.Sprint("vat-", row%plant.Sections), seeded(row).Float64(), 6.8})
+	}
+	if err != nil {
+		return nil, err
+	}
+	var file bytes.Buffer
+	err = errors.Join(sheet.Flush(), book.Write(&file))
+	return file.Bytes(), err
+}
+
+// underCap runs a scenario's server in a cgroup, and reports its peak memory. Where no cgroup can be made, it runs free.
+func underCap(b *bench, run func(testbed.Config) (server *testbed.Server, outcome string, err error)) error {
+	cgroup, uncapped := testbed.NewCgroup(int64(*memoryCap) << 20)
+	if uncapped == nil {
+		b.cleanup(func() { _ = cgroup.Remove() })
+	}
+	server, outcome, err := run(testbed.Config{Cgroup: cgroup})
+	if uncapped != nil {
+		outcome += "; not capped: " + uncapped.Error()
+	} else {
+		err = cmp.Or(cgroup.Killed(), err)
+	}
+	if err == nil {
+		b.report(figure{value: server.PeakMB(), unit: "MB", atMost: float64(*memoryCap), detail: outcome})
+	}
+	return err
+}
+
+func (b *bench) overloadTime() (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.Background(), 10*time.Second/time.Duration(b.shrink))
+}
+
+func overload(b *bench, crowds []crowd) error {
+	return underCap(b, func(config testbed.Config) (*testbed.Server, string, error) {
+		server, err := b.serve(config)
+		if err != nil {
+			return nil, "", err
+		}
+		ctx, cancel := b.overloadTime()
+		defer cancel()
+		clients, ctx := errgroup.WithContext(ctx)
+		answers := tally{counts: map[int]int{}}
+		for _, c := range crowds {
+			for client := range c.clients {
+				clients.Go(func() (err error) {
+					for sent := false; err == nil && (!sent || ctx.Err() == nil); sent = true {
+						err = c.send(server, client, &answers)
+					}
+					return err
+				})
+			}
+		}
+		err = clients.Wait()
+		return server, answers.String(), err
+	})
+}
+
+func (c crowd) send(server *testbed.Server, client int, answers *tally) error {
+	path := strings.ReplaceAll(c.path, "#", fmt.Sprint(client))
+	reply, err := server.Request(c.method, path, bytes.NewReader(c.body), c.headers...)
 	if err != nil {
 		return err
 	}
-	if err := server.Append("read.parquet", plant.Rows{To: b.size(100_000)}.JSON()); err != nil {
-		return err
+	defer reply.Body.Close()
+	answers.add(reply.StatusCode)
+	if reply.StatusCode != cmp.Or(c.status, http.StatusOK) && reply.Header.Get("Retry-After") == "" {
+		text, _ := io.ReadAll(reply.Body)
+		return fmt.Errorf("%s %s: %s %.300s", c.method, path, reply.Status, text)
 	}
-	var served, refused atomic.Int64
-	var clients errgroup.Group
-	end := time.Now().Add(time.Duration(b.size(12)) * time.Second)
-	keepSending := func(method, path string, body []byte) {
-		clients.Go(func() error {
-			for time.Now().Before(end) {
-				switch reply, err := server.Do(method, path, body); {
-				case err != nil:
-					return err
-				case reply.Status == http.StatusOK:
-					served.Add(1)
-				case reply.Status == http.StatusServiceUnavailable && reply.Header.Get("Retry-After") != "":
-					refused.Add(1)
-				default:
-					return fmt.Errorf("%s %s: %s", method, path, reply)
-				}
-			}
-			return nil
-		})
+	_, err = io.Copy(io.Discard, reply.Body)
+	return err
+}
+
+// tally counts answers by their status.
+type tally struct {
+	sync.Mutex
+	counts map[int]int
+}
+
+func (t *tally) add(status int) {
+	t.Lock()
+	defer t.Unlock()
+	t.counts[status]++
+}
+
+func (t *tally) String() string {
+	var parts []string
+	for _, status := range slices.Sorted(maps.Keys(t.counts)) {
+		parts = append(parts, fmt.Sprintf("%d got %d", t.counts[status], status))
 	}
-	// These bodies have about 60 MB, 10 MB and 1 MB.
-	for rows, count := range map[int]int{250_000: 8, 40_000: 24, 4_000: 60} {
-		body := plant.Rows{To: b.size(rows)}.JSON()
-		for client := range count {
-			keepSending(http.MethodPut, fmt.Sprintf("/data/%d-%d.parquet?key=%s", rows, client, plant.Key), body)
+	return strings.Join(parts, ", ")
+}
+
+// overloadMQTT lets the broker queue without limit, so all that is published must arrive.
+func overloadMQTT(b *bench) error {
+	return underCap(b, func(config testbed.Config) (*testbed.Server, string, error) {
+		d, err := subscribe(b, config, route{key: plant.Key})
+		if err != nil {
+			return nil, "", err
 		}
-	}
-	for range 8 {
-		keepSending(http.MethodGet, "/data/read.parquet", nil)
-	}
-	if err := clients.Wait(); err != nil {
-		return err
-	}
-	b.report(figure{value: server.PeakMB(), unit: "MB", atMost: 256, detail: fmt.Sprintf("%d requests served, %d told to come back", served.Load(), refused.Load())})
-	return nil
+		ctx, cancel := b.overloadTime()
+		defer cancel()
+		bodies := map[int][]byte{2: plantRows(0, b.size(largestJSON)), 100: plantRows(0, 4000), 1000: plantRows(0, 1)}
+		for first := true; err == nil && (first || ctx.Err() == nil); first = false {
+			for files, body := range bodies {
+				err = cmp.Or(err, d.upsert(shape{files: b.size(files)}.fileNames(), body))
+			}
+		}
+		return d.server, fmt.Sprintf("%d messages stored", d.sent), err
+	})
 }

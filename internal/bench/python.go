@@ -12,6 +12,8 @@ import (
 	"time"
 )
 
+const pythonVariable = "PARQFLOW_PYTHON"
+
 //go:embed peers/*.py
 var peerSources embed.FS
 
@@ -20,6 +22,7 @@ var peerSources embed.FS
 type python struct {
 	dir      string
 	process  *exec.Cmd
+	startUp  time.Duration
 	requests io.WriteCloser
 	replies  *json.Decoder
 }
@@ -32,7 +35,7 @@ func (p payload) MarshalJSON() ([]byte, error) {
 }
 
 func (p *python) start() (err error) {
-	interpreter := os.Getenv("PARQFLOW_PYTHON")
+	interpreter := os.Getenv(pythonVariable)
 	if interpreter == "" {
 		return errors.New("set PARQFLOW_PYTHON to a Python that has Polars, DuckDB and PyArrow")
 	}
@@ -55,6 +58,18 @@ func (p *python) start() (err error) {
 		p.process, p.replies = process, json.NewDecoder(replies)
 	}
 	return err
+}
+
+// startTime is the least that a script takes to start and import Polars.
+func (p *python) startTime() (time.Duration, error) {
+	if p.startUp == 0 {
+		took, err := medians(3, timed("Python", func(int) error { return exec.Command(os.Getenv(pythonVariable), "-c", "import polars").Run() }))
+		if err != nil {
+			return 0, err
+		}
+		p.startUp = took[0]
+	}
+	return p.startUp, nil
 }
 
 func (p *python) stop() {

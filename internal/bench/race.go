@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -13,6 +12,10 @@ type contestant struct {
 	run  func(round int) (time.Duration, error)
 	// aside marks one that is shown but not competed with, such as a floor.
 	aside bool
+	// own marks parqflow. Each of its entries gets a line in the table.
+	own bool
+	// peersStart is added to the peers' times, where this entry's includes starting a program.
+	peersStart time.Duration
 }
 
 // timed is a contestant that runs in this process.
@@ -24,8 +27,15 @@ func timed(name string, work func(round int) error) contestant {
 	}}
 }
 
-// ours is parqflow's entry, which comes first in a race.
-func ours(work func(round int) error) contestant { return timed("parqflow", work) }
+// ours is parqflow's entry.
+func ours(work func(round int) error) contestant { return oursBy("parqflow", work) }
+
+// oursBy is one of several entries of parqflow's.
+func oursBy(name string, work func(round int) error) contestant {
+	c := timed(name, work)
+	c.own = true
+	return c
+}
 
 // forReference keeps a contestant out of the ratio.
 func (c contestant) forReference() contestant {
@@ -63,7 +73,7 @@ func medians(rounds int, contestants ...contestant) ([]time.Duration, error) {
 	return middle, nil
 }
 
-// race reports how many times faster the first contestant is than the fastest of the others.
+// race reports how many times faster each of parqflow's entries is than the fastest peer.
 func (b *bench) race(r race) error {
 	times, err := medians(r.rounds, r.contestants...)
 	if err == nil && r.check != nil {
@@ -73,16 +83,32 @@ func (b *bench) race(r race) error {
 		return err
 	}
 	var peers []time.Duration
-	var details []string
+	var others string
 	for i, c := range r.contestants {
-		details = append(details, fmt.Sprintf("%s %s ms", c.name, number(milliseconds(times[i]))))
-		if i > 0 && !c.aside {
+		if !c.own {
+			others += ", " + spent(c.name, times[i])
+		}
+		if !c.own && !c.aside {
 			peers = append(peers, times[i])
 		}
 	}
-	ratio := float64(slices.Min(peers)) / float64(times[0])
-	b.report(figure{label: r.label, value: ratio, unit: "x", atLeast: r.target, detail: strings.Join(details, ", ")})
+	for i, c := range r.contestants {
+		if !c.own {
+			continue
+		}
+		f := figure{label: r.label, unit: "x", atLeast: r.target, detail: spent("parqflow", times[i]) + others}
+		f.value = float64(slices.Min(peers)+c.peersStart) / float64(times[i])
+		if c.name != "parqflow" {
+			f.label += ", " + c.name
+		}
+		if c.peersStart > 0 {
+			f.detail += "; " + spent("their start adds", c.peersStart)
+		}
+		b.report(f)
+	}
 	return nil
 }
+
+func spent(name string, d time.Duration) string { return name + " " + number(milliseconds(d)) + " ms" }
 
 func milliseconds(d time.Duration) float64 { return d.Seconds() * 1e3 }

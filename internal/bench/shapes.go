@@ -1,164 +1,199 @@
 package main
 
 import (
-	"bytes"
+	"flag"
 	"fmt"
-	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
 
 	"github.com/parqflow/parqflow/internal/bench/plant"
-	"github.com/parqflow/parqflow/internal/testbed"
 )
 
-// shape is an upsert into a stored file, of a kind that the plant's appends do not cover.
+var (
+	chosenDoors = flag.String("doors", "http,mqtt,cli,go", "the ways in that the shape-* scenarios take")
+	chosenSizes = flag.String("sizes", "small,large", "the sizes that the shape-* scenarios run at; small is a hundredth of large")
+)
+
+func chosen(list *string, name string) bool { return slices.Contains(strings.Split(*list, ","), name) }
+
+// shape is an upsert of a kind that the plant's appends do not cover.
 type shape struct {
-	key    string
-	stored int
-	// rows gives the stored rows from..to, and batch what a round sends to a file that began with stored rows.
+	route
+	// stored is the number of rows that each of the files begins with. They are one file unless files says otherwise.
+	stored, files int
+	// rows gives the stored rows from..to, and batch what a round sends after stored rows.
 	rows  func(from, to int) []byte
 	batch func(stored, round int) []byte
 	// upsert is Polars' way, if not the usual one. DuckDB then stays out.
 	upsert string
-	// prepare runs before each round, off the clock.
-	prepare func(*testbed.Server) error
+	// restarts says that each round finds parqflow just started.
+	restarts bool
+	// closed are the doors that the shape cannot come by.
+	closed []string
+}
+
+// single makes a shape of one file, with a hundredth of the rows when it is small.
+func single(s shape) func(divisor int) shape {
+	return func(divisor int) shape {
+		sized := s
+		sized.stored, sized.files = max(s.stored/divisor, 100), 1
+		return sized
+	}
 }
 
 func init() {
-	plantRows := func(from, to int) []byte { return plant.Rows{From: from, To: to}.JSON() }
-	lookback := func(stored, round int) []byte { return plant.Lookback(stored, round, 500).JSON() }
-	following := func(rows func(from, to int) []byte, size int) func(int, int) []byte {
-		return func(stored, round int) []byte { return rows(stored+round*size, stored+(round+1)*size) }
+	byTime, byID, byNumber := route{key: plant.Key}, route{key: "id"}, route{key: "n"}
+	withRandomID, withUUID := withID(randomID), withID(uuid)
+	unchanged := func(stored, _ int) []byte { return plantRows(stored/2, min(stored, stored/2+500)) }
+	inKelvin := route{key: plant.Key, function: "for (const row of msg.payload) row.TempK = row.TempPV + 273.15; return msg;"}
+	add := func(name, about string, sized func(divisor int) shape) {
+		register("shape-"+name, "upsert: "+about, func(b *bench) error {
+			return b.atEachSize(func(size string, divisor int) error { return sized(divisor).race(b, size) })
+		})
 	}
-	ofPlant := func(stored int, batch func(int, int) []byte) shape {
-		return shape{key: plant.Key, stored: stored, rows: plantRows, batch: batch}
-	}
-	restarted := ofPlant(2_000_000, lookback)
-	restarted.prepare = (*testbed.Server).Restart
-	for _, s := range []struct {
-		name, about string
-		shape
-	}{
-		{"device-first", "a key that starts with the device", shape{key: "section,_time", stored: 1_000_000, rows: plantRows, batch: lookback}},
-		{"random-keys", "random integer keys", shape{key: "id", stored: 1_000_000, rows: withID(randomID), batch: following(withID(randomID), 500)}},
-		{"uuid-keys", "UUID keys", shape{key: "id", stored: 500_000, rows: withID(uuid), batch: following(withID(uuid), 500)}},
-		{"late-rows", "corrections in the middle of a file", ofPlant(1_000_000, lateRows)},
-		{"sparse", "500 columns, ten in each row", shape{key: "n", stored: 50_000, rows: sparseRows, batch: following(sparseRows, 500), upsert: "shapes.sparse_upsert"}},
-		{"long-strings", "2 KB of text in each row", shape{key: "n", stored: 20_000, rows: textRows, batch: following(textRows, 100)}},
-		{"one-row", "one row at a time, into 200,000", ofPlant(200_000, following(plantRows, 1))},
-		{"one-row-small", "one row at a time, into 5,000", ofPlant(5_000, following(plantRows, 1))},
-		{"after-restart", "the first append after a restart", restarted},
-		{"no-change", "a batch that changes nothing", ofPlant(1_000_000, func(stored, _ int) []byte { return plantRows(stored/2, stored/2+500) })},
-		{"widen", "a fraction in an integer column of a large file", shape{key: "n", stored: 2_000_000, rows: counterRows, batch: fractionInColumn}},
-	} {
-		register(s.name, "upsert over HTTP: "+s.about, s.race)
-	}
+	add("device-first", "a key that starts with the device", single(shape{route: route{key: "section,_time"}, stored: 1_000_000, rows: plantRows, batch: lookback(500)}))
+	add("random-keys", "random integer keys", single(shape{route: byID, stored: 1_000_000, rows: withRandomID, batch: following(withRandomID, 500)}))
+	add("uuid-keys", "UUID keys", single(shape{route: byID, stored: 500_000, rows: withUUID, batch: following(withUUID, 500)}))
+	add("late-rows", "corrections in the middle of a file", single(shape{route: byTime, stored: 1_000_000, rows: plantRows, batch: lateRows}))
+	add("sparse", "500 columns, ten in each row", single(shape{route: byNumber, stored: 50_000, rows: sparseRows, batch: following(sparseRows, 500), upsert: "shapes.sparse_upsert"}))
+	add("long-strings", "2 KB of text in each row", single(shape{route: byNumber, stored: 20_000, rows: textRows, batch: following(textRows, 100)}))
+	add("one-row", "one row at a time", single(shape{route: byTime, stored: 500_000, rows: plantRows, batch: following(plantRows, 1)}))
+	add("after-restart", "the first after a restart", single(shape{route: byTime, stored: 2_000_000, rows: plantRows, batch: lookback(500), restarts: true}))
+	add("no-change", "a batch that changes nothing", single(shape{route: byTime, stored: 1_000_000, rows: plantRows, batch: unchanged}))
+	add("widen", "a fraction in an integer column", single(shape{route: byNumber, stored: 2_000_000, rows: wideRows(counters), batch: fractionInColumn}))
+	add("function", "through a function node that changes each row", single(shape{
+		route: inKelvin, stored: 500_000, rows: plantRows, batch: lookback(500), upsert: "shapes.scaled_upsert", closed: []string{byCommand, byLibrary},
+	}))
+	add("many-files", "100 rows into each of 1,000 files, sent apart", func(divisor int) shape {
+		// One command writes to one target; shape-many-partitions is its way to many files.
+		return shape{route: byTime, stored: 2000, files: max(1000/divisor, 1), rows: plantRows, batch: lookback(100), upsert: "shapes.upsert_each", closed: []string{byCommand}}
+	})
+	add("many-partitions", "one batch with ten rows for each of 1,000 files", func(divisor int) shape {
+		devices := max(1000/divisor, 1)
+		rows := deviceRows(devices)
+		return shape{route: route{key: "device,n", partition: "device"}, stored: 500 * devices, files: 1, rows: rows, batch: following(rows, 10*devices), upsert: "shapes.upsert_by_device"}
+	})
 }
 
-func (s shape) race(b *bench) error {
-	const rounds = 9
-	stored, file, request := b.size(s.stored), b.path("data", "f.parquet"), "f.parquet?key="+s.key
-	byPolars, byDuckDB := b.path("polars.parquet"), b.path("duckdb.parquet")
-	server, err := b.serve(testbed.Config{})
-	for from, step := 0, stored/20+1; from < stored && err == nil; from += step {
-		err = server.Append(request, s.rows(from, min(stored, from+step)))
+// atEachSize gives run what to divide a large run's amounts by.
+func (b *bench) atEachSize(run func(size string, divisor int) error) (err error) {
+	if chosen(chosenSizes, "small") {
+		err = run("small", 100*b.shrink)
 	}
-	for _, peerFile := range []string{byPolars, byDuckDB} {
-		if err == nil {
-			err = b.call(nil, "shapes.copy", peerFile, file)
-		}
+	if err == nil && chosen(chosenSizes, "large") {
+		err = run("large", b.shrink)
 	}
+	return err
+}
+
+func (s shape) fileNames() []string {
+	names := make([]string, s.files)
+	for n := range names {
+		names[n] = fmt.Sprint(n, ".parquet")
+	}
+	return names
+}
+
+// race gives each door and each peer a copy of the same files, in a folder of its name.
+func (s shape) race(b *bench, size string) error {
+	rounds := 9
+	if s.partition != "" || s.files > 1 {
+		rounds = 3
+	}
+	seed, batches := b.path(size, "seed"), make([]payload, rounds)
+	for round := range batches {
+		batches[round] = s.batch(s.stored, round)
+	}
+	if err := s.store(b, seed); err != nil {
+		return err
+	}
+	entries, err := s.entries(b, seed, batches)
 	if err != nil {
 		return err
 	}
-	batches := make([]payload, rounds)
-	for round := range batches {
-		batches[round] = s.batch(stored, round)
+	peers, err := s.peers(b, seed, batches)
+	if err != nil {
+		return err
 	}
-	batch := func(round int) any { return batches[round] }
-	contestants := []contestant{ours(func(round int) error { return server.Append(request, batches[round]) })}
+	return b.race(race{label: size, rounds: rounds, target: 2, contestants: append(entries, peers...), check: func() (err error) {
+		for i := 0; i < len(entries) && err == nil; i++ {
+			err = b.call(nil, "common.same_rows", b.path(size, entries[i].name, "data", "**", "*.parquet"), b.path(size, "Polars", "**", "*.parquet"))
+		}
+		return err
+	}})
+}
+
+func (s shape) store(b *bench, home string) error {
+	l, err := b.library(home, s.route)
+	if err != nil {
+		return err
+	}
+	if err := load(l, s.fileNames(), s.rows, s.stored, max(s.stored/10, 2000)); err != nil {
+		return err
+	}
+	return l.Close()
+}
+
+func (s shape) entries(b *bench, seed string, batches []payload) (entries []contestant, err error) {
+	files := s.fileNames()
+	for _, name := range []string{byHTTP, byMQTT, byCommand, byLibrary} {
+		if !chosen(chosenDoors, name) || slices.Contains(s.closed, name) {
+			continue
+		}
+		home := filepath.Join(seed, "..", name)
+		if err := os.CopyFS(home, os.DirFS(seed)); err != nil {
+			return nil, err
+		}
+		d, err := doors[name](b, home, s.route)
+		if err != nil {
+			return nil, err
+		}
+		entry, err := b.entry(name, func(round int) error { return d.upsert(files, batches[round]) })
+		if err != nil {
+			return nil, err
+		}
+		if s.restarts {
+			entry = entry.after(d.restart)
+		}
+		entries = append(entries, entry)
+	}
+	return entries, nil
+}
+
+// entry is parqflow's by one door. A command is compared with a script, which also has to start.
+func (b *bench) entry(door string, work func(round int) error) (c contestant, err error) {
+	if c = oursBy(door, work); door == byCommand {
+		c.peersStart, err = b.python.startTime()
+	}
+	return c, err
+}
+
+// after runs prepare before each round, off the clock.
+func (c contestant) after(prepare func() error) contestant {
+	run := c.run
+	c.run = func(round int) (time.Duration, error) {
+		if err := prepare(); err != nil {
+			return 0, err
+		}
+		return run(round)
+	}
+	return c
+}
+
+func (s shape) peers(b *bench, seed string, batches []payload) (peers []contestant, err error) {
+	ways := [][2]string{{"Polars", "common.polars_upsert"}, {"DuckDB", "common.duckdb_upsert"}}
 	if s.upsert != "" {
-		contestants = append(contestants, b.peer("Polars", s.upsert, byPolars, batch, s.key))
-	} else {
-		contestants = append(contestants, b.peer("Polars", "common.polars_upsert", byPolars, batch, s.key), b.peer("DuckDB", "common.duckdb_upsert", byDuckDB, batch, s.key))
+		ways = [][2]string{{"Polars", s.upsert}}
 	}
-	if s.prepare != nil {
-		contestants = append(contestants, timed("restarting", func(int) error { return s.prepare(server) }).forReference())
-		if err := s.prepare(server); err != nil {
-			return err
+	for _, way := range ways {
+		folder := filepath.Join(seed, "..", way[0])
+		if err := b.call(nil, "shapes.copy_folder", folder, filepath.Join(seed, "data")); err != nil {
+			return nil, err
 		}
+		peers = append(peers, b.peer(way[0], way[1], filepath.Join(folder, s.fileNames()[0]), func(round int) any { return batches[round] }, s.key))
 	}
-	return b.race(race{rounds: rounds, target: 2, contestants: contestants, check: func() error { return b.call(nil, "common.same_rows", file, byPolars) }})
-}
-
-func jsonArray(from, to int, object func(dst []byte, row int) []byte) []byte {
-	text := []byte{'['}
-	for row := from; row < to; row++ {
-		text = append(object(text, row), ',')
-	}
-	text[len(text)-1] = ']'
-	return text
-}
-
-func seeded(row int) *rand.Rand { return rand.New(rand.NewPCG(uint64(row), 1)) }
-
-func randomID(r *rand.Rand) string { return fmt.Sprint(r.Int64()) }
-
-func uuid(r *rand.Rand) string {
-	return fmt.Sprintf(`"%08x-%04x-4%03x-a%03x-%012x"`, r.Uint32(), r.IntN(1<<16), r.IntN(1<<12), r.IntN(1<<12), r.Int64N(1<<48))
-}
-
-// withID gives each of the plant's rows an id.
-func withID(id func(*rand.Rand) string) func(from, to int) []byte {
-	return func(from, to int) []byte {
-		return jsonArray(from, to, func(dst []byte, row int) []byte {
-			return fmt.Appendf(dst, `{"id":%s,%s`, id(seeded(row)), bytes.TrimSpace(plant.Rows{From: row, To: row + 1}.JSONLines())[1:])
-		})
-	}
-}
-
-// lateRows corrects 250 rows somewhere in the file, and adds 250 of another section among them.
-func lateRows(stored, round int) []byte {
-	from := seeded(round).IntN(max(1, stored-250))
-	rows := plant.Rows{From: from, To: from + 250, Seed: 1}.JSON()
-	return fmt.Appendf(nil, "%s,%s", rows[:len(rows)-1], bytes.ReplaceAll(rows[1:], []byte("vat-"), []byte("tank-")))
-}
-
-func sparseRows(from, to int) []byte {
-	return jsonArray(from, to, func(dst []byte, row int) []byte {
-		r := seeded(row)
-		dst = fmt.Appendf(dst, `{"n":%d`, row)
-		for tag, first := 0, r.IntN(50)*10; tag < 10; tag++ {
-			dst = fmt.Appendf(dst, `,"tag%03d":%.2f`, first+tag, 20+r.NormFloat64())
-		}
-		return append(dst, '}')
-	})
-}
-
-func textRows(from, to int) []byte {
-	words := []string{"pump", "valve", "alarm", "cleared", "pressure", "above", "limit", "operator", "batch", "started", "line", "stopped"}
-	return jsonArray(from, to, func(dst []byte, row int) []byte {
-		r := seeded(row)
-		dst = fmt.Appendf(dst, `{"n":%d,"log":"`, row)
-		for range 200 {
-			dst = fmt.Appendf(dst, "%s %d ", words[r.IntN(len(words))], r.IntN(1000))
-		}
-		return append(dst, `"}`...)
-	})
-}
-
-const counters = 9
-
-func counterRows(from, to int) []byte {
-	return jsonArray(from, to, func(dst []byte, row int) []byte {
-		r := seeded(row)
-		dst = fmt.Appendf(dst, `{"n":%d`, row)
-		for column := range counters {
-			dst = fmt.Appendf(dst, `,"c%d":%d`, column, r.IntN(1000))
-		}
-		return append(dst, '}')
-	})
-}
-
-// fractionInColumn widens another column in each round.
-func fractionInColumn(stored, round int) []byte {
-	return fmt.Appendf(nil, `[{"n":%d,"c%d":0.5}]`, stored+round, round%counters)
+	return peers, nil
 }

@@ -8,18 +8,28 @@ import (
 	"time"
 )
 
-// Statuses returns the status text of each running node, by id.
-func (s *Server) Statuses() (map[string]string, error) {
+// NodeState is what the page shows at a node.
+type NodeState struct {
+	Text     string
+	Messages int
+}
+
+// Nodes returns the state of each running node, by id.
+func (s *Server) Nodes() (map[string]NodeState, error) {
 	reply, err := s.Do(http.MethodGet, "/_api/live", nil)
 	if err != nil {
 		return nil, err
 	}
-	var live struct {
-		Nodes map[string]struct{ Text string }
-	}
+	var live struct{ Nodes map[string]NodeState }
 	err = reply.Decode(&live)
+	return live.Nodes, err
+}
+
+// Statuses returns the status text of each running node, by id.
+func (s *Server) Statuses() (map[string]string, error) {
+	nodes, err := s.Nodes()
 	texts := map[string]string{}
-	for id, node := range live.Nodes {
+	for id, node := range nodes {
 		texts[id] = node.Text
 	}
 	return texts, err

@@ -25,20 +25,25 @@ func (r Reply) Decode(into any) error {
 	return nil
 }
 
-// Do sends one request. Headers come as name, value, name, value. A body is JSON unless they say otherwise.
-func (s *Server) Do(method, path string, body []byte, headers ...string) (Reply, error) {
-	request, err := http.NewRequest(method, s.URL+path, bytes.NewReader(body))
+// Request sends one request. Headers come as name, value, name, value. A body is JSON unless they say otherwise.
+func (s *Server) Request(method, path string, body io.Reader, headers ...string) (*http.Response, error) {
+	request, err := http.NewRequest(method, s.URL+path, body)
 	if err != nil {
-		return Reply{}, err
+		return nil, err
 	}
-	if len(body) > 0 {
+	if request.ContentLength > 0 {
 		request.Header.Set("Content-Type", "application/json")
 	}
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}
 	request.Host = request.Header.Get("Host")
-	response, err := s.Client.Do(request)
+	return s.Client.Do(request)
+}
+
+// Do is [Server.Request], and reads the whole reply.
+func (s *Server) Do(method, path string, body []byte, headers ...string) (Reply, error) {
+	response, err := s.Request(method, path, bytes.NewReader(body), headers...)
 	if err != nil {
 		return Reply{}, err
 	}

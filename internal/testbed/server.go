@@ -30,6 +30,8 @@ type Config struct {
 	Host string
 	// Args are further flags, and Env further NAME=value settings.
 	Args, Env []string
+	// Cgroup, if set, limits the memory.
+	Cgroup *Cgroup
 }
 
 // Server is a `parqflow serve` process on a loopback port. It keeps the port across restarts.
@@ -100,7 +102,7 @@ func (s *Server) Restart() error {
 	if s.Flow != "" {
 		args = append(args, s.FlowFile())
 	}
-	process, exited := exec.Command(program, args...), make(chan struct{})
+	process, exited := s.Cgroup.command(program, args...), make(chan struct{})
 	process.Dir, process.Stdout, process.Stderr = s.Home, log, log
 	process.Env = append(append(os.Environ(), "TZ=UTC", "PARQFLOW_TOKEN="), s.Env...)
 	if err := process.Start(); err != nil {

@@ -101,7 +101,7 @@ def same_rows(ours: str, theirs: str) -> None:
     left, right = (f"read_parquet('{path}', hive_partitioning=false, union_by_name=true)" for path in (ours, theirs))
     names, others = (sorted(row[0] for row in sql(f"describe from {side}")) for side in (left, right))
     if names != others:
-        raise ValueError(f"{ours} has the columns {names}, and {theirs} has {others}")
+        raise ValueError(f"only one of {ours} and {theirs} has the columns {sorted(set(names) ^ set(others))}")
     columns = ", ".join(f'"{name}"' for name in names)
     for first, second in (left, right), (right, left):
         [(extra,)] = sql(f"select count(*) from (select {columns} from {first} except all select {columns} from {second})")

@@ -3,6 +3,7 @@
 import io
 import os
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import polars as pl
 
@@ -16,9 +17,8 @@ def copy(target: str, source: str) -> None:
 
 
 def copy_folder(target: str, source: str) -> None:
-    for name in os.listdir(source):
-        if name.endswith(".parquet"):
-            copy(f"{target}/{name}", f"{source}/{name}")
+    for path in Path(source).rglob("*.parquet"):
+        copy(str(target / path.relative_to(source)), str(path))
 
 
 def sparse_upsert(target: str, body: bytes, key: str) -> None:
@@ -27,9 +27,22 @@ def sparse_upsert(target: str, body: bytes, key: str) -> None:
     merge_into(target, stored, pl.read_json(io.BytesIO(body), schema=stored.schema), key)
 
 
-def upsert_each(folder: str, files: int, body: bytes, key: str) -> None:
+def upsert_each(target: str, body: bytes, key: str) -> None:
+    """The same upsert into every file of the target's folder."""
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(lambda n: polars_upsert(f"{folder}/{n}.parquet", body, key), range(files)))
+        list(pool.map(lambda path: polars_upsert(str(path), body, key), list(Path(target).parent.glob("*.parquet"))))
+
+
+def upsert_by_device(target: str, body: bytes, key: str) -> None:
+    """Each device's rows into the file in its own folder."""
+
+    def upsert(rows: pl.DataFrame) -> None:
+        path = f"{Path(target).parent}/device={rows['device'][0]}/{Path(target).name}"
+        stored = pl.read_parquet(path, hive_partitioning=False)
+        merge_into(path, stored, rows.select(stored.columns), key.removeprefix("device,"))
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(upsert, from_json(body).partition_by("device")))
 
 
 def write_each(folder: str, bodies: str, count: int) -> None:
