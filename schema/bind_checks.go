@@ -3,6 +3,7 @@ package schema
 import (
 	"slices"
 	"strings"
+	"time"
 )
 
 // checkNames checks that the options name real columns, and that each row has its whole key.
@@ -57,12 +58,21 @@ func (b *binder) checkTimeParts() error {
 	return nil
 }
 
-// checkClock warns of a time in January 1970, which is what a device reports before its clock is set.
+// checkClock warns of a time in January 1970, which is what a device reports before its clock is set,
+// and of a number such as 202503040900, which is an epoch time only by chance.
 func (b *binder) checkClock(column *Column, c *cells) {
-	perDay := secondsPerDay * column.Type.TicksPerSecond()
+	const daysTo2000 = 10957
+	perDay, guessed := secondsPerDay*column.Type.TicksPerSecond(), b.options.TimeFormat == "" && c.texts != nil
+	from, to := daysTo2000*perDay, (time.Now().Unix()/secondsPerDay+366)*perDay
 	for row, ticks := range column.Ints {
-		if ticks < 31*perDay && ticks > -perDay && !column.IsNull(row) {
+		switch {
+		case ticks >= from && ticks < to, column.IsNull(row):
+		case ticks < 31*perDay && ticks > -perDay:
 			b.warn("row %d, field %q: %s looks like a clock that was not set; the row is stored", b.rows.first+row, c.name, quote(c.spelling(row)))
+			return
+		case guessed && isJSONNumber(c.texts[row]):
+			b.warn("row %d, field %q: %s is read as an epoch time, %s; if it is another, set timeFormat to a pattern such as %%Y%%m%%d%%H%%M",
+				b.rows.first+row, c.name, c.texts[row], column.AppendText(nil, row))
 			return
 		}
 	}

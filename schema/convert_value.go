@@ -26,7 +26,11 @@ func (c *cells) number(row int) (t tag, bits int64, reason string) {
 	case t == tagJSON && (c.texts[row][0] == '[' || c.texts[row][0] == '{'):
 		return 0, 0, "is not a number; to keep such values, name the column in splitValue"
 	case t.is(kindsText | kindsTime):
-		if t, bits, ok := parseNumber(c.spelling(row)); ok {
+		text := c.spelling(row)
+		if strings.Contains(text, ".") {
+			text = withoutPadding(text) // 007 is a code, but 021.5 among numbers is a reading.
+		}
+		if t, bits, ok := parseNumber(text); ok {
 			return t.plain(), bits, ""
 		}
 	}
@@ -149,7 +153,7 @@ func (v *conversion) float(row int) (float64, string) {
 func (v *conversion) time(row int) (int64, string) {
 	switch t := v.from.tags[row]; {
 	case t.is(kindsFinite):
-		return 0, "is not an epoch time between 1973 and 2286; say what it counts in timeFormat: epoch_s, epoch_ms, epoch_us, epoch_ns, excel or excel_1e6"
+		return 0, "is not an epoch time between 1973 and 2286; say what it counts in timeFormat: epoch_s, epoch_ms, epoch_us, epoch_ns, excel, excel_1e6 or a pattern such as %Y%m%d%H%M%S"
 	case t.is(kindsDated):
 		return 0, "is not a time in the column's order of day and month; timeFormat=dmy or timeFormat=mdy sets that"
 	case !t.is(kindsZoned | kindsLocal):

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/parqflow/parqflow/schema/internal/delimited"
-	"github.com/parqflow/parqflow/schema/internal/table"
+	"github.com/parqflow/parqflow/internal/blocks"
+	"github.com/parqflow/parqflow/internal/delimited"
 )
 
 // csvDialect is how one file is written.
@@ -16,8 +16,8 @@ type csvDialect struct {
 
 // csvFindings is what reading found besides the rows. A tally's row is a line number.
 type csvFindings struct {
-	marks                                            markEvidence
-	errorCells, short, markers, headlines, summaries tally
+	marks                                                        markEvidence
+	errorCells, short, markers, headlines, summaries, unfinished tally
 }
 
 func (f *csvFindings) add(other *csvFindings) {
@@ -27,6 +27,7 @@ func (f *csvFindings) add(other *csvFindings) {
 	f.markers.add(other.markers)
 	f.headlines.add(other.headlines)
 	f.summaries.add(other.summaries)
+	f.unfinished.add(other.unfinished)
 }
 
 // csvParser reads blocks of whole records. Each goroutine has its own.
@@ -37,9 +38,12 @@ type csvParser struct {
 	builder *Builder
 	cells   []*Cell
 	// asText marks the columns that are declared as text, where nothing is guessed.
-	asText    []bool
-	firstLine int
-	words     [256]word
+	asText []bool
+	words  [256]word
+	// parsed or failure is what came of the block.
+	block   blocks.Block
+	parsed  *Rows
+	failure error
 }
 
 func newCSVParser(dialect csvDialect, o *Options) *csvParser {
@@ -51,73 +55,41 @@ func newCSVParser(dialect csvDialect, o *Options) *csvParser {
 	return p
 }
 
-// parse reads a block that starts at the given line and has that many line ends.
-func (p *csvParser) parse(block string, line, lines int) (*Rows, error) {
-	p.builder.reserved = min(lines, len(block)/len(p.cells)) + 1
-	p.Scanner, p.csvFindings, p.firstLine = delimited.Scanner{Text: block, Delimiter: p.delimiter}, csvFindings{}, line
-	if at := strings.IndexByte(block, 0); at >= 0 {
-		return nil, Errorf(ErrMalformed, "CSV line %d holds a NUL byte: the file is binary, or was damaged, as by a power cut", p.line(at))
+// Parse implements [blocks.Parser].
+func (p *csvParser) Parse(block blocks.Block) {
+	p.builder.reserved = min(block.Lines, len(block.Text)/len(p.cells)) + 1
+	p.Scanner, p.csvFindings, p.block = delimited.Scanner{Text: block.Text, Delimiter: p.delimiter}, csvFindings{}, block
+	p.parsed, p.failure = p.records()
+}
+
+func (p *csvParser) records() (*Rows, error) {
+	if at := strings.IndexByte(p.Text, 0); at >= 0 {
+		return nil, Errorf(ErrMalformed, "CSV line %d holds a NUL byte: the file is binary, or was damaged, as by a power cut", p.block.LineAt(at))
 	}
+	unended := strings.LastIndexAny(p.Text, "\r\n") + 1
 	for !p.Done() {
-		if p.skipsRecord() {
-			continue
+		if p.Text[p.At]-'0' > 9 || p.At == unended {
+			if skipped, err := p.skipRecord(); err != nil {
+				return nil, err
+			} else if skipped {
+				continue
+			}
 		}
 		if err := p.record(); err != nil {
 			return nil, err
 		}
 	}
 	if p.Err != nil {
-		return nil, Errorf(ErrMalformed, "CSV line %d: %w", p.line(p.At), p.Err)
+		return nil, Errorf(ErrMalformed, "CSV line %d: %w", p.block.LineAt(p.At), p.Err)
 	}
 	return p.builder.Rows()
 }
 
-func (p *csvParser) line(at int) int { return p.firstLine + delimited.Lines(p.Text[:at]) }
-
 func (p *csvParser) count(t *tally, at int, text string) {
 	if t.n == 0 {
-		t.row, t.text = p.line(at), strings.Clone(text)
+		t.row, t.text = p.block.LineAt(at), strings.Clone(text)
 	}
 	t.n++
-}
-
-// skipsRecord passes a record that is no data: an empty one, the header again, totals, or one of WinCC's markers.
-func (p *csvParser) skipsRecord() bool {
-	start := p.At
-	if c := p.Text[start]; c-'0' <= 9 {
-		return false
-	}
-	first, _ := p.Field()
-	p.At = start
-	if table.IsSummary(first) {
-		if p.count(&p.summaries, start, first); p.timeFirst {
-			p.Record()
-		}
-		return p.timeFirst
-	}
-	marker := strings.HasPrefix(first, "$RT_") && strings.HasSuffix(first, "$")
-	if first != "" && !marker && (p.given == nil || first != p.given[0].Text) {
-		return false
-	}
-	blank, header := true, p.given != nil
-	for i, last := 0, false; !last && (blank || header || marker); i++ {
-		var field string
-		field, last = p.Field()
-		field = strings.TrimSpace(field)
-		blank = blank && field == ""
-		header = header && (i < len(p.given) && field == p.given[i].Text || i >= len(p.given) && field == "") && (!last || i+1 >= len(p.given))
-	}
-	switch {
-	case p.Err != nil, blank:
-	case marker:
-		p.count(&p.markers, start, first)
-	case header && len(p.given) > 1:
-		p.count(&p.headlines, start, first)
-	default:
-		p.At = start
-		return false
-	}
-	return true
 }
 
 func (p *csvParser) record() error {
@@ -150,7 +122,7 @@ func (p *csvParser) record() error {
 		var field string
 		if field, last = p.Field(); field != "" {
 			return Errorf(ErrMalformed, "CSV line %d has too many fields: field %d is %s, but there are %s. Put quotes around values that hold %q, or set delimiter or headerRow",
-				p.line(start), extra, quote(field), plural(len(p.cells), "column"), p.delimiter)
+				p.block.LineAt(start), extra, quote(field), plural(len(p.cells), "column"), p.delimiter)
 		}
 	}
 	return p.builder.EndRow()

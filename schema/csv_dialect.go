@@ -2,37 +2,42 @@ package schema
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
+	"github.com/parqflow/parqflow/internal/blocks"
+	"github.com/parqflow/parqflow/internal/delimited"
 	"github.com/parqflow/parqflow/schema/internal/clock"
-	"github.com/parqflow/parqflow/schema/internal/delimited"
 	"github.com/parqflow/parqflow/schema/internal/table"
 )
 
 // csvDialect reads all that comes before the data, and returns the line that text is then at. An empty file has no heading.
-func (r *reading) csvDialect(text *blocks) (dialect csvDialect, line int, err error) {
-	head, err := text.peek()
+func (r *reading) csvDialect(text *blocks.Reader) (dialect csvDialect, line int, err error) {
+	head, err := text.Peek()
 	if err != nil {
 		return dialect, 0, err
 	}
+	if isMarkup(head) {
+		return dialect, 0, Errorf(ErrMalformed, "the input is HTML or XML, whatever its name says; open it in a spreadsheet and save it as .xlsx or CSV")
+	}
 	s := delimited.Scanner{Text: head}
-	stated, line := separatorLine(&s)
+	stated, line := s.StatedDelimiter()
 	s.Delimiter = cmp.Or(r.options.Delimiter, stated)
 	if s.Delimiter == 0 {
 		s.Delimiter = delimited.Guess(head[:min(len(head), 1<<20)])
 	}
-	if !text.ended {
+	if !text.Ended() {
 		s.Text = head[:max(delimited.Cut(head, s.Delimiter), s.At)]
 	}
 	start := s
 	sample, err := sampleRows(&s, line, r.options)
 	if len(sample) == 0 {
-		if err == nil && !text.ended {
+		if err == nil && !text.Ended() {
 			err = Errorf(ErrMalformed, "CSV: no whole line is in the first %d bytes; a quote may be unclosed", len(head))
 		}
 		return dialect, 0, err
 	}
-	oneLine := len(sample) == 1 && err == nil && text.ended && r.options.HeaderRow == 0
+	oneLine := len(sample) == 1 && err == nil && text.Ended() && r.options.HeaderRow == 0
 	if oneLine && r.hinted() != formatCSV {
 		return dialect, 0, Errorf(ErrMalformed, "the input is not JSON, nor CSV with rows under a header (curl -d drops line ends; --data-binary keeps them): %s", quote(strings.TrimSpace(head)))
 	}
@@ -43,7 +48,7 @@ func (r *reading) csvDialect(text *blocks) (dialect csvDialect, line int, err er
 	if oneLine {
 		h.note("there are no rows under the header")
 	}
-	if len(h.names) == 1 && len(strings.Fields(h.names[0])) > 1 && r.options.Delimiter == 0 {
+	if len(h.names) == 1 && strings.ContainsAny(h.names[0], " \t,;|") && r.options.Delimiter == 0 {
 		h.note("the file is read as one column, %s; if it has more, set delimiter", quote(h.names[0]))
 	}
 	for s = start; line < h.dataRow && !s.Done(); {
@@ -51,8 +56,14 @@ func (r *reading) csvDialect(text *blocks) (dialect csvDialect, line int, err er
 		s.Record()
 		line += delimited.Lines(s.Text[from:s.At])
 	}
-	text.skip(s.At)
+	text.Skip(s.At)
 	return csvDialect{h, s.Delimiter, cmp.Or(r.options.Decimal, r.decimal, guessDecimal(sample, h.dataRow, s.Delimiter))}, line, nil
+}
+
+// isMarkup recognises the web pages and XML that some programs save under the name of a spreadsheet.
+func isMarkup(head string) bool {
+	start := strings.ToLower(strings.TrimSpace(head[:min(len(head), 64)]))
+	return slices.ContainsFunc([]string{"<?xml", "<!doctype", "<html", "<table"}, func(tag string) bool { return strings.HasPrefix(start, tag) })
 }
 
 func guessDecimal(sample []table.Row, dataRow int, delimiter byte) byte {
@@ -66,21 +77,6 @@ func guessDecimal(sample []table.Row, dataRow int, delimiter byte) byte {
 	}
 	mark, _, _ := evidence.decide(delimiter)
 	return mark
-}
-
-// separatorLine passes Excel's sep=; and returns the delimiter that it states, with the number of the next line.
-func separatorLine(s *delimited.Scanner) (delimiter byte, line int) {
-	const prefix = len("sep=")
-	first := s.Text
-	if end := strings.IndexAny(first, "\r\n"); end >= 0 {
-		first = first[:end]
-	}
-	hint := strings.TrimPrefix(first, `"`)
-	if len(hint) <= prefix || !strings.EqualFold(hint[:prefix], "sep=") || strings.Trim(hint[prefix:], hint[prefix:prefix+1]+`" `) != "" {
-		return 0, 1
-	}
-	s.EndField(len(first))
-	return hint[prefix], 2
 }
 
 // sampleRows reads the first rows that are not empty, up to any error.

@@ -71,7 +71,7 @@ func (e *markEvidence) number(text string, mark byte) (t tag, bits int64, spelle
 // localNumber reads a number that may have thousands marks or a decimal comma, and counts it as evidence.
 // It returns the number as JSON would spell it under the given decimal mark, or "" where it is none.
 func (e *markEvidence) localNumber(text string, mark byte) string {
-	asPoint, asComma := withMark(text, '.'), withMark(text, ',')
+	asPoint, asComma := PlainNumber(text, '.'), PlainNumber(text, ',')
 	one := tally{n: 1, text: text}
 	switch {
 	case asPoint == asComma:
@@ -90,9 +90,10 @@ func (e *markEvidence) localNumber(text string, mark byte) string {
 	return asPoint
 }
 
-// withMark respells a number with the given decimal mark as JSON, or returns "" where it is none.
-func withMark(text string, mark byte) string {
-	whole, fraction, hasFraction := strings.Cut(text, string(rune(mark)))
+// PlainNumber respells a number of a table, such as 1.250,5 or 0.75-, as JSON would. Mark is the decimal mark.
+// It returns "" for text that is no number under that mark.
+func PlainNumber(text string, mark byte) string {
+	whole, fraction, hasFraction := strings.Cut(signFirst(text, mark), string(rune(mark)))
 	unsigned := strings.TrimLeft(whole, "+-\u2212")
 	if at := strings.IndexAny(unsigned, ".,' \u00a0\u202f\u2019"); at >= 0 {
 		digits := ungroup(unsigned, at)
@@ -111,6 +112,29 @@ func withMark(text string, mark byte) string {
 		return ""
 	}
 	return whole
+}
+
+// signFirst moves a sign next to the first digit that counts: from behind, as SAP writes it, from brackets, as
+// accountants do, or across padding, as instruments do. (5) may be a footnote, and +0100 a zone, so those stay.
+func signFirst(text string, mark byte) string {
+	switch last := len(text) - 1; {
+	case last < 1:
+	case text[last] == '-' && text[0]-'0' <= 9:
+		return "-" + text[:last]
+	case text[0] == '(' && text[last] == ')' && strings.ContainsAny(text, ".,"):
+		return "-" + text[1:last]
+	case (text[0] == '+' || text[0] == '-') && strings.IndexByte(text, mark) > 0:
+		return text[:1] + withoutPadding(strings.TrimLeft(text[1:], " "))
+	}
+	return text
+}
+
+// withoutPadding drops the zeros that only fill a number to its width.
+func withoutPadding(number string) string {
+	for len(number) > 1 && number[0] == '0' && number[1]-'0' <= 9 {
+		number = number[1:]
+	}
+	return number
 }
 
 // ungroup removes the thousands marks, of which the first is at the given position, or returns "" where they are out of place.
@@ -137,7 +161,7 @@ func mayBeNumber(text string) bool {
 		switch {
 		case r >= '0' && r <= '9':
 			digits = true
-		case !strings.ContainsRune(".,+-eE' \u00a0\u202f\u2019\u2212", r):
+		case !strings.ContainsRune(".,+-eE()' \u00a0\u202f\u2019\u2212", r):
 			return false
 		}
 	}

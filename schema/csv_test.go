@@ -66,6 +66,7 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 		{name: "dashes for units", input: with("ok\n", "ok\n,-,-\n"), says: "line 2 holds units"},
 		{name: "stated rows", input: "a,b,c\n" + with("ok\n", "ok\nwhere,how warm,fine\n"), with: "headerRow=2&dataRow=4"},
 		{name: "the header again", input: with("hall", "site,temp °C,ok\nhall"), says: "repeating the header"},
+		{name: "joined files", input: with("ok\n", "ok\n,°C,-\n", "hall", "\uFEFF\"site\",temp °C,ok\n,°C,-\nhall"), says: "2 lines skipped for repeating"},
 		{name: "no header", input: with("site,temp °C,ok\n", ""), with: "headerRow=none&schema=site:string,temp °C:double,ok:boolean"},
 		{name: "aligned with spaces", input: with(",", "   ", "temp °C", `"temp °C"`), with: "delimiter=space"},
 	}
@@ -81,6 +82,16 @@ func TestCSVValues(t *testing.T) {
 			want: "a:string b:string c:string d:string e:string f:string\n007|00e412|41E2209|12345678901234567890|+491701234567|12"},
 		{name: "a late code keeps the spellings", input: lines("v,n", "1.50,1", "TRUE,2", "+2,3", "007,4"), want: "v:string n:int64\n1.50|1\nTRUE|2\n+2|3\n007|4", says: `"007" in row 3`},
 		{name: "lenient numbers", input: lines("v,n", "+21.5,1", ".5,2", "-.5,3", "5.,4", "1E-3,5", "\u22121.5,6"), want: "v:double n:int64\n21.5|1\n0.5|2\n-0.5|3\n5|4\n0.001|5\n-1.5|6"},
+		{name: "signs as people and instruments place them", input: lines("v,n", "0.75-,1", "12-,2", "(0.75),3", `"(1,250.00)",4`, "+  21.5,5", "-003.25,6"),
+			want: "v:double n:int64\n-0.75|1\n-12|2\n-0.75|3\n-1250|4\n21.5|5\n-3.25|6"},
+		{name: "a trailing minus with a decimal comma", input: lines("v;n", "1.250,50-;1"), want: "v:double n:int64\n-1250.5|1"},
+		{name: "codes with signs", input: lines("a,b,c,d", "(1),+0100,1-2-,021.5"), want: "a:string b:string c:string d:string\n(1)|+0100|1-2-|021.5"},
+		{name: "a padded reading in a column of numbers", input: lines("v,n", "021.5,1"), with: "types=v:double", want: "v:double n:int64\n21.5|1"},
+		{name: "comments among numbers", input: lines("n,v", "1,5", "# restarted", "2,6", "//END"), want: "n:int64 v:int64\n1|5\n2|6", says: "2 marker or comment lines"},
+		{name: "cut in a time", input: "t,v\n2025-03-04 09:00:00,5\n2025-03-04 09:0", want: "t:timestamp(local) v:int64\n2025-03-04T09:00:00|5", says: `"2025-03-04 09:0" on line 3`},
+		{name: "statistics under times", input: lines("t,v", "2025-03-04T08:00:00Z,5", "2025-03-04T08:00:01Z,5", "Min,5", "Max:,5"), want: "t:timestamp v:int64\n2025-03-04T08:00:00Z|5\n2025-03-04T08:00:01Z|5", says: "2 lines of totals skipped"},
+		{name: "settings as wide as the table", input: lines("File,A1.CSV", "Mode,Tc", "Range,100 C", "Ratio,1", "Time,U1", "0,21.5", "1,21.6"), want: "Time:int64 U1:double\n0|21.5\n1|21.6", says: "taken from line 5"},
+		{name: "whole lines in quotes", input: lines(`"a,b"`, `"x,y"`), want: "a,b:string\nx,y", says: "read as one column"},
 		{name: "quotes", input: lines("a,b", `"x ""y"", z","two`, `lines"`, `" kept ",5" pipe`), want: "a:string b:string\nx \"y\", z|two\nlines\n kept |5\" pipe"},
 		{name: "blank and repeated names", input: lines(`,a,a,a_2,"two`, `lines"`, "1,2,3,4,5"), want: "column_1:int64 a:int64 a_3:int64 a_2:int64 two lines:int64\n1|2|3|4|5", says: `stored as "a_3"`},
 		{name: "a blank name whose values come late", input: "a,,b,\n" + strings.Repeat("1,,2,\n", 4) + "1,7,2,\n", want: "a:int64 column_2:int64 b:int64\n" + strings.Repeat("1|-|2\n", 4) + "1|7|2"},
@@ -130,6 +141,9 @@ func TestBadTables(t *testing.T) {
 		{name: "too many in a row of text", input: lines("a,b", "x,y,z"), fails: ErrMalformed, says: "line 2 has too many fields"},
 		{name: "too many in the first row", input: lines("a,b", "x,y,z", "1,2", "3,4"), fails: ErrMalformed, says: "line 2 has too many fields"},
 		{name: "no header", input: lines("a,1", "b,2"), fails: ErrUnusable, says: "headerRow"},
+		{name: "no header, and a word in the first row", input: lines("2025-03-04 09:00,ERR,2", "2025-03-04 09:01,1.5,2", "2025-03-04 09:02,1.5,2"), fails: ErrUnusable, says: "headerRow"},
+		{name: "another header", input: lines("n,a,b", "1,2,3", "n,b,a", "2,3,2"), fails: ErrUnusable, says: "line 3 is a second header"},
+		{name: "a web page", input: lines("<HTML>", "<td>1,5</td>", "<td>2,5</td>"), fails: ErrMalformed, says: "HTML or XML"},
 		{name: "a header row past the end", input: lines("a,b", "1,2"), with: "headerRow=5", fails: ErrUnusable, says: "line 5"},
 		{name: "zeros after a power cut", input: "a,b\n1,2\n\x00\x00\x00", fails: ErrMalformed, says: "line 3 holds a NUL"},
 		{name: "binary", input: "\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR", fails: ErrMalformed, says: "binary"},
@@ -145,17 +159,6 @@ func TestGzipStopsAtTheLimit(t *testing.T) {
 	bomb := gzipped("a\n" + strings.Repeat("1\n", 1<<20))
 	if _, err := Decode([]byte(bomb), Origin{}, &Options{Limits: Limits{Bytes: 1 << 20}}); !errors.Is(err, ErrTooLarge) {
 		t.Fatal(err)
-	}
-}
-
-func TestTextGivesUTF8(t *testing.T) {
-	input := inputOf(gzipped(strings.Repeat("a;b\n", 5000)+"\xb0"), Origin{})
-	r, err := Text(input.Reader, input.Size, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if text, _ := io.ReadAll(r); !bytes.HasSuffix(text, []byte("a;b\n°")) || GuessDelimiter(text) != ';' {
-		t.Fatalf("the text ends in %q", text[len(text)-8:])
 	}
 }
 

@@ -3,8 +3,9 @@ package schema
 import (
 	"bytes"
 	"errors"
-	"io"
 	"unicode/utf8"
+
+	"github.com/parqflow/parqflow/internal/blocks"
 )
 
 // Decode reads a whole body or payload: JSON, JSON Lines, CSV, XLSX, an added [Format] or a bare value, gzipped or not.
@@ -26,7 +27,7 @@ func Decode(data []byte, from Origin, o *Options) (*Rows, error) {
 	case formatBare:
 		rows = bareRows(view(data), o)
 	default:
-		return decodeSlowly(quick, func(r *reading) error { return r.readFormat(format, wholeText(data)) })
+		return decodeSlowly(quick, func(r *reading) error { return r.readFormat(format, blocks.Whole(data)) })
 	}
 	if err != nil {
 		return nil, err
@@ -52,27 +53,5 @@ func decodeSlowly(r reading, read func(*reading) error) (*Rows, error) {
 		case !errors.Is(err, errReadAgain):
 			return nil, err
 		}
-	}
-}
-
-// Text returns an input as UTF-8, unpacked and without a byte order mark. It reads the input through first, to learn its character set.
-func Text(source io.ReaderAt, size int64, o *Options) (io.Reader, error) {
-	r := reading{options: o.orDefaults()}
-	for checked := false; ; {
-		raw, head, _, err := unpack(source, size)
-		if err == nil {
-			err = r.checkText(head)
-		}
-		if err != nil {
-			return nil, err
-		}
-		text, err := r.asUTF8(raw, head)
-		if checked || err != nil {
-			return text, err
-		}
-		if _, err = io.Copy(io.Discard, text); err != nil && !errors.Is(err, errReadAgain) {
-			return nil, err
-		}
-		checked = true
 	}
 }

@@ -19,9 +19,11 @@ type heading struct {
 	given []table.Cell
 	// dataRow is the number of the first row that may hold data.
 	dataRow int
-	// timeFirst says that the rows start with their time.
-	timeFirst bool
-	notes     []string
+	// above holds the header, with its title and its units, which come again where files were joined.
+	above []table.Row
+	// valueFirst says that the rows start with a number or their time, and timeFirst that it is their time.
+	valueFirst, timeFirst bool
+	notes                 []string
 }
 
 // findHeading reads the heading from a table's first rows. Noun is what the format calls a row.
@@ -49,6 +51,7 @@ func findHeading(rows []table.Row, noun string, o *Options) (*heading, error) {
 			h.note("the name %q is used twice, so column %d is stored as %q", own, i+1, name)
 		}
 	}
+	title := max(at-1, 0)
 	if o.DataRow == 0 {
 		for range table.Units(rows, at) {
 			at++
@@ -56,8 +59,13 @@ func findHeading(rows []table.Row, noun string, o *Options) (*heading, error) {
 		}
 	}
 	h.dataRow = max(h.dataRow, rows[at].Number+1)
+	if len(h.given) > 1 {
+		h.above = rows[title : at+1]
+	}
 	if at+1 < len(rows) {
-		_, h.timeFirst = clock.ParseWritten(rows[at+1].Cells[0].Text)
+		first := rows[at+1].Cells[0]
+		_, h.timeFirst = clock.ParseWritten(first.Text)
+		h.valueFirst = first.Value
 	}
 	return h, h.checkWidth(o)
 }

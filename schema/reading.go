@@ -10,6 +10,8 @@ import (
 
 	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/gzip"
+
+	"github.com/parqflow/parqflow/internal/blocks"
 )
 
 // errReadAgain ends a reading that has disproved its guess of the character set or the decimal mark, and learned the right one.
@@ -86,13 +88,13 @@ func (r *reading) read(source io.ReaderAt, size int64) error {
 		return err
 	}
 	if r.chunked {
-		return r.readText(&blocks{source: text, limit: limit})
+		return r.readText(blocks.NewReader(text, limit))
 	}
 	data, err := readUpTo(text, limit)
 	if err != nil {
 		return err
 	}
-	return r.readText(wholeText(data))
+	return r.readText(blocks.Whole(data))
 }
 
 // unpack opens an input, through gzip where it is packed, and peeks at its start.
@@ -140,14 +142,15 @@ func tooLong(limit int64) error {
 	return Errorf(ErrTooLarge, "the input is larger than the limit of %d bytes once it is unpacked; send it in parts, or load it with the append command", limit)
 }
 
-func (r *reading) readText(text *blocks) error {
-	if _, err := text.peek(); err != nil {
+func (r *reading) readText(text *blocks.Reader) error {
+	head, err := text.Peek()
+	if err != nil {
 		return err
 	}
-	return r.readFormat(r.sniff(text.pending), text)
+	return r.readFormat(r.sniff([]byte(head[:min(len(head), sniffSize)])), text)
 }
 
-func (r *reading) readFormat(format string, text *blocks) error {
+func (r *reading) readFormat(format string, text *blocks.Reader) error {
 	switch format {
 	case formatJSON:
 		return r.readJSON(text)
@@ -162,7 +165,7 @@ func (r *reading) readFormat(format string, text *blocks) error {
 	}
 	at := slices.IndexFunc(addedFormats, func(f Format) bool { return f.Name == format })
 	if at < 0 {
-		if text.done() {
+		if text.Done() {
 			return nil
 		}
 		return Errorf(ErrUnusable, "inputFormat %q is not one of %s", format, strings.Join(formatNames(), ", "))

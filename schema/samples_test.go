@@ -33,7 +33,7 @@ func TestLoggerSamples(t *testing.T) {
 		{name: "sep", input: sample(t, "excel_sep_hint.csv"), says: "Druck_2", want: `Zeit:timestamp(local) Druck:double Druck_2:double
 			2025-04-13T06:00:00|1.013|0.998
 			2025-04-13T06:01:00|1.015|1.001`},
-		{name: "WinCC", input: sample(t, "wincc_datalog.csv"), with: "timeColumn=Time_ms&timeFormat=excel_1e6", says: "2 marker lines",
+		{name: "WinCC", input: sample(t, "wincc_datalog.csv"), with: "timeColumn=Time_ms&timeFormat=excel_1e6", says: "2 marker or comment lines",
 			want: `VarName:string TimeString:timestamp(local) VarValue:double Validity:int64 Time_ms:timestamp(local)
 			Kühler.Temp|2025-03-04T09:00:00|4.125|1|2025-03-04T09:00:00
 			Kühler.Druck|2025-03-04T09:00:00|2|1|2025-03-04T09:00:00

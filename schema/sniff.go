@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/parqflow/parqflow/schema/internal/delimited"
+	"github.com/parqflow/parqflow/internal/delimited"
 )
 
 // sniffSize is how much of an input decides its format.

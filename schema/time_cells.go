@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/parqflow/parqflow/schema/internal/clock"
 )
@@ -113,12 +114,38 @@ func dateOrder(seen kinds) clock.Order {
 	return 0
 }
 
+// yearFirst reports whether dates such as 25/03/04 all lie in the past if they start with the year, and nearer to now than if they end with it.
+func (c *cells) yearFirst(now time.Time) (example string, likely bool) {
+	if c.everywhere()&kindsDated != 1<<tagDayFirst {
+		return "", false
+	}
+	var byYear, byDay int64 // the farthest from now, in seconds
+	for row, t := range c.tags {
+		if t != tagDayFirst {
+			continue
+		}
+		example = strings.TrimSpace(c.texts[row])
+		day, exists := clock.YearFirst(example)
+		if !exists || day.Seconds > now.Unix()+secondsPerDay {
+			return "", false
+		}
+		written, _ := clock.ParseWritten(example)
+		age := now.Unix() - written.DayFirst.Seconds
+		byYear, byDay = max(byYear, now.Unix()-day.Seconds), max(byDay, age, -age)
+	}
+	return example, byYear+secondsPerDay < byDay
+}
+
 // settleDates returns the column with its waiting dates read in one order.
 func (c *cells) settleDates(o *Options) (*cells, error) {
 	if c.seen&kindsDated == 0 {
 		return c, nil
 	}
-	order := cmp.Or(o.timeFormat().Order, clock.OrderIn(c.name), dateOrder(c.everywhere()))
+	stated := cmp.Or(o.timeFormat().Order, clock.OrderIn(c.name))
+	if example, likely := c.yearFirst(time.Now()); stated == 0 && likely {
+		return nil, Errorf(ErrUnusable, "column %q has dates such as %s, which may start with the year or with the day; set timeFormat=dmy, or a pattern such as %%y/%%m/%%d %%H:%%M:%%S", c.name, quote(example))
+	}
+	order := cmp.Or(stated, dateOrder(c.everywhere()))
 	if order == 0 && c.count(kindsDated) < c.count(kindsZoned) {
 		return c, nil // They are strays among instants, and so invalid.
 	}

@@ -37,6 +37,16 @@ func Validate(data []byte, maxDepth int) error {
 	return nil
 }
 
+// Cut is [Validate] for the first of several values. It returns that value and what follows it.
+func Cut(data []byte, maxDepth int) (first Raw, rest []byte, err error) {
+	s, start := scanner{data: data, maxDepth: min(maxDepth, MaxDepth)}, skipSpace(data, 0)
+	end := s.value(start, 0)
+	if s.err != nil {
+		return nil, nil, s.err
+	}
+	return data[start:end], data[end:], nil
+}
+
 // scanner steps over JSON. Its methods take the position where a token starts
 // and return the one after it, or -1 once err is set.
 type scanner struct {

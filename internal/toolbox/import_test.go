@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/parqflow/parqflow/internal/blocks"
 	"github.com/parqflow/parqflow/internal/parquet/parse"
 	"github.com/parqflow/parqflow/internal/parquet/writer"
 	"github.com/parqflow/parqflow/internal/toolbox/importer"
@@ -56,6 +57,41 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 	}
 }
 
+func TestNumbersFollowTheFilesDecimalMark(t *testing.T) {
+	const layout = "name=v, type=DOUBLE\rname=n, type=INT32\r"
+	for source, flags := range map[string]string{
+		"1.250;1.000\n0,75-;2":            "",
+		"\"1,250\",\"1,000\"\n(0.75),2":   "",
+		"1250;1.000\n\u22120,750;2":       "-o decimal=comma",
+		"n\tv\n1'000\t1 250\n2\t-0.750\n": "--skip-header",
+	} {
+		got, messages := importText(t, layout, source, strings.Fields(flags)...)
+		equal(t, source, got+messages, `{"v":1250,"n":1000}`+"\n"+`{"v":-0.75,"n":2}`+"\n")
+	}
+	_, messages := importText(t, layout, "21.5;1", "-o", "decimal=comma")
+	contains(t, messages, `"21.5" is not a number with a decimal comma`)
+}
+
+func TestImportKeepsOrderAndPlacesAcrossBlocks(t *testing.T) {
+	defer func(size int) { blocks.Size = size }(blocks.Size)
+	blocks.Size = 100
+	lines := readingLines(0, 300)
+	array := "[" + strings.ReplaceAll(strings.TrimSpace(lines), "\n", ",\n")
+	for source, format := range map[string]string{lines: "jsonl", lines + "\n": "json", array + "\n]\n": "json"} {
+		got, messages := importText(t, readingsSchema, source, "-f", format)
+		equal(t, format, got+messages, lines)
+	}
+	for want, flags := range map[string][]string{
+		"line 301":                 {readingsSchema, lines + "{}\n" + lines, "jsonl"},
+		"record 301":               {readingsSchema, array + ",{}]", "json"},
+		"more after the end":       {readingsSchema, array + "]," + array[1:], "json"},
+		`line 601: column "value"`: {flatSchema, strings.Repeat("\"a\nb\",1,2026-07-13\n", 300) + "a,x,2026-07-13\n", "csv"},
+	} {
+		_, messages := importText(t, flags[0], flags[1], "-f", flags[2])
+		contains(t, messages, want)
+	}
+}
+
 func TestImportNamesTheLineTheColumnAndTheValue(t *testing.T) {
 	for source, want := range map[string]string{
 		"a,1,2026-07-13\nb,n/a,2026-07-13": `line 2: column "value": "n/a" is not a number`,
@@ -63,7 +99,8 @@ func TestImportNamesTheLineTheColumnAndTheValue(t *testing.T) {
 		"a,1":                              "line 1: it has 2 fields, where 3 are expected",
 		"a,1,":                             `column "at" has no value`,
 		"a,1,03/04/2026":                   "in only one way",
-		"a;1,250;2026-07-13":               `"1,250" is not a number`,
+		"a;1,250;2026-07-13":               `"1,250" could hold a decimal mark`,
+		"a;1.250;2026-07-13":               `"1.250" could hold a decimal mark`,
 		"a,1e999,2026-07-13":               "too large",
 		"\"a,1,2026-07-13":                 "not valid CSV",
 	} {
@@ -78,12 +115,14 @@ func TestImportNamesTheLineTheColumnAndTheValue(t *testing.T) {
 		`{"n":1,"tag":"a","codes":[2147483648]}`: "outside the range of INT32",
 		`[1]`:                                    "a row is an object",
 		`{"n":1`:                                 "not valid JSON",
-		strings.Repeat(" ", 101):                 "line 1 is longer than 100 bytes",
+		"{" + strings.Repeat(" ", 99) + "}":      "line 1: it is longer than 100 bytes",
+		"{\n}":                                   "use --format json",
 	} {
 		_, messages := importText(t, readingsSchema, source, "-f", "jsonl", "--jsonl-max-line-size", "100")
 		contains(t, messages, want)
 	}
-	for source, want := range map[string]string{"": "is empty", `[{"n":1,"tag":"a"}`: "not closed", `[] x`: "more after the end"} {
+	for source, want := range map[string]string{"": "is empty", `[{"n":1,"tag":"a"}`: "not closed", `[] x`: "more after the end",
+		`[{"n":1,"tag":"a"} {}]`: "record 2: it is not valid JSON: a comma is missing", `[{"n":1,"tag":"a"},]`: "record 2: it is not valid JSON"} {
 		_, messages := importText(t, readingsSchema, source, "-f", "json")
 		contains(t, messages, want)
 	}
@@ -97,6 +136,11 @@ func TestImportWarnsOfWhatItChanges(t *testing.T) {
 	got, messages = importText(t, flatSchema, "Value,remark,tag,at\n1,x,a,46216", "--skip-header")
 	equal(t, "rows", got, `{"tag":"a","value":1,"at":"1970-01-01T00:00:46.216Z"}`+"\n")
 	contains(t, messages, `field "remark" is not in the schema`, `"46216" is a bare number`)
+	got, messages = importText(t, flatSchema, "Report\n\ntag,value,at\n a ,1,2026-07-13", "--skip-header")
+	equal(t, "rows", got, `{"tag":" a ","value":1,"at":"2026-07-13T00:00:00.000Z"}`+"\n")
+	contains(t, messages, "above the header are skipped")
+	_, messages = importText(t, flatSchema, "value,level,at\n1,2,2026-07-13", "--skip-header")
+	contains(t, messages, `"value" from column 2, though the header has it in column 1`)
 }
 
 func TestTextThatIsNotUTF8(t *testing.T) {
@@ -115,6 +159,7 @@ func TestTextThatIsNotUTF8(t *testing.T) {
 
 func TestBadSchemaFiles(t *testing.T) {
 	for layout, want := range map[string]string{
+		"\xff\xfen\x00a\x00m\x00e\x00=\x00a\x00": `"name=a": it has no type`,
 		" ":                                      "lists no fields",
 		"{":                                      "not a valid schema in JSON",
 		"id,value":                               "name=value",

@@ -11,6 +11,9 @@ import (
 	"maps"
 	"os"
 	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // useFooterKey stands in place of a column's key.
@@ -41,7 +44,7 @@ func ReadKeyFile(path string) (texts KeyTexts, err error) {
 	if err != nil {
 		return texts, fmt.Errorf("key file: %w", err)
 	}
-	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder := json.NewDecoder(transform.NewReader(bytes.NewReader(data), unicode.BOMOverride(transform.Nop)))
 	decoder.DisallowUnknownFields()
 	// The decoder's own messages can quote a piece of a key.
 	if err := decoder.Decode(&texts); err != nil {

@@ -1,124 +1,97 @@
 package importer
 
 import (
-	"bufio"
 	"cmp"
-	"encoding/csv"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/blocks"
+	"github.com/parqflow/parqflow/internal/delimited"
 	"github.com/parqflow/parqflow/internal/parquet/tree"
 	"github.com/parqflow/parqflow/schema"
 )
 
-func (t *table) readCSV(text *bufio.Reader) error {
-	r := csv.NewReader(text)
-	r.Comma, r.FieldsPerRecord, r.ReuseRecord = rune(t.delimiter(text)), -1, true
-	for header, layout := t.SkipHeader, t.layoutOf(nil); ; {
-		start := r.InputOffset()
-		cells, err := r.Read()
-		switch {
-		case errors.Is(err, io.EOF):
-			return nil
-		case err != nil:
-			return fmt.Errorf("it is not valid CSV: %w", err)
-		case len(t.root.Children) > 1 && isBlank(cells) && !t.allOptional(cells):
-		case header:
-			header, layout = false, t.layoutOf(cells)
-			r.TrimLeadingSpace = r.Comma != '\t' && len(cells) > 1 && strings.HasPrefix(cells[1], " ")
+// csvParser reads blocks of whole records.
+type csvParser struct {
+	*table
+	dialect
+	skipsHeader bool
+	// numeric marks the fields whose cells may have a decimal comma, thousands marks or a sign behind.
+	numeric []bool
+	cells   []string
+}
+
+func (j *job) readCSV(head string) error {
+	d, line := j.dialectOf(head)
+	newParser := func() *csvParser {
+		p := &csvParser{table: newTable(j.root, j.Options.Options), dialect: d, skipsHeader: j.SkipHeader}
+		for _, n := range j.root.Children {
+			p.numeric = append(p.numeric, isNumeric(n))
+		}
+		return p
+	}
+	cut := func(text string) int { return delimited.Cut(text, d.delimiter) }
+	line, err := blocks.Parse(j.text, line, cut, newParser, func(p *csvParser) error { return j.take(p.table) })
+	if errors.Is(err, blocks.ErrLongRow) {
+		return fmt.Errorf("line %d does not end within %d bytes; a quote may be unclosed", line, j.text.Limit)
+	}
+	return err
+}
+
+// Parse implements [blocks.Parser].
+func (p *csvParser) Parse(block blocks.Block) {
+	p.reset()
+	s := delimited.Scanner{Text: block.Text, Delimiter: p.delimiter, KeepsPadding: !p.padded}
+	for p.failure = nil; !s.Done() && p.failure == nil; {
+		start := s.At
+		switch p.cells = s.AppendRecord(p.cells[:0]); {
+		case s.Err != nil:
+			p.failure = fmt.Errorf("line %d is not valid CSV: %w", block.LineAt(s.At), s.Err)
+		case block.Text[start] == '\n' || block.Text[start] == '\r':
+		case len(p.root.Children) > 1 && isBlank(p.cells) && !p.takesBlanks():
 		default:
-			if err := t.addCells(cells, layout, r.Comma); err != nil {
-				line, _ := r.FieldPos(0)
-				return fmt.Errorf("line %d: %w%s", line, err, t.headerHint(cells))
+			if err := p.addCells(); err != nil {
+				p.failure = fmt.Errorf("line %d: %w%s", block.LineAt(start), err, p.headerHint())
 			}
-			if err := t.endRow(int(r.InputOffset() - start)); err != nil {
-				return err
-			}
+			p.rows++
 		}
 	}
 }
 
-// delimiter also takes the line "sep=;" with which Excel states it.
-func (t *table) delimiter(text *bufio.Reader) byte {
-	head, _ := text.Peek(text.Size()) // a failure shows again when the rows are read
-	first, _, _ := strings.Cut(string(head), "\n")
-	if stated, ok := strings.CutPrefix(strings.TrimSuffix(first, "\r"), "sep="); ok && len(stated) == 1 {
-		_, _ = text.Discard(len(first))
-		return stated[0]
-	}
-	if fields, _ := csv.NewReader(strings.NewReader(string(head))).Read(); len(fields) == len(t.root.Children) || len(t.root.Children) == 1 {
-		return cmp.Or(t.Delimiter, ',')
-	}
-	return cmp.Or(t.Delimiter, schema.GuessDelimiter(head))
-}
-
-func isBlank(cells []string) bool {
-	return !slices.ContainsFunc(cells, func(cell string) bool { return strings.TrimSpace(cell) != "" })
-}
-
-// allOptional reports whether blank cells make a row. Otherwise they are a spreadsheet's empty line.
-func (t *table) allOptional(cells []string) bool {
-	return len(cells) == len(t.root.Children) && !slices.ContainsFunc(t.root.Children, func(n *tree.Node) bool {
+// takesBlanks reports whether blank cells make a row. Otherwise they are a spreadsheet's empty line.
+func (p *csvParser) takesBlanks() bool {
+	return len(p.cells) == len(p.root.Children) && !slices.ContainsFunc(p.root.Children, func(n *tree.Node) bool {
 		return n.Is(format.Required) && n.Kind != tree.Text
 	})
 }
 
-// cellNamed returns the place of the first cell that holds a field's name, in any letter case if need be, or -1.
-func cellNamed(cells []string, n *tree.Node) int {
-	if at := slices.Index(cells, n.Name); at >= 0 {
-		return at
-	}
-	return slices.IndexFunc(cells, func(cell string) bool { return strings.EqualFold(strings.TrimSpace(cell), n.Name) })
-}
-
-// cellLayout says which cell of a line each field takes, and how many cells a line has.
-type cellLayout struct {
-	places []int
-	width  int
-}
-
-// layoutOf goes by the header where that names every field, and else by the schema's order.
-func (t *table) layoutOf(header []string) cellLayout {
-	byName, inOrder := cellLayout{width: len(header)}, cellLayout{width: len(t.root.Children)}
-	for i, n := range t.root.Children {
-		if at := cellNamed(header, n); at >= 0 && !slices.Contains(byName.places, at) {
-			byName.places = append(byName.places, at)
-		}
-		inOrder.places = append(inOrder.places, i)
-	}
-	if len(byName.places) < len(inOrder.places) {
-		return inOrder
-	}
-	for i, name := range header {
-		if name != "" && !slices.Contains(byName.places, i) {
-			t.warnDropped(name)
-		}
-	}
-	return byName
-}
-
-func (t *table) headerHint(cells []string) string {
+func (p *csvParser) headerHint() string {
 	switch {
-	case !slices.ContainsFunc(t.root.Children, func(n *tree.Node) bool { return cellNamed(cells, n) >= 0 }):
+	case !slices.ContainsFunc(p.root.Children, func(n *tree.Node) bool { return cellNamed(p.cells, n) >= 0 }):
 		return ""
-	case t.SkipHeader:
-		return "; this looks like a header, and --skip-header skips only the first line"
+	case p.skipsHeader:
+		return "; this looks like a header, and --skip-header skips only one"
 	}
 	return "; if this line is a header, use --skip-header"
 }
 
-func (t *table) addCells(cells []string, layout cellLayout, delimiter rune) error {
-	if len(cells) < layout.width || !isBlank(cells[layout.width:]) {
-		return fmt.Errorf("it has %d fields, where %d are expected", len(cells), layout.width)
+func (p *csvParser) addCells() error {
+	if len(p.cells) < p.width || !isBlank(p.cells[p.width:]) {
+		return fmt.Errorf("it has %d fields, where %d are expected", len(p.cells), p.width)
 	}
-	for i, n := range t.root.Children {
-		if err := t.addCell(n, cells[layout.places[i]], delimiter); err != nil {
+	for i, n := range p.root.Children {
+		var err error
+		if cell := p.cells[p.places[i]]; p.numeric[i] && cell != "" {
+			err = p.addNumber(n, cell)
+		} else {
+			err = p.addCell(n, cell)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -126,32 +99,41 @@ func (t *table) addCells(cells []string, layout cellLayout, delimiter rune) erro
 }
 
 // addCell takes an empty cell as null, and a nested field as JSON.
-func (t *table) addCell(n *tree.Node, cell string, delimiter rune) error {
+func (p *csvParser) addCell(n *tree.Node, cell string) error {
 	switch {
 	case cell == "" && !n.Is(format.Required):
-		t.addAbsent(n, 0)
+		p.addAbsent(n, 0)
 		return nil
 	case !n.IsFlat():
 		if err := value.Validate([]byte(cell), schema.DefaultMaxDepth); err != nil {
 			return fmt.Errorf("field %q is nested, and its cell is not JSON: %w", n, err)
 		}
-		return t.addField(n, value.Raw(strings.TrimSpace(cell)), 0)
+		return p.addField(n, value.Raw(strings.TrimSpace(cell)), 0)
 	case cell == "" && n.Kind != tree.Text && n.Kind != tree.Binary:
 		return required(n)
-	case delimiter != ',' && (n.Kind == tree.Float || n.Kind == tree.Float16 || n.Kind == tree.Decimal):
-		cell = t.withPoint(cell)
 	}
-	return t.add(n, 0, cell)
+	return p.add(n, 0, cell)
 }
 
-// withPoint turns a decimal comma into a point. Unless the user has said so, 1,250 is left to be refused.
-func (t *table) withPoint(number string) string {
-	whole, fraction, found := strings.Cut(number, ",")
-	mayBeThousands := len(fraction) == 3 && strings.Trim(whole, " -0") != ""
-	if t.Decimal == ',' {
-		whole = strings.ReplaceAll(whole, ".", "")
-	} else if !found || mayBeThousands || t.Decimal == '.' {
-		return number
+// addNumber reads a number by the file's decimal mark. Where that is not settled, the number must have only one reading.
+func (p *csvParser) addNumber(n *tree.Node, cell string) error {
+	takesPoints := p.decimal == '.' || p.decimal == 0 && p.delimiter != ';'
+	if takesPoints && p.add(n, 0, cell) == nil {
+		return nil
 	}
-	return strings.TrimSuffix(whole+"."+fraction, ".")
+	if cell = strings.TrimSpace(cell); cell == "" {
+		return p.addCell(n, cell)
+	}
+	plain := schema.PlainNumber(cell, cmp.Or(p.decimal, '.'))
+	if p.decimal == 0 {
+		asComma := schema.PlainNumber(cell, ',')
+		if plain != "" && asComma != "" && plain != asComma {
+			return fmt.Errorf("column %q: %q could hold a decimal mark or a thousands mark; set -o decimal=point or -o decimal=comma", n, cell)
+		}
+		plain = cmp.Or(plain, asComma)
+	}
+	if plain == "" && p.decimal == ',' && strings.Contains(cell, ".") {
+		return fmt.Errorf("column %q: %q is not a number with a decimal comma, as the file's others are", n, cell)
+	}
+	return p.add(n, 0, cmp.Or(plain, cell))
 }

@@ -1,85 +1,158 @@
 package importer
 
 import (
-	"bufio"
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
+	"strconv"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+	"unsafe"
 
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/blocks"
+	"github.com/parqflow/parqflow/internal/delimited"
 	"github.com/parqflow/parqflow/schema"
 )
 
-// readLines reads an object from each line that is not blank.
-func (t *table) readLines(r io.Reader) error {
-	if t.MaxLine < 1 {
-		return errors.New("--jsonl-max-line-size must be at least 1")
-	}
-	lines := bufio.NewScanner(r)
-	lines.Buffer(make([]byte, min(t.MaxLine, 1<<20)), max(t.MaxLine, t.MaxLine+len("\r\n")))
-	number := 1
-	for ; lines.Scan() && len(lines.Bytes()) <= t.MaxLine; number++ {
-		if line := bytes.TrimSpace(lines.Bytes()); len(line) > 0 {
-			if err := t.addRecord(line); err != nil {
-				return fmt.Errorf("line %d: %w", number, err)
-			}
-		}
-	}
-	if errors.Is(lines.Err(), bufio.ErrTooLong) || len(lines.Bytes()) > t.MaxLine {
-		return fmt.Errorf("line %d is longer than %d bytes; raise --jsonl-max-line-size", number, t.MaxLine)
-	}
-	return lines.Err()
+const jsonSpace = " \t\r\n"
+
+var errAfterEnd = errors.New("there is more after the end of its JSON")
+
+// jsonParser reads blocks of objects: one on each line, one after another, or in an array.
+type jsonParser struct {
+	*table
+	options *Options
+	// inArray means that the text starts after the bracket of an array, and closed that the block has its end.
+	inArray, closed bool
+	// blank marks a block of nothing but space.
+	blank bool
 }
 
-// readJSON reads an array of objects, or objects one after another, holding one at a time.
-func (t *table) readJSON(r *bufio.Reader) error {
-	head, _ := r.Peek(r.Size()) // a failure shows again when the decoder reads
-	head = bytes.TrimSpace(head)
-	if len(head) == 0 {
+func (j *job) readJSON(head string) error {
+	if j.Format == "jsonl" {
+		return j.readLines()
+	}
+	start := strings.TrimLeft(head, jsonSpace)
+	if start == "" && j.text.Ended() {
 		return errors.New("it is empty, and JSON input is an array of objects")
 	}
-	isArray, decoder := head[0] == '[', json.NewDecoder(r)
-	if isArray {
-		_, _ = decoder.Token() // the bracket
+	inArray, closed := strings.HasPrefix(start, "["), false
+	if inArray {
+		j.text.Skip(len(head) - len(start) + 1)
 	}
-	var record json.RawMessage
-	for number := 1; decoder.More(); number++ {
-		err := decoder.Decode(&record)
-		if err == nil {
-			err = t.addRecord(record)
-		} else {
-			err = fmt.Errorf("it is not valid JSON: %w", err)
+	cut := func(text string) int { return blocks.CutJSON(text, inArray) }
+	_, err := blocks.Parse(j.text, 1, cut, j.jsonParsers(inArray), func(p *jsonParser) error {
+		if closed && !p.blank {
+			return errAfterEnd
 		}
-		if err != nil {
-			return fmt.Errorf("record %d: %w", number, err)
+		if closed = closed || p.closed; p.failure != nil {
+			p.failure = fmt.Errorf("record %d: %w", j.emitted+p.rows+1, p.failure)
+		}
+		return j.take(p.table)
+	})
+	switch {
+	case errors.Is(err, blocks.ErrLongRow):
+		return fmt.Errorf("record %d does not end within %d bytes", j.emitted+1, j.text.Limit)
+	case err == nil && inArray && !closed:
+		return errors.New("its array is not closed")
+	}
+	return err
+}
+
+func (j *job) readLines() error {
+	if j.MaxLine < 1 {
+		return errors.New("--jsonl-max-line-size must be at least 1")
+	}
+	j.text.Limit = int64(j.MaxLine) + int64(len("\r\n"))
+	line, err := blocks.Parse(j.text, 1, delimited.CutLines, j.jsonParsers(false), func(p *jsonParser) error { return j.take(p.table) })
+	if errors.Is(err, blocks.ErrLongRow) {
+		return fmt.Errorf("line %d: %w", line, j.longLine())
+	}
+	return err
+}
+
+func (o *Options) longLine() error {
+	return fmt.Errorf("it is longer than %d bytes; raise --jsonl-max-line-size", o.MaxLine)
+}
+
+func (j *job) jsonParsers(inArray bool) func() *jsonParser {
+	return func() *jsonParser {
+		return &jsonParser{table: newTable(j.root, j.Options.Options), options: &j.Options, inArray: inArray}
+	}
+}
+
+// Parse implements [blocks.Parser].
+func (p *jsonParser) Parse(block blocks.Block) {
+	p.reset()
+	text := unsafe.Slice(unsafe.StringData(block.Text), len(block.Text))
+	rest := bytes.TrimLeft(text, jsonSpace)
+	p.blank, p.closed, p.failure = len(rest) == 0, false, nil
+	for ; len(rest) > 0 && p.failure == nil; rest = bytes.TrimLeft(rest, jsonSpace) {
+		start := len(text) - len(rest)
+		if rest, p.failure = p.next(rest, block.Number == 0 && p.rows == 0); p.failure != nil && p.options.Format == "jsonl" {
+			p.failure = fmt.Errorf("line %d: %w", block.LineAt(start), p.failure)
 		}
 	}
-	if isArray {
-		if _, err := decoder.Token(); err != nil {
-			return fmt.Errorf("its array is not closed: %w", err)
+}
+
+// next reads an object, with the comma before it, or the end of the array.
+func (p *jsonParser) next(text []byte, first bool) (rest []byte, err error) {
+	switch {
+	case p.closed:
+		return nil, errAfterEnd
+	case p.inArray && text[0] == ']':
+		p.closed = true
+		return text[1:], nil
+	case p.inArray && !first:
+		if text[0] != ',' {
+			return nil, errors.New("it is not valid JSON: a comma is missing before it")
 		}
+		text = text[1:]
 	}
-	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
-		return errors.New("there is more after the end of its JSON")
+	record, rest, err := value.Cut(text, schema.DefaultMaxDepth)
+	if syntax, ok := errors.AsType[*value.SyntaxError](err); ok {
+		return nil, fmt.Errorf("it is not valid JSON: %s", syntax.Reason)
 	}
+	return rest, p.addRecord(record)
+}
+
+func (p *jsonParser) addRecord(record value.Raw) error {
+	switch isLine := p.options.Format == "jsonl"; {
+	case isLine && bytes.IndexByte(record, '\n') >= 0:
+		return errors.New("its JSON goes on in the next line; for such a file use --format json")
+	case isLine && len(record) > p.options.MaxLine:
+		return p.options.longLine()
+	case p.options.EnforceUTF8 && !isUnicode(record):
+		return errors.New("it is not valid UTF-8, or escapes half of a surrogate pair")
+	}
+	if err := p.addGroup(p.root, record, 0); err != nil {
+		return err
+	}
+	p.rows++
 	return nil
 }
 
-func (t *table) addRecord(record []byte) error {
-	if err := value.Validate(record, schema.DefaultMaxDepth); err != nil {
-		var syntax *value.SyntaxError
-		if errors.As(err, &syntax) {
-			return fmt.Errorf("it is not valid JSON: %s", syntax.Reason)
+// isUnicode reports whether valid JSON is UTF-8 and escapes surrogates only in pairs.
+func isUnicode(record []byte) bool {
+	escaped := func(at int) rune {
+		if !bytes.HasPrefix(record[at:], []byte(`\u`)) {
+			return 0
 		}
-		return err
+		code, _ := strconv.ParseUint(string(record[at+2:at+6]), 16, 16)
+		return rune(code)
 	}
-	if t.EnforceUTF8 && !isUnicode(record) {
-		return errors.New("it is not valid UTF-8, or escapes half of a surrogate pair")
+	for at := 0; at < len(record); at++ {
+		if record[at] != '\\' {
+			continue
+		}
+		if r := escaped(at); utf16.IsSurrogate(r) {
+			if at += len(`\uD800`); utf16.DecodeRune(r, escaped(at)) == utf8.RuneError {
+				return false
+			}
+		}
+		at++
 	}
-	if err := t.addGroup(t.root, record, 0); err != nil {
-		return err
-	}
-	return t.endRow(len(record))
+	return utf8.Valid(record)
 }

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"unicode/utf16"
-	"unicode/utf8"
 
 	"github.com/parquet-go/bitpack/unsafecast"
 	"github.com/parquet-go/parquet-go/format"
@@ -136,7 +134,7 @@ func (t *table) fieldNumber(n *tree.Node, key string) int {
 		at = slices.IndexFunc(n.Children, func(c *tree.Node) bool { return tags.Aliases(key, c.Name) })
 	}
 	if at < 0 {
-		t.warnDropped(key)
+		t.warn(dropped(key))
 	}
 	if len(t.numbers) < remembered {
 		t.numbers[memberOf{n, string([]byte(key))}] = at
@@ -190,27 +188,4 @@ func buildVariant(b *variant.Builder, raw value.Raw) {
 			b.Double(f)
 		}
 	}
-}
-
-// isUnicode reports whether valid JSON is UTF-8 and escapes surrogates only in pairs.
-func isUnicode(record []byte) bool {
-	escaped := func(at int) rune {
-		if !bytes.HasPrefix(record[at:], []byte(`\u`)) {
-			return 0
-		}
-		code, _ := strconv.ParseUint(string(record[at+2:at+6]), 16, 16)
-		return rune(code)
-	}
-	for at := 0; at < len(record); at++ {
-		if record[at] != '\\' {
-			continue
-		}
-		if r := escaped(at); utf16.IsSurrogate(r) {
-			if at += len(`\uD800`); utf16.DecodeRune(r, escaped(at)) == utf8.RuneError {
-				return false
-			}
-		}
-		at++
-	}
-	return utf8.Valid(record)
 }

@@ -2,7 +2,6 @@ package importer
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -14,12 +13,10 @@ import (
 	"golang.org/x/text/transform"
 )
 
-const bufferSize = 64 << 10
-
 // open unpacks gzip, and decodes the character set that a byte order mark or the user names.
 // Other bytes pass untouched, so that each value can be repaired or refused.
-func open(r io.Reader, charset string) (text *bufio.Reader, err error) {
-	buffered := bufio.NewReaderSize(r, bufferSize)
+func open(r io.Reader, charset string) (text io.Reader, err error) {
+	buffered := bufio.NewReaderSize(r, 64<<10)
 	r = buffered
 	if head, _ := buffered.Peek(2); string(head) == "\x1f\x8b" {
 		if r, err = gzip.NewReader(buffered); err != nil {
@@ -32,21 +29,7 @@ func open(r io.Reader, charset string) (text *bufio.Reader, err error) {
 			return nil, fmt.Errorf("encoding %q: %w", charset, err)
 		}
 	}
-	text = bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(decoding.NewDecoder())), bufferSize)
-	// A failure to read shows again later.
-	if head, _ := text.Peek(bufferSize); bytes.Contains(bytes.TrimSpace(head), []byte("\r")) && !bytes.Contains(head, []byte("\n")) {
-		text = bufio.NewReaderSize(returnsAsNewlines{text}, bufferSize)
-	}
-	return text, nil
-}
-
-// returnsAsNewlines reads text whose lines end in a carriage return alone, as some loggers write it.
-type returnsAsNewlines struct{ io.Reader }
-
-func (r returnsAsNewlines) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
-	copy(p, bytes.ReplaceAll(p[:n], []byte("\r"), []byte("\n")))
-	return n, err
+	return transform.NewReader(r, unicode.BOMOverride(decoding.NewDecoder())), nil
 }
 
 // CheckUTF8 reads an input through, and fails unless it is UTF-8 or says what else it is.

@@ -12,6 +12,8 @@ import (
 
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/format"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/parqflow/parqflow/internal/parquet/codec"
 	"github.com/parqflow/parqflow/internal/parquet/column"
@@ -21,14 +23,17 @@ import (
 
 // Parse reads a schema file: a JSON object of Tag and Fields, or a line of tags for each column.
 func Parse(text []byte) (s Schema, err error) {
-	text = bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\uFEFF")))
+	if text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text); err != nil {
+		return s, err
+	}
+	text = bytes.TrimSpace(text)
 	root := Field{Tag: "name=parquet_go_root"}
 	if bytes.HasPrefix(text, []byte("{")) {
 		if err := json.Unmarshal(text, &root); err != nil {
 			return s, fmt.Errorf("it is not a valid schema in JSON: %w", err)
 		}
 	} else {
-		for line := range strings.Lines(string(text)) {
+		for line := range strings.FieldsFuncSeq(string(text), func(r rune) bool { return r == '\n' || r == '\r' }) {
 			if line = strings.TrimSpace(line); line != "" {
 				root.Fields = append(root.Fields, Field{Tag: line})
 			}

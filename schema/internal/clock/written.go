@@ -55,6 +55,13 @@ func ParseWritten(s string) (w Written, ok bool) {
 	return w, w.IsDayFirst
 }
 
+// YearFirst returns the day that a date such as 25/03/04 is if it starts with its year.
+func YearFirst(s string) (Reading, bool) {
+	t := tokens(s)
+	year, _, month, _, day := t.digits(), t.mark(), t.digits(), t.mark(), t.digits()
+	return Reading{}.on(year, small(month), day)
+}
+
 // Certain reports whether the order of day and month makes no difference.
 func (w Written) Certain() bool { return w.IsDayFirst && w.IsMonthFirst && w.DayFirst == w.MonthFirst }
 
@@ -167,7 +174,7 @@ func (t *tokens) timeOfDay() (r Reading, ok bool) {
 	}
 	if t.skip(mark) {
 		second = small(t.digits())
-		if t.skip(".") || t.skip(",") {
+		if t.skip(".") || t.skip(",") || t.skipsToMillis() {
 			digits := t.digits()
 			if r.Nanos, _ = fraction(digits); digits == "" || strings.Trim(digits[min(len(digits), 9):], "0") != "" {
 				return r, false
@@ -184,6 +191,12 @@ func (t *tokens) timeOfDay() (r Reading, ok bool) {
 	}
 	offset, ok := parseOffset(strings.TrimSuffix(string(*t), " UTC"))
 	return Reading{r.Seconds - int64(offset), r.Nanos, true}, ok
+}
+
+// skipsToMillis passes the colon that some instruments put before three digits of a second.
+func (t *tokens) skipsToMillis() bool {
+	rest := *t
+	return rest.skip(":") && len(rest.digits()) == 3 && t.skip(":")
 }
 
 // meridiem applies an AM or PM to the hour, and returns -1 where they do not go together.

@@ -26,7 +26,8 @@ type Row struct {
 // SampleRows is how many rows [Find] needs to see.
 const SampleRows = 200
 
-func (r Row) cell(i int) Cell {
+// Cell returns the cell at index i, which is empty past the end of the row.
+func (r Row) Cell(i int) Cell {
 	if i < len(r.Cells) {
 		return r.Cells[i]
 	}
@@ -116,13 +117,13 @@ func under(rows []Row, at int) []Row {
 // namesValues reports whether a row has text at the head of a column of values.
 func namesValues(rows []Row, at int) bool {
 	below := under(rows, at+Units(rows, at))
-	if len(below) == 0 || rows[at].values() > below[len(below)-1].values() {
+	if len(below) == 0 || rows[at].Cells[0].Value || rows[at].values() > below[len(below)-1].values() {
 		return false
 	}
 	for i, c := range rows[at].Cells {
 		balance := 0
 		for _, r := range below {
-			if cell := r.cell(i); cell.Value {
+			if cell := r.Cell(i); cell.Value {
 				balance++
 			} else if cell.Text != "" {
 				balance--
@@ -149,7 +150,9 @@ func supersedes(rows []Row, header, later int) bool {
 		}
 	}
 	setApart := now.Number > rows[later-1].Number+1 && rows[later+1].Number == now.Number+1
-	return (setApart || isNote(was) || was.values() > 0 || now.filled() > was.width() && now.width() <= len(last.Cells)) && namesValues(rows, later)
+	// Loggers list their settings, as wide as the table, above rows that start with a number or a time.
+	underSettings := later > header+2 && last.Cells[0].Value && now.filled() >= last.filled()
+	return (setApart || underSettings || isNote(was) || was.values() > 0 || now.filled() > was.width() && now.width() <= len(last.Cells)) && namesValues(rows, later)
 }
 
 func isNoReading(c Cell) bool {
@@ -199,7 +202,7 @@ func isUnits(rows []Row, at int) bool {
 	for i, c := range rows[at].Cells {
 		switch {
 		case c.Text == "" || c.Text == "-":
-		case !slices.ContainsFunc(under(rows, at), func(r Row) bool { return r.cell(i).Value }):
+		case !slices.ContainsFunc(under(rows, at), func(r Row) bool { return r.Cell(i).Value }):
 			unsure++
 		case unitPattern().MatchString(c.Text):
 			units++
@@ -210,13 +213,16 @@ func isUnits(rows []Row, at int) bool {
 	return units > 0 && units >= others || unsure+others == 0
 }
 
+var summaryWords = []string{
+	"total", "totals", "grand total", "sum", "average", "avg", "mean", "min", "minimum", "max", "maximum",
+	"summe", "gesamt", "gesamtergebnis", "mittelwert",
+}
+
 // IsSummary reports whether a row's first cell says that it sums up the others.
 func IsSummary(first string) bool {
-	if len(first) < len("sum") || len(first) > len("gesamtergebnis") || strings.IndexByte("tsga", first[0]|0x20) < 0 {
-		return false
-	}
-	return slices.ContainsFunc([]string{"total", "totals", "grand total", "sum", "average", "summe", "gesamt", "gesamtergebnis"},
-		func(word string) bool { return strings.EqualFold(word, strings.TrimSuffix(first, ":")) })
+	first = strings.TrimSuffix(first, ":")
+	return first != "" && strings.IndexByte("tsgam", first[0]|0x20) >= 0 &&
+		slices.ContainsFunc(summaryWords, func(word string) bool { return len(word) == len(first) && strings.EqualFold(word, first) })
 }
 
 // Names makes column names of a header: each on one line and unique. One that is blank becomes column_N.

@@ -19,13 +19,15 @@ type Scanner struct {
 	// At is the position of the next field. After an error it is that of the bad field.
 	At        int
 	Delimiter byte
-	Err       error
+	// KeepsPadding leaves an unquoted field its spaces.
+	KeepsPadding bool
+	Err          error
 }
 
 // Done reports whether the text is used up or an error has stopped the scan.
 func (s *Scanner) Done() bool { return s.At >= len(s.Text) || s.Err != nil }
 
-// Field reads a field, and reports whether it ends its record. An unquoted field loses its padding.
+// Field reads a field, and reports whether it ends its record. An unquoted field loses its padding, unless that is kept.
 func (s *Scanner) Field() (field string, last bool) {
 	text, start := s.Text, s.skipPadding(s.At)
 	if start < len(text) && text[start] == '"' {
@@ -34,6 +36,11 @@ func (s *Scanner) Field() (field string, last bool) {
 	end := start
 	for end < len(text) && text[end] != s.Delimiter && (text[end] > '\r' || text[end] != '\n' && text[end] != '\r') {
 		end++
+	}
+	if s.KeepsPadding && s.Delimiter != ' ' {
+		field = text[s.At:end]
+		last, _ = s.EndField(end)
+		return field, last
 	}
 	last, _ = s.EndField(end)
 	for end > start && isPadding(text[end-1]) {
@@ -104,7 +111,10 @@ func closingQuote(text string, open int) (end int, escaped bool) {
 }
 
 // Record reads the fields up to the end of a record.
-func (s *Scanner) Record() (fields []string) {
+func (s *Scanner) Record() []string { return s.AppendRecord(nil) }
+
+// AppendRecord is Record with the memory of fields.
+func (s *Scanner) AppendRecord(fields []string) []string {
 	for last := false; !last; {
 		var field string
 		field, last = s.Field()
@@ -113,7 +123,12 @@ func (s *Scanner) Record() (fields []string) {
 	return fields
 }
 
-// Cut returns the length of the whole records at the start of text, which more text follows.
+// CutLines returns the length of the whole lines at the start of text, which more text follows.
+func CutLines(text string) int {
+	return strings.LastIndexAny(strings.TrimSuffix(text, "\r"), "\r\n") + 1
+}
+
+// Cut is CutLines for records, whose quoted fields may hold line ends.
 func Cut(text string, delimiter byte) int {
 	// A CR at the very end may be half of a CRLF.
 	text = strings.TrimSuffix(text, "\r")
@@ -179,4 +194,19 @@ func Guess(head string) byte {
 		}
 	}
 	return best
+}
+
+// StatedDelimiter passes a first line such as Excel's sep=; and returns the delimiter that it states, with the number of the next line.
+func (s *Scanner) StatedDelimiter() (delimiter byte, line int) {
+	const prefix = len("sep=")
+	first := s.Text
+	if end := strings.IndexAny(first, "\r\n"); end >= 0 {
+		first = first[:end]
+	}
+	hint := strings.TrimPrefix(first, `"`)
+	if len(hint) <= prefix || !strings.EqualFold(hint[:prefix], "sep=") || strings.Trim(hint[prefix:], hint[prefix:prefix+1]+`" `) != "" {
+		return 0, 1
+	}
+	s.EndField(len(first))
+	return hint[prefix], 2
 }

@@ -1,0 +1,139 @@
+package importer
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/parqflow/parqflow/internal/delimited"
+	"github.com/parqflow/parqflow/internal/parquet/tree"
+	"github.com/parqflow/parqflow/schema"
+)
+
+// dialect is how a CSV file is written.
+type dialect struct {
+	// decimal is 0 where neither the user nor the first rows have settled it.
+	delimiter, decimal byte
+	// places says which cell of a line each field takes, and width how many cells a line has.
+	places []int
+	width  int
+	// padded means that the header has a space after each delimiter, so the values have one too.
+	padded bool
+}
+
+// dialectOf reads all that comes before the rows, and returns the line that they start at.
+func (j *job) dialectOf(head string) (d dialect, line int) {
+	s := delimited.Scanner{Text: head}
+	stated, line := s.StatedDelimiter()
+	s.Delimiter = cmp.Or(j.Delimiter, stated, j.guessDelimiter(head))
+	var header []string
+	start := s.At
+	if j.SkipHeader {
+		header = j.findHeader(&s)
+	}
+	j.text.Skip(s.At)
+	d = j.layoutOf(header)
+	d.delimiter, d.padded = s.Delimiter, s.Delimiter != '\t' && strings.Contains(head[start:s.At], string(s.Delimiter)+" ")
+	d.decimal = cmp.Or(j.Decimal, j.guessDecimal(s, d.places))
+	return d, line + delimited.Lines(head[start:s.At])
+}
+
+func (j *job) guessDelimiter(head string) byte {
+	commas := delimited.Scanner{Text: head, Delimiter: ','}
+	if fields := len(j.root.Children); fields == 1 || len(commas.Record()) == fields {
+		return ','
+	}
+	return delimited.Guess(head)
+}
+
+// sampleRows is how many rows the guesses look at.
+const sampleRows = 200
+
+// findHeader passes the first line that names every field, with the titles above it, or else the first that is not blank.
+func (j *job) findHeader(s *delimited.Scanner) (header []string) {
+	ahead := *s
+	for n := 0; n < sampleRows && !ahead.Done(); n++ {
+		cells := ahead.Record()
+		namesAll := j.placesIn(cells) != nil
+		if ahead.Err == nil && (namesAll || header == nil && !isBlank(cells)) {
+			if header != nil {
+				j.warn(warning{"", "the lines above the header are skipped"})
+			}
+			header, *s = cells, ahead
+		}
+		if namesAll {
+			break
+		}
+	}
+	return header
+}
+
+// guessDecimal returns the mark that the first rows' numbers need, or 0 where they need neither or both.
+func (j *job) guessDecimal(s delimited.Scanner, places []int) (mark byte) {
+	var point, comma bool
+	for n := 0; n < sampleRows && !s.Done(); n++ {
+		cells := s.Record()
+		for i, field := range j.root.Children {
+			if isNumeric(field) && places[i] < len(cells) {
+				asPoint, asComma := schema.PlainNumber(cells[places[i]], '.'), schema.PlainNumber(cells[places[i]], ',')
+				point, comma = point || asPoint != "" && asComma == "", comma || asComma != "" && asPoint == ""
+			}
+		}
+	}
+	switch {
+	case point == comma:
+		return 0
+	case point:
+		return '.'
+	}
+	return ','
+}
+
+func isNumeric(n *tree.Node) bool {
+	return n.IsFlat() && (n.Kind == tree.Signed || n.Kind == tree.Unsigned || n.Kind == tree.Float || n.Kind == tree.Float16 || n.Kind == tree.Decimal)
+}
+
+func isBlank(cells []string) bool {
+	return !slices.ContainsFunc(cells, func(cell string) bool { return strings.TrimSpace(cell) != "" })
+}
+
+// cellNamed returns the place of the first cell that holds a field's name, in any letter case if need be, or -1.
+func cellNamed(cells []string, n *tree.Node) int {
+	if at := slices.Index(cells, n.Name); at >= 0 {
+		return at
+	}
+	return slices.IndexFunc(cells, func(cell string) bool { return strings.EqualFold(strings.TrimSpace(cell), n.Name) })
+}
+
+// placesIn returns the place of each field's name, or nil unless cells name them all.
+func (j *job) placesIn(cells []string) (places []int) {
+	for _, n := range j.root.Children {
+		at := cellNamed(cells, n)
+		if at < 0 || slices.Contains(places, at) {
+			return nil
+		}
+		places = append(places, at)
+	}
+	return places
+}
+
+// layoutOf goes by the header where that names every field, and else by the schema's order.
+func (j *job) layoutOf(header []string) (d dialect) {
+	if d.places, d.width = j.placesIn(header), len(header); d.places != nil {
+		for i, name := range header {
+			if name != "" && !slices.Contains(d.places, i) {
+				j.warn(dropped(name))
+			}
+		}
+		return d
+	}
+	for i, n := range j.root.Children {
+		if at := cellNamed(header, n); at >= 0 && at != i {
+			j.warn(warning{"order", fmt.Sprintf("the header does not name every field, so columns are taken in the schema's order: %q from column %d, though the header has it in column %d", n, i+1, at+1)})
+		}
+		d.places = append(d.places, i)
+	}
+	d.width = len(d.places)
+	return d
+}
