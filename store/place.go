@@ -49,9 +49,11 @@ func withoutHive(parts []string) []string {
 // plain is the dataset's path with no name=value folder.
 func (p *place) plain() string { return filepath.Join(p.root, filepath.Join(p.parts...)) }
 
+var ownName = strings.NewReplacer("/", "%2F", "*", "%2A")
+
 // own returns the path of one of the dataset's hidden files.
 func (p *place) own(suffix string) string {
-	base := strings.NewReplacer("/", "%2F", "*", "%2A").Replace(strings.Join(p.parts, "/"))
+	base := ownName.Replace(strings.Join(p.parts, "/"))
 	return filepath.Join(p.root, disk.TempDir, base[max(0, len(base)-longestPart):]+suffix)
 }
 

@@ -26,7 +26,7 @@ func TestEveryCodecRoundTripsAtItsEndLevels(t *testing.T) {
 	for _, codec := range writable {
 		for _, data := range [][]byte{[]byte("x"), bytes.Repeat([]byte("21.5,vat-01;"), 15000)} {
 			for _, level := range []int{levelRanges[codec].least, min(levelRanges[codec].most, 9)} {
-				got, err := Decompress(codec, compressed(t, codec, Levels{codec: level}, data), len(data))
+				got, err := Decompress(codec, compressed(t, codec, Levels{codec: level}, data), len(data), nil)
 				if err != nil || !bytes.Equal(got, data) {
 					t.Errorf("%v at level %d: %v", codec, level, err)
 				}
@@ -40,15 +40,15 @@ func TestAWrongSizeOrDamageIsAnError(t *testing.T) {
 	for _, codec := range writable[1:] {
 		packed := compressed(t, codec, nil, data)
 		for _, size := range []int{-1, len(data) - 1, len(data) + 1, 1<<31 - 1} {
-			if _, err := Decompress(codec, packed, size); err == nil {
+			if _, err := Decompress(codec, packed, size, nil); err == nil {
 				t.Errorf("%v took the size %d", codec, size)
 			}
 		}
-		if _, err := Decompress(codec, packed[:len(packed)/2], len(data)); err == nil {
+		if _, err := Decompress(codec, packed[:len(packed)/2], len(data), nil); err == nil {
 			t.Errorf("%v took half a page", codec)
 		}
 	}
-	if _, err := Decompress(format.LZO, data, 1); !errors.Is(err, errors.ErrUnsupported) {
+	if _, err := Decompress(format.LZO, data, 1, nil); !errors.Is(err, errors.ErrUnsupported) {
 		t.Errorf("LZO: %v", err)
 	}
 }
@@ -59,7 +59,7 @@ func TestLZ4InItsOwnFraming(t *testing.T) {
 	if _, err := w.Write([]byte("framed")); errors.Join(err, w.Close()) != nil {
 		t.Fatal(err)
 	}
-	if got, err := Decompress(format.Lz4, packed.Bytes(), 6); string(got) != "framed" {
+	if got, err := Decompress(format.Lz4, packed.Bytes(), 6, nil); string(got) != "framed" {
 		t.Errorf("%q, %v", got, err)
 	}
 }

@@ -14,6 +14,8 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/parquet-go/parquet-go/format"
 	"github.com/pierrec/lz4/v4"
+
+	"github.com/parqflow/parqflow/internal/loan"
 )
 
 const (
@@ -29,9 +31,9 @@ func unsupported(codec format.CompressionCodec) error {
 	return fmt.Errorf("compression %v: %w", codec, errors.ErrUnsupported)
 }
 
-// Decompress returns the size bytes that src holds. The result is new memory, or src itself when that is
+// Decompress returns the size bytes that src holds. The result is borrowed, or src itself when that is
 // not compressed. The error for a codec that cannot be read matches errors.ErrUnsupported.
-func Decompress(codec format.CompressionCodec, src []byte, size int) ([]byte, error) {
+func Decompress(codec format.CompressionCodec, src []byte, size int, memory *loan.Loan) ([]byte, error) {
 	switch {
 	case codec == format.Uncompressed:
 		return src, nil
@@ -40,83 +42,83 @@ func Decompress(codec format.CompressionCodec, src []byte, size int) ([]byte, er
 	case size < 0:
 		return nil, errSize
 	}
-	out, err := decompress(codec, src, size)
+	out, err := decompress(codec, src, size, memory)
 	if err == nil && len(out) != size {
 		err = errSize
 	}
 	return out, err
 }
 
-func decompress(codec format.CompressionCodec, src []byte, size int) ([]byte, error) {
+func decompress(codec format.CompressionCodec, src []byte, size int, memory *loan.Loan) ([]byte, error) {
 	switch codec {
 	case format.Snappy:
 		if n, err := snappy.DecodedLen(src); err != nil || n != size || size/blockRatio > len(src) {
 			return nil, errSize
 		}
-		return snappy.Decode(nil, src)
+		return snappy.Decode(loan.Numbers[byte](memory, size), src)
 	case format.Gzip:
-		return gunzip(src, size)
+		return gunzip(src, size, memory)
 	case format.Brotli:
-		return drain(brotli.NewReader(bytes.NewReader(src)), size)
+		return drain(brotli.NewReader(bytes.NewReader(src)), size, memory)
 	case format.Zstd:
-		return unzstd(src, size)
+		return unzstd(src, size, memory)
 	case format.Lz4, format.Lz4Raw:
-		return unlz4(codec, src, size)
+		return unlz4(codec, src, size, memory)
 	default:
 		return nil, unsupported(codec)
 	}
 }
 
-func drain(r io.Reader, size int) ([]byte, error) {
-	out := bytes.NewBuffer(make([]byte, 0, min(size, trusted)+bytes.MinRead))
+func drain(r io.Reader, size int, memory *loan.Loan) ([]byte, error) {
+	out := bytes.NewBuffer(loan.Numbers[byte](memory, min(size, trusted)+bytes.MinRead)[:0])
 	_, err := out.ReadFrom(io.LimitReader(r, int64(size)+1))
 	return out.Bytes(), err
 }
 
 var gzipReaders = sync.Pool{New: func() any { return new(gzip.Reader) }}
 
-func gunzip(src []byte, size int) ([]byte, error) {
+func gunzip(src []byte, size int, memory *loan.Loan) ([]byte, error) {
 	r := gzipReaders.Get().(*gzip.Reader)
 	defer gzipReaders.Put(r)
 	if err := r.Reset(bytes.NewReader(src)); err != nil {
 		return nil, err
 	}
-	return drain(r, size)
+	return drain(r, size, memory)
 }
 
 var zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
 	return zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecodeAllCapLimit(true))
 })
 
-func unzstd(src []byte, size int) ([]byte, error) {
+func unzstd(src []byte, size int, memory *loan.Loan) ([]byte, error) {
 	if size > trusted {
 		r, err := zstd.NewReader(bytes.NewReader(src), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20))
 		if err != nil {
 			return nil, err
 		}
 		defer r.Close()
-		return drain(r, size)
+		return drain(r, size, memory)
 	}
 	decoder, err := zstdDecoder()
 	if err != nil {
 		return nil, err
 	}
 	const slack = 16 // lets the decoder use its wide copies
-	return decoder.DecodeAll(src, make([]byte, 0, size+slack))
+	return decoder.DecodeAll(src, loan.Numbers[byte](memory, size+slack)[:0])
 }
 
 // unlz4 reads a bare block. Under the name LZ4, writers have also used Hadoop's framing and LZ4's own.
-func unlz4(codec format.CompressionCodec, src []byte, size int) ([]byte, error) {
+func unlz4(codec format.CompressionCodec, src []byte, size int, memory *loan.Loan) ([]byte, error) {
 	if size/blockRatio > len(src) {
 		return nil, errSize
 	}
-	out := make([]byte, size)
+	out := loan.Numbers[byte](memory, size)
 	if codec == format.Lz4 {
 		if unframeHadoop(out, src) {
 			return out, nil
 		}
 		if framed, _ := lz4.ValidFrameHeader(src); framed {
-			return drain(lz4.NewReader(bytes.NewReader(src)), size)
+			return drain(lz4.NewReader(bytes.NewReader(src)), size, memory)
 		}
 	}
 	n, err := lz4.UncompressBlock(src, out)

@@ -87,7 +87,7 @@ func TestCutAndJoinKeepRowsWhole(t *testing.T) {
 				t.Fatalf("a cut of %d rows went wrong", rows)
 			}
 		}
-		if whole := Join(parts); !slices.Equal(entries(&whole), want) {
+		if whole := Join(parts, nil); !slices.Equal(entries(&whole), want) {
 			t.Fatalf("got %v, want %v", entries(&whole), want)
 		}
 	})
@@ -106,7 +106,7 @@ func TestRunsGiveNoMoreThanIsAskedFor(t *testing.T) {
 	if levels, err := decodeLevels(billion, 1, 3); err != nil || !bytes.Equal(levels, []byte{1, 1, 1}) {
 		t.Errorf("%v, %v", levels, err)
 	}
-	if _, err := decodeIndexes(append([]byte{8}, billion...), &Values{Width: 1, Data: []byte{7}}, 3); err == nil {
+	if _, err := decodeIndexes(append([]byte{8}, billion...), &Values{Width: 1, Data: []byte{7}}, 3, nil); err == nil {
 		t.Error("an index past the dictionary was taken")
 	}
 	if _, ok := skipDeltas([]byte{0x80, 1, 4, 0xff, 0xff, 0xff, 0xff, 0x07, 0}, 3); ok {

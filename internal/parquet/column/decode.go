@@ -11,6 +11,7 @@ import (
 	"github.com/parquet-go/parquet-go/encoding/bytestreamsplit"
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/parqflow/parqflow/internal/loan"
 	"github.com/parqflow/parqflow/internal/parquet/codec"
 	"github.com/parqflow/parqflow/internal/parquet/tree"
 	"github.com/parqflow/parqflow/internal/parquet/wire"
@@ -20,8 +21,10 @@ var errShort = errors.New("it holds fewer values than it claims")
 
 // Decoder decodes the pages of one column chunk.
 type Decoder struct {
-	Leaf       *tree.Node
-	Codec      format.CompressionCodec
+	Leaf  *tree.Node
+	Codec format.CompressionCodec
+	// Memory, where it is set, lends the memory of what is decoded.
+	Memory     *loan.Loan
 	dictionary *Values
 }
 
@@ -44,7 +47,7 @@ func (d *Decoder) Decode(header *wire.PageHeader, body []byte) (Vector, error) {
 		body, err = d.levelsV2(&v, header, body)
 	case header.Type == format.DictionaryPage && header.Dictionary != nil:
 		v.Entries, encoding = int(header.Dictionary.NumValues), format.Plain
-		body, err = codec.Decompress(d.Codec, body, int(header.UncompressedSize))
+		body, err = codec.Decompress(d.Codec, body, int(header.UncompressedSize), d.Memory)
 	default:
 		return v, nil
 	}
@@ -58,7 +61,7 @@ func (d *Decoder) Decode(header *wire.PageHeader, body []byte) (Vector, error) {
 }
 
 func (d *Decoder) levelsV1(v *Vector, header *wire.PageHeader, body []byte) (rest []byte, err error) {
-	if body, err = codec.Decompress(d.Codec, body, int(header.UncompressedSize)); err != nil {
+	if body, err = codec.Decompress(d.Codec, body, int(header.UncompressedSize), d.Memory); err != nil {
 		return nil, err
 	}
 	if v.Rep, body, err = cutLevels(body, header.V1.RepetitionEncoding, d.Leaf.Rep, v.Entries); err != nil {
@@ -126,7 +129,7 @@ func (d *Decoder) levelsV2(v *Vector, header *wire.PageHeader, body []byte) (res
 	if compressed := header.V2.IsCompressed; compressed != nil && !*compressed {
 		return body, nil
 	}
-	return codec.Decompress(d.Codec, body, int(header.UncompressedSize)-reps-defs)
+	return codec.Decompress(d.Codec, body, int(header.UncompressedSize)-reps-defs, d.Memory)
 }
 
 func (d *Decoder) values(v *Vector, encoding format.Encoding, data []byte) (err error) {
@@ -143,12 +146,12 @@ func (d *Decoder) values(v *Vector, encoding format.Encoding, data []byte) (err 
 		return nil
 	case IsDictionary(encoding):
 		v.Dictionary = d.dictionary
-		v.Indexes, err = decodeIndexes(data, d.dictionary, n)
+		v.Indexes, err = decodeIndexes(data, d.dictionary, n, d.Memory)
 		return err
 	case !Suits(encoding, *d.Leaf.Type):
 		return fmt.Errorf("encoding %d of %v values: %w", encoding, d.Leaf.Type, errors.ErrUnsupported)
 	}
-	if err := decodeValues(&v.Values, *d.Leaf.Type, encoding, data, n); err != nil {
+	if err := d.decodeValues(&v.Values, encoding, data, n); err != nil {
 		return err
 	}
 	if v.Values.Len() < n {
@@ -158,14 +161,14 @@ func (d *Decoder) values(v *Vector, encoding format.Encoding, data []byte) (err 
 	return nil
 }
 
-func decodeValues(v *Values, physical format.Type, encoding format.Encoding, data []byte, n int) (err error) {
+func (d *Decoder) decodeValues(v *Values, encoding format.Encoding, data []byte, n int) (err error) {
 	switch {
-	case physical == format.Boolean:
+	case *d.Leaf.Type == format.Boolean:
 		v.Data, err = decodeBooleans(data, encoding, n)
 	case encoding == format.Plain && v.Width > 0:
 		v.Data = data
 	case encoding == format.Plain:
-		err = decodePlainBytes(v, data, n)
+		err = decodePlainBytes(v, data, n, d.Memory)
 	case encoding == format.ByteStreamSplit && v.Width == 8:
 		var joined []int64
 		joined, err = new(bytestreamsplit.Encoding).DecodeInt64(nil, data)
@@ -196,11 +199,11 @@ func decodeBooleans(data []byte, encoding format.Encoding, n int) ([]byte, error
 	return values, nil
 }
 
-func decodePlainBytes(v *Values, data []byte, n int) error {
+func decodePlainBytes(v *Values, data []byte, n int, memory *loan.Loan) error {
 	if n > len(data)/4 {
 		return errShort
 	}
-	v.Data, v.Offsets = make([]byte, 0, len(data)-4*n), make([]uint32, 1, n+1)
+	v.Data, v.Offsets = loan.Numbers[byte](memory, len(data)-4*n)[:0], loan.Numbers[uint32](memory, n+1)[:0]
 	for range n {
 		value, rest, err := cutPrefixed(data)
 		if err != nil {

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/parqflow/parqflow/internal/loan"
 	"github.com/parqflow/parqflow/internal/parquet/tree"
 )
 
@@ -185,15 +186,23 @@ func fill(levels []byte, length int, level byte) []byte {
 
 // AddValues appends other's values, taking them out of their dictionary.
 func (v *Vector) AddValues(other *Vector) {
-	if other.Dictionary == nil && v.Values.Width > 0 {
-		v.Values.Data = append(v.Values.Data, other.Values.Data...)
-		return
-	}
-	if other.Dictionary == nil {
-		v.Values.Data, v.Values.Offsets = slices.Grow(v.Values.Data, other.Values.Size()), slices.Grow(v.Values.Offsets, other.Count()+1)
-	}
-	for i := range other.Count() {
-		v.Values.Add(other.Value(i))
+	to, from := &v.Values, &other.Values
+	switch {
+	case other.Dictionary != nil:
+		for i := range other.Count() {
+			to.Add(other.Value(i))
+		}
+	case to.Width > 0:
+		to.Data = append(to.Data, from.Data...)
+	case from.Len() > 0:
+		if len(to.Offsets) == 0 {
+			to.Offsets = append(to.Offsets, 0)
+		}
+		shift := uint32(len(to.Data)) - from.Offsets[0]
+		for _, offset := range from.Offsets[1:] {
+			to.Offsets = append(to.Offsets, offset+shift)
+		}
+		to.Data = append(to.Data, from.Data[from.Offsets[0]:from.Offsets[from.Len()]]...)
 	}
 }
 
@@ -204,7 +213,7 @@ func (v *Vector) Reset() {
 }
 
 // Join returns the parts, of which there is at least one, as one vector.
-func Join(parts []Vector) Vector {
+func Join(parts []Vector, memory *loan.Loan) Vector {
 	first := parts[0]
 	if len(parts) == 1 {
 		return first
@@ -212,6 +221,15 @@ func Join(parts []Vector) Vector {
 	whole := Vector{MaxDef: first.MaxDef, Values: Values{Width: first.Values.Width}, Dictionary: first.Dictionary}
 	if slices.ContainsFunc(parts, func(part Vector) bool { return part.Dictionary != first.Dictionary }) {
 		whole.Dictionary = nil
+	}
+	count, size := 0, 0
+	for i := range parts {
+		count, size = count+parts[i].Count(), size+parts[i].Size()
+	}
+	if whole.Dictionary != nil {
+		whole.Indexes = loan.Numbers[int32](memory, count)[:0]
+	} else if whole.Values.Data = loan.Numbers[byte](memory, size)[:0]; whole.Values.Width == 0 {
+		whole.Values.Offsets = loan.Numbers[uint32](memory, count+1)[:0]
 	}
 	for i := range parts {
 		whole.AddLevels(&parts[i])

@@ -65,7 +65,7 @@ func (c *cursor) read(n int) (column.Vector, error) {
 			return column.Vector{}, err
 		}
 	}
-	v := column.Join(append(parts, c.cut(n)))
+	v := column.Join(append(parts, c.cut(n)), c.pages.decoder.Memory)
 	if len(v.Rep) > 0 && v.Rep[0] != 0 {
 		return v, c.pages.damaged("it starts in the middle of a row")
 	}

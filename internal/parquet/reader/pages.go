@@ -7,6 +7,7 @@ import (
 	"io"
 	"runtime"
 
+	"github.com/parqflow/parqflow/internal/loan"
 	"github.com/parqflow/parqflow/internal/parquet/column"
 	"github.com/parqflow/parqflow/internal/parquet/crypt"
 	"github.com/parqflow/parqflow/internal/parquet/wire"
@@ -27,14 +28,15 @@ type window struct {
 	// data is what has been fetched from offset on.
 	data []byte
 	// ahead is how much more to fetch than is asked for.
-	ahead int64
+	ahead  int64
+	memory *loan.Loan
 }
 
 // peek returns the next n bytes, or all that are left.
 func (w *window) peek(n int64) ([]byte, error) {
 	left, have := max(w.end-w.offset, 0), int64(len(w.data))
 	if n = min(n, left); n > have {
-		data := make([]byte, min(n+w.ahead, left))
+		data := loan.Numbers[byte](w.memory, int(min(n+w.ahead, left)))
 		if err := w.file.readInto(data[copy(data, w.data):], w.offset+have); err != nil {
 			return nil, err
 		}

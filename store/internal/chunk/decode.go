@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 
+	"github.com/parqflow/parqflow/internal/loan"
 	"github.com/parqflow/parqflow/internal/parquet/column"
 	"github.com/parqflow/parqflow/internal/parquet/reader"
 	"github.com/parqflow/parqflow/internal/parquet/tree"
@@ -42,18 +43,21 @@ func (c Chunk) Start() int64 {
 }
 
 // Decode reads a column's chunks from a file.
-func (l *Layout) Decode(file io.ReaderAt, chunks []Chunk, rows int) (_ schema.Column, err error) {
+func (l *Layout) Decode(file io.ReaderAt, chunks []Chunk, rows int, memory *loan.Loan) (_ schema.Column, err error) {
+	var pages loan.Loan
+	defer pages.Return()
 	vectors := make([]column.Vector, len(chunks))
 	for i, c := range chunks {
-		if vectors[i], err = reader.ReadChunk(file, l.Node.Leaves[i], c.Meta, rows); err != nil {
+		if vectors[i], err = reader.ReadChunk(file, l.Node.Leaves[i], c.Meta, rows, &pages); err != nil {
 			return schema.Column{}, err
 		}
 	}
-	return l.Column(vectors, rows), nil
+	return l.Column(vectors, rows, memory), nil
 }
 
 // Column types the vectors of a column's leaves, which hold that many rows.
-func (l *Layout) Column(vectors []column.Vector, rows int) schema.Column {
+// The result shares nothing with them, and the bytes of its texts are never borrowed.
+func (l *Layout) Column(vectors []column.Vector, rows int, memory *loan.Loan) schema.Column {
 	if foreign, ok := l.Field.Codec.(*Foreign); ok {
 		return foreign.pack(l, vectors, rows)
 	}
@@ -67,18 +71,17 @@ func (l *Layout) Column(vectors []column.Vector, rows int) schema.Column {
 	}
 	switch l.Field.Type.Storage() {
 	case schema.InInts:
-		c.Ints = spread(v, rows, l.ints)
+		c.Ints = spread(loan.Numbers[int64](memory, rows), v, l.ints)
 	case schema.InFloats:
-		c.Floats = spread(v, rows, floats)
+		c.Floats = spread(loan.Numbers[float64](memory, rows), v, floats)
 	case schema.InTexts:
-		c.Texts = spread(v, rows, texts)
+		c.Texts = spread(loan.Texts(memory, rows), v, texts)
 	}
 	return c
 }
 
 // spread gives each row its value, through the dictionary if there is one.
-func spread[T any](v *column.Vector, rows int, typed func(dst []T, from *column.Values)) []T {
-	out := make([]T, rows)
+func spread[T any](out []T, v *column.Vector, typed func(dst []T, from *column.Values)) []T {
 	if v.Dictionary == nil {
 		typed(out[:v.Count()], &v.Values)
 	} else {
@@ -89,7 +92,7 @@ func spread[T any](v *column.Vector, rows int, typed func(dst []T, from *column.
 		}
 	}
 	var null T
-	for row, next := rows-1, v.Count()-1; row > next; row-- {
+	for row, next := len(out)-1, v.Count()-1; row > next; row-- {
 		if v.Def[row] == 0 {
 			out[row] = null
 		} else {

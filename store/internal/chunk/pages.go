@@ -41,19 +41,24 @@ func compressor(c format.CompressionCodec) (codec.Compressor, error) {
 // cheapestGzip tries a sample of each large page. Ids and noisy readings have no repeats worth the search:
 // Huffman codes alone, or no coding, are then as small and several times as fast to write and to read.
 func cheapestGzip(search codec.Compressor) codec.Compressor {
-	const sampleSize, worthwhile = 4 << 10, 0.96
+	const sampleSize = 4 << 10
+	candidates := []struct {
+		compress codec.Compressor
+		// worthwhile is the share of the best size so far at which it repays its time.
+		worthwhile float64
+	}{{huffmanGzip.Encode, 0.96}, {search, 0.85}}
 	return func(dst, src []byte) (_ []byte, err error) {
 		if len(src) < 8*sampleSize {
 			return search(dst, src)
 		}
 		sample := src[len(src)/2:][:sampleSize]
 		best, size := codec.Compressor(storedGzip.Encode), float64(sampleSize)
-		for _, candidate := range []codec.Compressor{huffmanGzip.Encode, search} {
-			if dst, err = candidate(dst, sample); err != nil {
+		for _, candidate := range candidates {
+			if dst, err = candidate.compress(dst, sample); err != nil {
 				return nil, err
 			}
-			if float64(len(dst)) < worthwhile*size {
-				best, size = candidate, float64(len(dst))
+			if float64(len(dst)) < candidate.worthwhile*size {
+				best, size = candidate.compress, float64(len(dst))
 			}
 		}
 		return best(dst, src)

@@ -3,6 +3,7 @@ package table
 import (
 	"io"
 	"slices"
+	"sync"
 
 	"github.com/parqflow/parqflow/internal/parquet/wire"
 	"github.com/parqflow/parqflow/schema"
@@ -32,6 +33,9 @@ type Draft struct {
 	layouts []*chunk.Layout
 	schema  []wire.SchemaElement
 
+	// counting guards the rules while several groups are merged.
+	counting *sync.Mutex
+
 	changed bool
 	// streaming says that the rows are the chunks of one long input.
 	streaming bool
@@ -43,7 +47,7 @@ type Draft struct {
 
 // NewDraft starts a file with no rows.
 func NewDraft(key []string, tuning Tuning, scratch *Scratch) *Draft {
-	return &Draft{sources: sources{scratch: scratch}, spill: scratch, key: key, tuning: tuning}
+	return &Draft{sources: sources{scratch: scratch}, spill: scratch, key: key, tuning: tuning, counting: new(sync.Mutex)}
 }
 
 // Edit starts the version after v, which [Version.Fits] the key and fields.
@@ -73,8 +77,10 @@ func (d *Draft) SetFields(fields []schema.Field) {
 func (d *Draft) Changed() bool { return d.changed }
 
 // Rows counts the rows that are merged in so far.
-func (d *Draft) Rows() (rows int64) {
-	for _, g := range d.groups {
+func (d *Draft) Rows() int64 { return rowsOf(d.groups) }
+
+func rowsOf(groups []*group) (rows int64) {
+	for _, g := range groups {
 		rows += int64(g.rows)
 	}
 	return rows
@@ -107,12 +113,18 @@ func indexOf(fields []schema.Field, name string) int {
 
 // newGroup makes a group of rows from..to of columns, sharing their memory.
 func (d *Draft) newGroup(columns []schema.Column, from, to int) *group {
-	g := &group{rows: to - from, cells: make([]*cell, len(columns))}
+	g := d.emptyGroup(d.keyParts(columns), from, to)
 	for i := range columns {
 		g.cells[i] = decodedCell(columns[i].Slice(from, to))
 	}
-	if parts := d.keyParts(columns); len(parts) > 0 {
-		g.first, g.last = rowkey.Append(nil, parts, from), rowkey.Append(nil, parts, to-1)
+	return g
+}
+
+// emptyGroup makes a group for rows from..to of the key's columns, with no cell filled.
+func (d *Draft) emptyGroup(key []*schema.Column, from, to int) *group {
+	g := &group{rows: to - from, cells: make([]*cell, len(d.fields))}
+	if len(key) > 0 {
+		g.first, g.last = rowkey.Append(nil, key, from), rowkey.Append(nil, key, to-1)
 	}
 	return g
 }

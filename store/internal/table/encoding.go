@@ -5,6 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/parqflow/parqflow/internal/loan"
 	"github.com/parqflow/parqflow/store/internal/chunk"
 )
 
@@ -58,7 +59,12 @@ func (e *encoding) work() bool {
 	}
 	t := e.tasks[i]
 	defer close(t.done)
-	values, err := e.draft.load(t.cell, t.layout.Field)
+	var memory *loan.Loan
+	if !t.keep {
+		memory = new(loan.Loan)
+		defer memory.Return()
+	}
+	values, err := e.draft.borrowing(memory).load(t.cell, t.layout.Field)
 	if t.encoded, t.err = (&cell{rows: t.cell.rows, layout: t.layout}), err; err != nil {
 		return true
 	}
@@ -67,7 +73,7 @@ func (e *encoding) work() bool {
 	}
 	if t.keep && t.cell.values != nil {
 		// These may be a slice of something large.
-		t.encoded.values = new(emptyColumn(values.Field, values.Len()))
+		t.encoded.values = new(emptyColumn(values.Field, values.Len(), nil))
 		t.encoded.values.Append(&values)
 	}
 	return true

@@ -206,7 +206,7 @@ func typed(raw reader.Batch, layouts []*chunk.Layout, fields []schema.Field) (*s
 			batch.Columns[i] = schema.Nulls(fields[i], raw.Rows)
 			return nil
 		}
-		stored := l.Column(raw.Vectors[l.Node.First:][:len(l.Node.Leaves)], raw.Rows)
+		stored := l.Column(raw.Vectors[l.Node.First:][:len(l.Node.Leaves)], raw.Rows, nil)
 		batch.Columns[i], err = convert(&stored, fields[i])
 		return err
 	})

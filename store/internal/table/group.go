@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/parqflow/parqflow/internal/loan"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/chunk"
 )
@@ -59,6 +60,9 @@ func (g *group) size() (size int64) {
 	return size
 }
 
+// unplaced reports whether the cell is encoded, but in no file yet.
+func (c *cell) unplaced() bool { return c.chunks != nil && c.chunks[0].Data != nil }
+
 // held is the memory that a cell's decoded values take.
 func (c *cell) held() (bytes int) {
 	if c.values != nil {
@@ -73,6 +77,13 @@ func (c *cell) held() (bytes int) {
 // sources are the files that encoded cells lie in.
 type sources struct {
 	base, scratch io.ReaderAt
+	// memory, where it is set, lends the memory of what is loaded.
+	memory *loan.Loan
+}
+
+func (s sources) borrowing(memory *loan.Loan) sources {
+	s.memory = memory
+	return s
 }
 
 func (s sources) of(c *cell) io.ReaderAt {
@@ -88,13 +99,13 @@ func (s sources) load(c *cell, field schema.Field) (schema.Column, error) {
 	case c.values != nil:
 		return convert(c.values, field)
 	case c.chunks != nil:
-		values, err := c.layout.Decode(s.of(c), c.chunks, c.rows)
+		values, err := c.layout.Decode(s.of(c), c.chunks, c.rows, s.memory)
 		if err != nil {
 			return values, err
 		}
 		return convert(&values, field)
 	case c.pieces != nil:
-		joined := emptyColumn(field, c.rows)
+		joined := emptyColumn(field, c.rows, s.memory)
 		for _, piece := range c.pieces {
 			values, err := s.load(piece, field)
 			if err != nil {
@@ -133,15 +144,15 @@ func convert(c *schema.Column, to schema.Field) (schema.Column, error) {
 	return schema.Convert(c, to)
 }
 
-func emptyColumn(field schema.Field, capacity int) schema.Column {
+func emptyColumn(field schema.Field, capacity int, memory *loan.Loan) schema.Column {
 	c := schema.Column{Field: field}
 	switch field.Type.Storage() {
 	case schema.InInts:
-		c.Ints = make([]int64, 0, capacity)
+		c.Ints = loan.Numbers[int64](memory, capacity)[:0]
 	case schema.InFloats:
-		c.Floats = make([]float64, 0, capacity)
+		c.Floats = loan.Numbers[float64](memory, capacity)[:0]
 	case schema.InTexts:
-		c.Texts = make([]string, 0, capacity)
+		c.Texts = loan.Texts(memory, capacity)[:0]
 	}
 	return c
 }

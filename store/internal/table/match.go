@@ -7,6 +7,7 @@ import (
 	"sort"
 	"sync/atomic"
 
+	"github.com/parqflow/parqflow/internal/loan"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/rowkey"
 )
@@ -25,14 +26,15 @@ const (
 
 // matching is sorted incoming rows set against the rows of one group.
 type matching struct {
-	in     *incoming
-	stored []schema.Column
+	in *incoming
 	// before has, for each incoming row, the row with the same key that it follows.
 	before []int32
 	marks  []atomic.Uint32
-	// folded is the incoming columns with the values that they keep from the rows before them.
-	folded        []schema.Column
-	columnChanged []bool
+	// inherits says that some row may keep a value of the row before it.
+	inherits bool
+	// Only for rules that ask for displaced rows, stored has the row that each incoming one follows,
+	// and folded the incoming rows with the values that they keep.
+	stored, folded []schema.Column
 
 	// spans make up the result, and placed has the places that incoming rows take in it.
 	spans   []span
@@ -47,23 +49,45 @@ type span struct {
 	incoming bool
 }
 
-func (d *Draft) match(g *group, in *incoming) (*matching, error) {
-	stored, err := d.loadAll(g, d.fields)
-	if err != nil {
-		return nil, err
+func match(storedKey []*schema.Column, storedRows int, in *incoming) *matching {
+	m := &matching{in: in, before: make([]int32, in.len())}
+	if m.align(storedKey, storedRows); m.inserts == in.len() {
+		return m
 	}
-	m := &matching{in: in, stored: stored, before: make([]int32, in.len()), folded: in.columns, columnChanged: make([]bool, len(stored))}
-	m.align(d.keyParts(stored), g.rows)
-	if m.inserts < in.len() {
-		m.marks, m.folded = make([]atomic.Uint32, in.len()), slices.Clone(in.columns)
-		inherits := slices.ContainsFunc(in.rules, func(r *Rule) bool { return r.Merge || r.Partial || r.IfAbsent })
-		_ = eachColumn(len(stored), in.len(), func(i int) error {
-			m.fold(i, inherits)
-			return nil
-		})
+	m.marks = make([]atomic.Uint32, in.len())
+	m.inherits = slices.ContainsFunc(in.rules, func(r *Rule) bool { return r.Merge || r.Partial || r.IfAbsent })
+	if slices.ContainsFunc(in.rules, func(r *Rule) bool { return r.KeepDisplaced }) {
+		m.stored, m.folded = make([]schema.Column, len(in.columns)), make([]schema.Column, len(in.columns))
 	}
-	m.count()
-	return m, nil
+	return m
+}
+
+// apply returns what the incoming rows make of a stored column, and whether that differs from it.
+// It is called once for each column, from any goroutine.
+func (m *matching) apply(column int, stored *schema.Column, memory *loan.Loan) (_ schema.Column, changed bool) {
+	folded := &m.in.columns[column]
+	if m.marks != nil {
+		folded, changed = m.fold(column, stored)
+	}
+	if m.stored != nil {
+		m.stored[column], m.folded[column] = stored.Take(m.storedBefore()), *folded
+	}
+	switch {
+	case m.inserts == 0 && !changed:
+		return *stored, false
+	case len(m.spans) == 1:
+		return folded.Slice(m.spans[0].from, m.spans[0].to), true
+	}
+	return m.splice(stored, folded, memory), true
+}
+
+// storedBefore lists, for each incoming row, the stored row that it follows, or any if there is none.
+func (m *matching) storedBefore() []int32 {
+	rows := make([]int32, len(m.before))
+	for row, before := range m.before {
+		rows[row] = max(before, 0)
+	}
+	return rows
 }
 
 // align finds each incoming row's place among the stored ones.
@@ -124,10 +148,11 @@ func extend(spans []span, s span) []span {
 }
 
 // fold applies the rows of one column in order, marking those that differ from the row before them.
-func (m *matching) fold(column int, inherits bool) {
-	own, stored, folded := &m.in.columns[column], &m.stored[column], &m.folded[column]
-	if inherits {
-		*folded = schema.Nulls(own.Field, own.Len())
+// It returns the incoming values with those that they keep, and whether a stored row ends up with another value.
+func (m *matching) fold(column int, stored *schema.Column) (folded *schema.Column, changed bool) {
+	own := &m.in.columns[column]
+	if folded = own; m.inherits {
+		folded = new(schema.Nulls(own.Field, own.Len()))
 		copyRows(folded, 0, own, 0, own.Len())
 	}
 	first := nothing // the stored row under the present key
@@ -139,7 +164,7 @@ func (m *matching) fold(column int, inherits bool) {
 			continue
 		}
 		rule := m.in.rules[row]
-		keeps := inherits && (rule.Merge && own.IsNull(row) || rule.Partial && (column >= len(rule.brings) || !rule.brings[column]))
+		keeps := m.inherits && (rule.Merge && own.IsNull(row) || rule.Partial && (column >= len(rule.brings) || !rule.brings[column]))
 		if !keeps && !equal(own, row, source, at) {
 			if source.IsNull(at) {
 				m.mark(row, differs)
@@ -151,10 +176,9 @@ func (m *matching) fold(column int, inherits bool) {
 			copyRows(folded, row, source, at, at+1)
 		}
 		wins := row+1 == len(m.before) || m.before[row+1] != previousRow
-		if wins && first != nothing && !m.columnChanged[column] && !equal(folded, row, stored, first) {
-			m.columnChanged[column] = true
-		}
+		changed = changed || wins && first != nothing && !equal(folded, row, stored, first)
 	}
+	return folded, changed
 }
 
 func (m *matching) mark(row int, bits uint32) {
@@ -193,7 +217,7 @@ func (m *matching) count() {
 			if before == previousRow {
 				rule.Displaced = append(rule.Displaced, oneRow(m.folded, row-1))
 			} else {
-				rule.Displaced = append(rule.Displaced, oneRow(m.stored, int(before)))
+				rule.Displaced = append(rule.Displaced, oneRow(m.stored, row))
 			}
 		}
 	}
@@ -203,28 +227,11 @@ func oneRow(columns []schema.Column, row int) *schema.Batch {
 	return (&schema.Batch{Columns: columns}).Take([]int32{int32(row)})
 }
 
-// result returns the merged columns.
-func (m *matching) result() []schema.Column {
-	columns := make([]schema.Column, len(m.stored))
-	_ = eachColumn(len(columns), m.rows, func(i int) error {
-		stored, folded := &m.stored[i], &m.folded[i]
-		switch {
-		case m.inserts == 0 && !m.columnChanged[i]:
-			columns[i] = *stored
-		case len(m.spans) == 1:
-			columns[i] = folded.Slice(m.spans[0].from, m.spans[0].to)
-		default:
-			columns[i] = m.splice(stored, folded)
-		}
-		return nil
-	})
-	return columns
-}
-
-func (m *matching) splice(stored, folded *schema.Column) schema.Column {
-	out := schema.Nulls(stored.Field, m.rows)
-	if len(stored.Present) == 0 && folded.Present == nil {
-		out.Present = nil
+func (m *matching) splice(stored, folded *schema.Column, memory *loan.Loan) schema.Column {
+	out := emptyColumn(stored.Field, m.rows, memory)
+	out.Ints, out.Floats, out.Texts = out.Ints[:cap(out.Ints)], out.Floats[:cap(out.Floats)], out.Texts[:cap(out.Texts)]
+	if len(stored.Present) > 0 || folded.Present != nil {
+		out.Present = loan.Numbers[byte](memory, m.rows)
 	}
 	at := 0
 	for _, s := range m.spans {

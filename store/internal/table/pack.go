@@ -23,6 +23,8 @@ const (
 	tierGrowth = 2.8
 	// wasteShare is how much of a file may go to the dictionaries and headers that small groups repeat.
 	wasteShare = 0.06
+	// tinyRows is the size up to which a file may waste more: a few disk blocks, against encoding all of it at each commit.
+	tinyRows = 8192
 	// spareGroups is how many more groups than it needs a file may have.
 	spareGroups = 32
 	// footerBytesPerChunk is about what a column chunk takes in the footer.
@@ -74,12 +76,12 @@ func (d *Draft) insert(at int, columns []schema.Column) {
 }
 
 // cut divides a merged group. Rows that landed at the end of a series get a small group of their own,
-// since the next batch will land there too.
-func (d *Draft) cut(columns []schema.Column, placed []span, groups int) []*group {
-	rows, parts := columns[0].Len(), d.keyParts(columns)
+// since the next batch will land there too. It takes the columns of the key, and leaves the cells to be filled.
+func (d *Draft) cut(parts []*schema.Column, placed []span) []*group {
+	rows := parts[0].Len()
 	clusters := cluster(placed, d.shape.hot/2)
 	// Short series are cheap to rewrite whole, and would waste space in groups of their own.
-	roomy := rows/len(clusters) >= d.shape.full/4 && groups < int(d.Rows())/d.shape.full+spareGroups
+	roomy := rows/len(clusters) >= d.shape.full/4 && len(d.groups) < int(d.Rows())/d.shape.full+spareGroups
 	var pieces []*group
 	from := 0
 	take := func(to int, hot bool) {
@@ -88,7 +90,7 @@ func (d *Draft) cut(columns []schema.Column, placed []span, groups int) []*group
 			count = (to - from + d.shape.full - 1) / d.shape.full
 		}
 		for ; count > 0 && from < to; count-- {
-			g := d.newGroup(columns, from, from+(to-from+count-1)/count)
+			g := d.emptyGroup(parts, from, from+(to-from+count-1)/count)
 			g.hot, from, pieces = hot, from+g.rows, append(pieces, g)
 		}
 	}
@@ -208,7 +210,7 @@ func (d *Draft) joinCheapest() bool {
 
 // wasteful reports whether small groups take too much more than their rows would in a large one.
 func wasteful(groups []*group) bool {
-	if len(groups) < 2 {
+	if len(groups) < 2 || len(groups) <= 3 && rowsOf(groups) < tinyRows {
 		return false
 	}
 	largest := slices.MaxFunc(groups, func(a, b *group) int { return a.rows - b.rows }).rows

@@ -76,7 +76,7 @@ func (d *Draft) spillGroups(groups []*group) error {
 	needed := false
 	for _, g := range groups {
 		for i := range g.cells {
-			needed = needed || decoded(g.cell(i), i)
+			needed = needed || decoded(g.cell(i), i) || g.cell(i).unplaced()
 		}
 	}
 	if !needed {
@@ -84,7 +84,7 @@ func (d *Draft) spillGroups(groups []*group) error {
 	}
 	return d.spill.extend(func(s *sink) error {
 		return d.emit(groups, s, decoded, func(*group) bool { return false }, func(c *cell) (*cell, error) {
-			if c.chunks == nil || c.chunks[0].Data == nil {
+			if !c.unplaced() {
 				return c, nil
 			}
 			chunks, err := s.put(c.chunks, nil)

@@ -1,10 +1,9 @@
 package table
 
 import (
-	"bytes"
 	"io"
-	"sync"
 
+	"github.com/parqflow/parqflow/internal/loan"
 	"github.com/parqflow/parqflow/store/internal/chunk"
 )
 
@@ -20,7 +19,8 @@ type sink struct {
 	out Output
 	// offset counts what is waiting as written.
 	offset int64
-	buffer *bytes.Buffer
+	buffer []byte
+	memory loan.Loan
 	// The range that is waiting to be copied.
 	from        io.ReaderAt
 	start, size int64
@@ -28,20 +28,21 @@ type sink struct {
 
 const sinkBuffer = 256 << 10
 
-var sinkBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
-
 func (s *sink) write(data []byte) error {
-	if s.size > 0 || s.buffer != nil && s.buffer.Len() >= sinkBuffer {
+	if s.size > 0 || len(s.buffer)+len(data) > sinkBuffer {
 		if err := s.flush(); err != nil {
 			return err
 		}
 	}
-	if s.buffer == nil {
-		s.buffer = sinkBuffers.Get().(*bytes.Buffer)
+	if s.offset += int64(len(data)); len(data) > sinkBuffer {
+		_, err := s.out.Write(data)
+		return err
 	}
-	s.offset += int64(len(data))
-	_, err := s.buffer.Write(data)
-	return err
+	if s.buffer == nil {
+		s.buffer = loan.Numbers[byte](&s.memory, sinkBuffer)[:0]
+	}
+	s.buffer = append(s.buffer, data...)
+	return nil
 }
 
 func (s *sink) copy(from io.ReaderAt, start, size int64) error {
@@ -59,9 +60,8 @@ func (s *sink) flush() (err error) {
 	if s.size > 0 {
 		err = s.out.CopyRange(s.from, s.start, s.size)
 	} else if s.buffer != nil {
-		if _, err = s.buffer.WriteTo(s.out); err == nil {
-			sinkBuffers.Put(s.buffer)
-		}
+		_, err = s.out.Write(s.buffer)
+		s.memory.Return()
 	}
 	s.buffer, s.size = nil, 0
 	return err

@@ -27,7 +27,7 @@ func (d *Draft) Feed(part Part) error {
 	if err != nil || in.len() == 0 {
 		return err
 	}
-	if len(d.runs) == 0 && (len(d.key) == 0 || d.reach(in) <= 2*in.len()+2*fullRows) {
+	if len(d.runs) == 0 && (len(d.key) == 0 || d.reach(d.route(in)) <= 2*in.len()+2*fullRows) {
 		return d.upsert(in)
 	}
 	parked := &Draft{sources: d.sources, spill: d.spill, tuning: d.tuning, fields: d.fields, key: d.key}
@@ -38,17 +38,6 @@ func (d *Draft) Feed(part Part) error {
 	err = parked.Spill()
 	d.runs = append(d.runs, &run{groups: parked.groups, rule: part.Rule})
 	return err
-}
-
-// reach counts the stored rows in the groups that incoming rows fall in.
-func (d *Draft) reach(in *incoming) (rows int) {
-	for end := in.len(); end > 0; {
-		at, start, overlaps := d.route(in, end)
-		if end = start; overlaps {
-			rows += d.groups[at].rows
-		}
-	}
-	return rows
 }
 
 // Drain merges the waiting runs in, as one ascending sequence of batches.

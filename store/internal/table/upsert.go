@@ -51,19 +51,17 @@ func (d *Draft) upsert(in *incoming) error {
 		d.insert(len(d.groups), in.columns)
 		return nil
 	}
-	// Going backwards keeps the places of the groups still to come.
-	for end := in.len(); end > 0; {
-		at, start, overlaps := d.route(in, end)
-		var err error
-		if overlaps {
-			err = d.mergeInto(at, in.slice(start, end))
-		} else {
-			err = d.mergeAfter(at, in.slice(start, end))
-		}
-		if err != nil {
+	landings := d.route(in)
+	if d.reach(landings) > 2*d.shape.limit {
+		if err := d.mergeScattered(landings); err != nil {
 			return err
 		}
-		if end = start; end > 0 && d.Held() > heldBytes {
+	}
+	for i, l := range landings {
+		if err := d.land(l); err != nil {
+			return err
+		}
+		if i < len(landings)-1 && l.merged == nil && d.Held() > heldBytes {
 			if err := d.Spill(); err != nil {
 				return err
 			}
@@ -72,51 +70,55 @@ func (d *Draft) upsert(in *incoming) error {
 	return nil
 }
 
-// route finds the last group that starts at or before row end-1 (or -1), the first row that also falls to it,
-// and whether those rows reach into it or only follow it.
-func (d *Draft) route(in *incoming, end int) (at, start int, overlaps bool) {
-	at = sort.Search(len(d.groups), func(i int) bool { return bytes.Compare(d.groups[i].first, in.keys.At(end-1)) > 0 }) - 1
-	if at < 0 {
-		return at, 0, false
-	}
-	g := d.groups[at]
-	start = sort.Search(end, func(row int) bool { return bytes.Compare(in.keys.At(row), g.first) >= 0 })
-	return at, start, bytes.Compare(in.keys.At(start), g.last) <= 0
+// landing is the rows that fall to one group: the last that starts at or before them, or -1.
+type landing struct {
+	at   int
+	rows *incoming
+	// overlaps says that the rows reach into the group, and do not only follow it.
+	overlaps bool
+	// merged, once it is set, is what takes the group's place.
+	merged []*group
 }
 
-// mergeAfter adds rows that fall between the group at and the next.
-func (d *Draft) mergeAfter(at int, in *incoming) error {
-	if at < 0 && len(d.groups) > 0 && d.groups[0].rows+in.len() <= d.shape.hot {
-		return d.mergeInto(0, in)
+// route divides sorted rows among the groups. Going backwards keeps the places of the groups still to come.
+func (d *Draft) route(in *incoming) (landings []*landing) {
+	for end := in.len(); end > 0; {
+		at := sort.Search(len(d.groups), func(i int) bool { return bytes.Compare(d.groups[i].first, in.keys.At(end-1)) > 0 }) - 1
+		start, overlaps := 0, false
+		if at >= 0 {
+			g := d.groups[at]
+			start = sort.Search(end, func(row int) bool { return bytes.Compare(in.keys.At(row), g.first) >= 0 })
+			overlaps = bytes.Compare(in.keys.At(start), g.last) <= 0
+		}
+		landings, end = append(landings, &landing{at: at, rows: in.slice(start, end), overlaps: overlaps}), start
 	}
-	m, err := d.match(&group{}, in)
-	if err != nil {
-		return err
-	}
-	d.insert(at+1, m.result())
-	return nil
+	return landings
 }
 
-// mergeInto merges rows with the group at, which it leaves alone if they change nothing.
-func (d *Draft) mergeInto(at int, in *incoming) error {
-	g := d.groups[at]
-	m, err := d.match(g, in)
-	if err != nil || m.inserts == 0 && !slices.Contains(m.columnChanged, true) {
-		return err
-	}
-	d.changed = true
-	columns := m.result()
-	if m.inserts > 0 {
-		d.groups = slices.Replace(d.groups, at, at+1, d.cut(columns, m.placed, len(d.groups))...)
-		return nil
-	}
-	// No row moved, so the columns without a new value keep their bytes.
-	next := &group{rows: g.rows, cells: make([]*cell, len(columns)), first: g.first, last: g.last, hot: true}
-	for i := range columns {
-		if next.cells[i] = g.cell(i); m.columnChanged[i] {
-			next.cells[i] = decodedCell(columns[i])
+// reach counts the stored rows in the groups that incoming rows fall in.
+func (d *Draft) reach(landings []*landing) (rows int) {
+	for _, l := range landings {
+		if l.overlaps {
+			rows += d.groups[l.at].rows
 		}
 	}
-	d.groups[at] = next
+	return rows
+}
+
+func (d *Draft) land(l *landing) (err error) {
+	at, merged := max(l.at, 0), l.merged
+	precedesSmallGroup := l.at < 0 && len(d.groups) > 0 && d.groups[0].rows+l.rows.len() <= d.shape.hot
+	if !l.overlaps && !precedesSmallGroup {
+		d.insert(l.at+1, distinct(l.rows))
+		return nil
+	}
+	if merged == nil {
+		if merged, err = d.merge(d.groups[at], l.rows, false); err != nil {
+			return err
+		}
+	}
+	if merged[0] != d.groups[at] {
+		d.groups, d.changed = slices.Replace(d.groups, at, at+1, merged...), true
+	}
 	return nil
 }

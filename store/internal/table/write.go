@@ -93,10 +93,11 @@ func (d *Draft) Write(out Output, notes []byte, others []wire.KeyValue) (*Versio
 	d.pack()
 	s := &sink{out: out}
 	// Copying the magic number with what follows keeps the copy aligned, so that a file system can share the blocks.
-	err := s.write([]byte(wire.Magic))
+	var err error
 	if len(d.groups) > 0 && d.groups[0].entry != nil {
-		s = &sink{out: out}
 		err = s.copy(d.base, 0, int64(len(wire.Magic)))
+	} else {
+		err = s.write([]byte(wire.Magic))
 	}
 	if err != nil {
 		return nil, nil, err
@@ -172,10 +173,10 @@ func (d *Draft) worthKeeping() map[*group]bool {
 	slices.SortFunc(candidates, func(a, b *group) int { return a.rows - b.rows })
 	kept, cells := map[*group]bool{}, 0
 	for _, g := range candidates {
-		if cells += g.rows * len(d.fields); cells > keptCells || g.rows > smallBatch*d.shape.hot {
-			break
+		if g.rows <= 2*d.shape.hot || g.hot && g.rows <= smallBatch*d.shape.hot {
+			cells += g.rows * len(d.fields)
+			kept[g] = cells <= keptCells
 		}
-		kept[g] = true
 	}
 	return kept
 }

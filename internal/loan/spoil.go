@@ -1,0 +1,5 @@
+//go:build !race
+
+package loan
+
+func spoil([]uint64) {}

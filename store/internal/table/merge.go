@@ -1,0 +1,151 @@
+package table
+
+import (
+	"runtime"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/parqflow/parqflow/internal/loan"
+	"github.com/parqflow/parqflow/schema"
+)
+
+// distinct returns rows that meet no stored row, with those of one key folded into one.
+func distinct(in *incoming) []schema.Column {
+	m, columns := match(nil, 0, in), make([]schema.Column, len(in.columns))
+	_ = eachColumn(len(columns), in.len()-m.inserts, func(i int) error {
+		columns[i], _ = m.apply(i, &schema.Column{Field: in.columns[i].Field}, nil)
+		return nil
+	})
+	m.count()
+	return columns
+}
+
+// mergeScattered merges rows that touch many groups. Each column is encoded as soon as it is merged, so memory
+// follows the column. Groups run side by side, since one column of ids can cost more than all the others.
+func (d *Draft) mergeScattered(landings []*landing) error {
+	if err := d.lay(); err != nil {
+		return err
+	}
+	var workers errgroup.Group
+	workers.SetLimit(min(runtime.GOMAXPROCS(0), 4))
+	for _, l := range landings {
+		if !l.overlaps {
+			continue
+		}
+		workers.Go(func() (err error) {
+			if l.merged, err = d.merge(d.groups[l.at], l.rows, true); err != nil || l.merged[0] == d.groups[l.at] {
+				return err
+			}
+			return d.spillGroups(l.merged)
+		})
+	}
+	return workers.Wait()
+}
+
+// merger makes new groups of one group and the rows that reach into it.
+type merger struct {
+	*Draft
+	*matching
+	old *group
+	// pieces take the place of old, if any column has changed.
+	pieces  []*group
+	changed atomic.Bool
+	// encode says that the pieces get encoded cells, and that the caller keeps the other cores busy.
+	encode bool
+}
+
+// merge returns the groups that rows make of g: g itself, if they change nothing.
+func (d *Draft) merge(g *group, in *incoming, encode bool) ([]*group, error) {
+	m := &merger{Draft: d, old: g, encode: encode}
+	if err := m.mergeKey(in); err != nil {
+		return nil, err
+	}
+	effort := g.rows
+	if encode {
+		effort = 0
+	}
+	if err := eachColumn(len(d.fields), effort, m.mergeColumn); err != nil {
+		return nil, err
+	}
+	d.counting.Lock()
+	defer d.counting.Unlock()
+	if m.count(); !m.changed.Load() {
+		return []*group{g}, nil
+	}
+	return m.pieces, nil
+}
+
+// borrow returns a loan where nothing decoded is kept.
+func (m *merger) borrow() *loan.Loan {
+	if m.encode {
+		return new(loan.Loan)
+	}
+	return nil
+}
+
+// mergeKey finds the places of the rows, and so the pieces, and gives those their key columns.
+func (m *merger) mergeKey(in *incoming) error {
+	memory := m.borrow()
+	defer memory.Return()
+	parts, changed := make([]*schema.Column, len(m.key)), make([]bool, len(m.key))
+	for i, name := range m.key {
+		column := indexOf(m.fields, name)
+		stored, err := m.borrowing(memory).load(m.old.cell(column), m.fields[column])
+		if err != nil {
+			return err
+		}
+		parts[i] = &stored
+	}
+	m.matching = match(parts, m.old.rows, in)
+	for i, name := range m.key {
+		*parts[i], changed[i] = m.apply(indexOf(m.fields, name), parts[i], memory)
+	}
+	if m.inserts > 0 {
+		m.pieces = m.cut(parts, m.placed)
+	} else {
+		m.pieces = []*group{{rows: m.old.rows, cells: make([]*cell, len(m.fields)), first: m.old.first, last: m.old.last, hot: true}}
+	}
+	for i, name := range m.key {
+		if err := m.share(indexOf(m.fields, name), parts[i], changed[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *merger) mergeColumn(column int) error {
+	if m.pieces[0].cells[column] != nil {
+		return nil // part of the key
+	}
+	memory := m.borrow()
+	defer memory.Return()
+	stored, err := m.borrowing(memory).load(m.old.cell(column), m.fields[column])
+	if err != nil {
+		return err
+	}
+	merged, changed := m.apply(column, &stored, memory)
+	return m.share(column, &merged, changed)
+}
+
+// share gives each piece its rows of a column. A column with no new value keeps its bytes.
+func (m *merger) share(column int, values *schema.Column, changed bool) (err error) {
+	if !changed {
+		m.pieces[0].cells[column] = m.old.cell(column)
+		return nil
+	}
+	m.changed.Store(true)
+	from := 0
+	for _, piece := range m.pieces {
+		c := decodedCell(values.Slice(from, from+piece.rows))
+		if m.encode {
+			c.layout = m.layouts[column]
+			if c.chunks, err = c.layout.Encode(c.values, m.tuning.Tuning); err != nil {
+				return err
+			}
+			c.values = nil
+		}
+		piece.cells[column], from = c, from+piece.rows
+	}
+	return nil
+}
