@@ -177,6 +177,9 @@ func (c *commit) begin(distrust bool) (err error) {
 func (c *commit) beginPlain(first *job) error {
 	e := c.edit(c.place.plain())
 	if err := c.open(e); err != nil || e.stored == nil {
+		if first.Action == Append {
+			c.Key = e.inheritedKey
+		}
 		return err
 	}
 	if first.Action == Append {

@@ -58,7 +58,7 @@ func (c *commit) freeName(path string, from int, split bool) (name string, next 
 		if statErr != nil && !errors.Is(statErr, fs.ErrNotExist) {
 			err = statErr
 		}
-		return statErr == nil || c.edits[nameOf(number)] != nil
+		return statErr == nil || c.edits[nameOf(number)] != nil || c.s.wasEvicted(nameOf(number))
 	}
 	// Doubling and then halving the step finds the end of a long series in a few looks.
 	low, high := from-1, from

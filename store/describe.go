@@ -86,7 +86,7 @@ func (s *Store) readSummary(path string) (*summary, error) {
 		return nil, err
 	}
 	fresh := &summary{Header: file.Header, notes: notesOf(file.Notes), info: h.info}
-	fresh.Notes, fresh.Others, fresh.notes.Held = nil, nil, nil
+	fresh.Notes, fresh.Others, fresh.notes.Held, fresh.notes.Tentative = nil, nil, nil, nil
 	fresh.spans, err = file.Spans()
 	return fresh, asDamage(err)
 }

@@ -24,6 +24,9 @@ type edit struct {
 	stored *stored
 	handle *handle
 	notes  notes
+	// inheritedKey is that of an evicted file of this name. ownsTentative says that notes has a map of its own.
+	inheritedKey  []string
+	ownsTentative bool
 
 	draft *table.Draft
 	// held is the memory that the draft holds between the chunks of a stream.
@@ -82,7 +85,7 @@ func (c *commit) open(e *edit) (err error) {
 		return err
 	}
 	if e.handle, err = c.s.openHandle(e.real); errors.Is(err, fs.ErrNotExist) {
-		return nil
+		return c.s.inherit(e)
 	} else if err != nil {
 		return err
 	}
@@ -118,9 +121,7 @@ func (c *commit) start(e *edit, key []string, fields []schema.Field, o *Options,
 	if e.stored != nil {
 		tuning = o.tuning(e.stored.Codec)
 	}
-	if e.notes.Lineage.ID == "" || fresh {
-		e.notes.Lineage = Lineage{ID: newLineageID(), Overwrote: fresh}
-	}
+	e.beginLineage(fresh)
 	if e.stored != nil && !fresh && e.stored.version != nil && e.stored.version.Fits(key, fields) {
 		e.draft = e.stored.version.Edit(tuning, &c.scratch)
 		e.draft.SetBase(e.handle.File)
@@ -195,6 +196,7 @@ func (c *commit) parts(e *edit) (parts []table.Part, err error) {
 			active, fresh = true, j.Action == Overwrite
 			s.rule.Merge, s.rule.Partial = j.Options.Merge, len(j.Options.Schema) > 0
 			s.rule.IfAbsent, s.rule.KeepDisplaced = j.IfAbsent || outdated, zoneless || s.unsure
+			s.rule.KeepAdded = s.rule.IfAbsent && e.notes.Lineage.Follows
 			if batch != nil {
 				parts = append(parts, table.Part{Batch: batch, Rule: &s.rule})
 			}
@@ -240,6 +242,7 @@ func (c *commit) feed(e *edit) error {
 		return err
 	}
 	err = e.draft.SpillFull()
+	e.trackTentative(c.Key, parts)
 	e.held = e.draft.Held()
 	return err
 }
@@ -261,5 +264,6 @@ func (c *commit) merge(e *edit) error {
 	if err := e.draft.Upsert(parts); err != nil {
 		return err
 	}
+	defer e.trackTentative(c.Key, parts)
 	return e.draft.Drain()
 }

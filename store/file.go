@@ -22,6 +22,7 @@ type File struct {
 	Compression string
 	Lineage     Lineage
 
+	notes notes
 	table *table.File
 }
 
@@ -31,20 +32,26 @@ func OpenFile(r io.ReaderAt, size int64) (*File, error) {
 	if err != nil {
 		return nil, asDamage(err)
 	}
-	return &File{file.Fields, file.Key, file.Rows, strings.ToLower(file.Codec.String()), notesOf(file.Notes).Lineage, file}, nil
+	n := notesOf(file.Notes)
+	return &File{file.Fields, file.Key, file.Rows, strings.ToLower(file.Codec.String()), n.Lineage, n, file}, nil
 }
 
 // Source gives the file's rows after the first skip, typed as they are stored.
 func (f *File) Source(skip int64) schema.Source {
+	return f.reshaped(skip, func(batch *schema.Batch) *schema.Batch { return batch })
+}
+
+func (f *File) reshaped(skip int64, reshape func(*schema.Batch) *schema.Batch) schema.Source {
 	next, stop := iter.Pull2(f.table.Read(context.Background(), table.Scan{Fields: f.Fields, Skip: skip}))
-	source := &fileSource{next}
+	source := &fileSource{next, reshape}
 	// A write that fails drops its source without reading it to the end.
 	runtime.AddCleanup(source, func(stop func()) { stop() }, stop)
 	return source
 }
 
 type fileSource struct {
-	next func() (*schema.Batch, error, bool)
+	next    func() (*schema.Batch, error, bool)
+	reshape func(*schema.Batch) *schema.Batch
 }
 
 func (s *fileSource) Next() (*schema.Rows, error) {
@@ -56,7 +63,7 @@ func (s *fileSource) Next() (*schema.Rows, error) {
 	case err != nil:
 		return nil, asDamage(err)
 	}
-	return schema.FromBatch(batch), nil
+	return schema.FromBatch(s.reshape(batch)), nil
 }
 
 // Encode writes batches with the same fields to w as one Parquet file.

@@ -71,7 +71,7 @@ func (c *commit) tally(e *edit) {
 		if j.Action != Create {
 			r.Files = append(r.Files, name)
 		}
-		if j.IfAbsent && !j.retry {
+		if j.IfAbsent && !j.retry && !j.absorbed {
 			r.RowsUnchanged += len(s.rule.Withheld)
 		} else {
 			r.RowsSkipped += c.rejects.addAll(j, s.rule.Withheld, "a later write took the place of this row before it was stored")

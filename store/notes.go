@@ -2,29 +2,18 @@ package store
 
 import (
 	"cmp"
-	"crypto/rand"
 	"encoding/binary"
 	"encoding/json"
 	"maps"
 	"slices"
 )
 
-// Lineage tells the versions of one file from those of another file that had the same name.
-type Lineage struct {
-	// ID is new when a file is first made or overwritten.
-	ID string `json:"id"`
-	// Overwrote says that the file began with an overwrite.
-	Overwrote bool `json:"overwrote,omitempty"`
-	// Merge and Listed are the upsert rule of the last write, and the columns of its schema option.
-	Merge  bool     `json:"merge,omitempty"`
-	Listed []string `json:"listed,omitempty"`
-}
-
-func newLineageID() string { return rand.Text() }
-
 // notes is what the store keeps in a file's footer. Times are Unix nanoseconds.
 type notes struct {
 	Lineage Lineage `json:"lineage"`
+	// Rule and Tentative say how the rows are laid over those of an earlier file of this name.
+	Rule      *upsertRule `json:"rule,omitempty"`
+	Tentative tentative   `json:"tentative,omitempty"`
 	// Dataset is the pattern of the dataset's names, below its root.
 	Dataset string `json:"dataset,omitempty"`
 	Time    string `json:"time,omitempty"`
@@ -118,12 +107,7 @@ func (n *notes) record(jobs []*job) {
 		} else if !j.IfAbsent {
 			n.Direct = max(n.Direct, j.Received.UnixNano())
 		}
-		n.Lineage.Merge, n.Lineage.Listed = j.Options.Merge, nil
-	}
-	if len(jobs) > 0 {
-		for _, field := range jobs[len(jobs)-1].Options.Schema {
-			n.Lineage.Listed = append(n.Lineage.Listed, field.Name)
-		}
+		n.Rule = n.Rule.and(j.Options)
 	}
 	if len(added) == 0 {
 		return

@@ -54,8 +54,8 @@ type Write struct {
 	// IfAbsent keeps only the rows whose key is not stored yet. Without a key it keeps all.
 	IfAbsent bool
 
-	// retry marks rows that are among the rejected ones already.
-	retry bool
+	// retry marks rows that are among the rejected ones already, and absorbed those that have no other copy.
+	retry, absorbed bool
 }
 
 // Receipt identifies a write by the entries of a log that it came from.

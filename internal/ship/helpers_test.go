@@ -103,9 +103,12 @@ func (g *gateway) start() *gateway {
 	return g
 }
 
-func (g *gateway) write(target, rows string) {
+func (g *gateway) write(target, rows string, marks ...func(*store.Write)) {
 	g.t.Helper()
 	w := request(target)
+	for _, mark := range marks {
+		mark(&w)
+	}
 	w.Source = source(rows, w)
 	result, err := g.Store.Write(g.t.Context(), w)
 	if err == nil && !g.Touch(result.Files) {
@@ -127,9 +130,9 @@ func (g *gateway) drain() {
 	})
 }
 
-func (g *gateway) ship(target, rows string) {
+func (g *gateway) ship(target, rows string, marks ...func(*store.Write)) {
 	g.t.Helper()
-	g.write(target, rows)
+	g.write(target, rows, marks...)
 	g.drain()
 }
 

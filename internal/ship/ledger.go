@@ -16,6 +16,9 @@ import (
 
 const ledgerVersion = 1
 
+// noEpoch marks an object whose types are behind in every epoch.
+const noEpoch = -1
+
 // record is what is known about one file. It outlives the local file, so that a widening can find the object.
 type record struct {
 	Name    string `json:"name"`

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io/fs"
 	"log/slog"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -69,7 +68,7 @@ func (s *Shipper) retire(ctx context.Context, f *file) error {
 	if again.Stamp = ""; !intact {
 		again.Version = ""
 		s.Logf(slog.LevelWarn, "%s is no longer what was shipped, so %s is shipped again before it is deleted", s.To.Join(f.name), f.name)
-	} else if deleted, err := s.deleteVersion(ctx, f.name, r.Shipped.LocalSum); err != nil {
+	} else if deleted, err := s.deleteVersion(ctx, r); err != nil {
 		return stuck{err}
 	} else if deleted {
 		s.count(func(stats *Stats) { stats.Deleted++ })
@@ -94,23 +93,21 @@ func verify(ctx context.Context, client *remote.Client, at remote.Location, sum 
 	return hex.EncodeToString(found) == sum, err
 }
 
-// deleteVersion removes a file, under its lock, unless its content has changed.
-func (s *Shipper) deleteVersion(ctx context.Context, name, sum string) (deleted bool, err error) {
-	unlock, err := s.Store.Lock(ctx, name)
-	if err != nil {
-		return false, err
-	}
-	defer unlock()
-	current, err := s.snapshot(name)
-	if err != nil {
-		return false, err
-	}
-	if current.close(); current.sum != sum {
-		return false, nil
-	}
-	// Synced, or a power cut could bring the file back after the object has forgotten its lineage.
-	if err := s.FS.Remove(current.handle.Name()); err != nil {
-		return false, err
-	}
-	return true, s.FS.SyncDir(filepath.Dir(current.handle.Name()))
+// deleteVersion removes a file, under its lock, unless it has changed since it was shipped.
+func (s *Shipper) deleteVersion(ctx context.Context, r record) (deleted bool, err error) {
+	types := s.types(r.Dataset)
+	return s.Store.Evict(ctx, r.Name, func() (bool, error) {
+		current, err := s.snapshot(r.Name)
+		defer current.close()
+		if err != nil || current.sum != r.Shipped.LocalSum {
+			return false, err
+		}
+		// A widening that is under way, or was cut short, will no longer find this file.
+		if current.table != nil && needsWidening(current.table.Fields, types) {
+			r.Shipped = new(*r.Shipped)
+			r.Shipped.Epoch = noEpoch
+			err = s.ledger.save(line{File: &r})
+		}
+		return true, err
+	})
 }

@@ -92,4 +92,7 @@ func (s *snapshot) lineage() string {
 }
 
 // stands reports whether the file is meant to stand in place of what came before it, and not beside it.
-func (s *snapshot) stands() bool { return s.lineage() == "" || s.table.Lineage.Overwrote }
+// An adopted file still has the rows that it may have been shipped with, which only a key could tell from new ones.
+func (s *snapshot) stands() bool {
+	return s.lineage() == "" || s.table.Lineage.Overwrote || s.table.Lineage.Adopted && len(s.table.Key) == 0
+}

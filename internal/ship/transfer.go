@@ -216,7 +216,7 @@ func (t *transfer) rebuild(ctx context.Context) (*snapshot, error) {
 	}
 	t.workshop.release()
 	if t.local != nil && held < t.local.table.Rows {
-		merged, err := t.workshop.merge(ctx, t.local.table, held, name)
+		merged, err := t.workshop.Absorb(ctx, name, t.local.table, held)
 		if err = cmp.Or(err, t.setAside(t.workshop.Store)); err != nil {
 			return nil, err
 		}

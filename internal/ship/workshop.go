@@ -97,21 +97,6 @@ func (w *workshop) widen(ctx context.Context, file *store.File, dataset []schema
 	return nil
 }
 
-// merge lays a local file's rows, from skip on, over the named file, by the rule that they were written with.
-func (w *workshop) merge(ctx context.Context, local *store.File, skip int64, name string) (changed bool, err error) {
-	options := &store.Options{Options: schema.Options{Key: local.Key}, Merge: local.Lineage.Merge, Compression: local.Compression}
-	for _, listed := range local.Lineage.Listed {
-		if field := fieldNamed(local.Fields, listed); field != nil {
-			options.Schema = append(options.Schema, *field)
-		}
-	}
-	result, err := w.Write(ctx, store.Write{Name: name, Source: local.Source(skip), Options: options})
-	if errors.Is(err, store.ErrSetAside) {
-		return false, nil
-	}
-	return result.RowsInserted+result.RowsReplaced > 0, err
-}
-
 // finish states a file's origins and returns it, ready to be put.
 func (w *workshop) finish(name string, from origins) (*snapshot, error) {
 	if err := from.state(w.path(name)); err != nil {

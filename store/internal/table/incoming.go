@@ -17,9 +17,11 @@ type Rule struct {
 	IfAbsent bool
 	// KeepDisplaced asks for the rows that lost a value to a new one.
 	KeepDisplaced bool
+	// KeepAdded asks for the rows whose key was new.
+	KeepAdded bool
 
 	Inserted, Replaced, Unchanged int
-	Withheld, Displaced           []*schema.Batch
+	Withheld, Displaced, Added    []*schema.Batch
 
 	// brings says, for a Partial rule, which columns its batches have.
 	brings []bool

@@ -204,7 +204,9 @@ func (m *matching) count() {
 	for row, rule := range m.in.rules {
 		switch before := m.before[row]; {
 		case before == nothing:
-			rule.Inserted++
+			if rule.Inserted++; rule.KeepAdded {
+				rule.Added = append(rule.Added, oneRow(m.in.columns, row))
+			}
 		case m.marks[row].Load() == 0:
 			rule.Unchanged++
 		case rule.IfAbsent:

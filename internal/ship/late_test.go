@@ -1,0 +1,160 @@
+package ship
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/parqflow/parqflow/internal/remote"
+	"github.com/parqflow/parqflow/schema"
+	"github.com/parqflow/parqflow/store"
+)
+
+func retained(w *store.Write) { w.IfAbsent = true }
+
+// logged marks a write as the inbox entry seq, which arrived an hour ago.
+func logged(seq uint64, replay bool) func(*store.Write) {
+	return func(w *store.Write) {
+		w.Receipt, w.Late, w.Received = store.Receipt{Log: "inbox", Entries: []store.Entry{{Seq: seq}}}, replay, time.Now().Add(-time.Hour)
+	}
+}
+
+func (g *gateway) rejected() (rows []string) {
+	for row, err := range g.Store.Rejected() {
+		rows = append(rows, string(must(row, err).Row))
+	}
+	return rows
+}
+
+func TestARetainedMessageReplacesNoShippedRow(t *testing.T) {
+	to := t.TempDir()
+	g := newGateway(t, to, keepNone).start()
+	g.ship("vat.parquet?key=id", `[{"id": 1, "v": "new"}, {"id": 2, "v": "new"}, {"id": 3, "v": "new"}]`)
+	g.stop()
+	g.write("vat.parquet", `{"id": 3, "v": "live"}`)
+	g.write("vat.parquet", `[{"id": 1, "v": "old"}, {"id": 2, "v": "back"}, {"id": 3, "v": "live"}, {"id": 4, "v": "only"}]`, retained)
+	g.write("vat.parquet", `{"id": 2, "v": "back"}`)
+	g.start().drain()
+	expectRows(t, to+"/vat.parquet", "{id:1,v:new} {id:2,v:back} {id:3,v:live} {id:4,v:only}")
+	if rows := g.rejected(); !slices.Equal(rows, []string{`{"id":1,"v":"old"}`}) {
+		t.Errorf("rejected %q", rows)
+	}
+}
+
+func TestARetriedRowReplacesNoShippedRowThoughItsKeyIsWidened(t *testing.T) {
+	const target = "vat.parquet?key=time,id&partition=day"
+	to := t.TempDir()
+	g := newGateway(t, to, keepNone)
+	g.write(target, `{"time": "2026-07-13T06:00:00Z", "id": 1, "v": 1}`)
+	g.write(target, `[{"time": "2026-07-13T06:00:00Z", "id": 1, "v": 2}, {"time": "2026-07-13T06:00:00Z", "id": 1, "v": "n/a"}]`)
+	g.start().drain()
+	g.stop()
+	if retried := must(g.Store.Retry(t.Context(), store.Retry{Options: map[string]string{"onInvalid": "null"}})); retried.Stored != 1 {
+		t.Fatalf("%+v", retried)
+	}
+	g.write(target, `{"time": "2026-07-13T07:00:00.000000001Z", "id": 1.5, "v": 3}`)
+	g.start().drain()
+	if _, rows := contents(to + "/date=2026-07-13/vat.parquet"); len(rows) != 2 || !strings.HasSuffix(rows[0], "v:2}") || len(g.rejected()) != 1 {
+		t.Errorf("the object holds %q, and %q are rejected", rows, g.rejected())
+	}
+}
+
+func TestAReplayKnowsWhatADeletedFileHeld(t *testing.T) {
+	to := t.TempDir()
+	g := newGateway(t, to, keepNone).start()
+	g.ship("log.parquet", `{"n": 1}`, logged(1, false))
+	g.ship("log.parquet", `{"n": 2}`, logged(2, false))
+	for n := range uint64(3) {
+		g.ship("log.parquet", fmt.Sprintf(`{"n": %d}`, n+1), logged(n+1, true))
+	}
+	expectRows(t, to+"/log.parquet", "{n:1} {n:2} {n:3}")
+
+	g.ship("vat.parquet?key=id", `{"id": 1, "v": "later"}`)
+	g.ship("vat.parquet?key=id", `[{"id": 1, "v": "early"}, {"id": 2, "v": "early"}]`, logged(4, true))
+	expectRows(t, to+"/vat.parquet", "{id:1,v:later} {id:2,v:early}")
+}
+
+func TestLateRowsOfSeveralWritersKeepAllTheirColumns(t *testing.T) {
+	to := t.TempDir()
+	g := newGateway(t, to, keepNone).start()
+	g.ship("vat.parquet?key=id", `[{"id": 1, "a": 1, "b": 1}, {"id": 2, "a": 2, "b": 2}]`)
+	g.stop()
+	g.write("vat.parquet?key=id&schema=id:int64,a:int64", `{"id": 1, "a": 10}`)
+	g.write("vat.parquet?key=id&schema=id:int64,b:int64", `{"id": 2, "b": 20}`)
+	g.start().drain()
+	expectRows(t, to+"/vat.parquet", "{id:1,a:10,b:1} {id:2,a:2,b:20}")
+}
+
+func TestAnotherProgramsFileIsNotDoubledWhenItTakesRows(t *testing.T) {
+	to := t.TempDir()
+	g := newGateway(t, to, keepAll).start()
+	rows := must(must(source(`{"n": 1}`, request("")).Next()).Bind(nil, &schema.Options{}))
+	file := must(os.Create(g.path("log.parquet")))
+	if err := store.Encode(file, func(yield func(*schema.Batch, error) bool) { yield(rows.Batch, nil) }); err != nil || file.Close() != nil {
+		t.Fatal(err)
+	}
+	if err := g.Enrol("", []string{"log.parquet"}); err != nil {
+		t.Fatal(err)
+	}
+	g.drain()
+	g.ship("log.parquet", `{"n": 2}`)
+	expectRows(t, to+"/log.parquet", "{n:1} {n:2}")
+}
+
+func TestCreateSkipsTheNamesOfDeletedFiles(t *testing.T) {
+	to := t.TempDir()
+	g := newGateway(t, to, keepNone).start()
+	g.ship("vat.parquet?action=create&key=id", `{"id": 1, "v": 1}`)
+	g.ship("vat.parquet?action=create&key=id", `{"id": 1, "v": 2}`)
+	expectRows(t, to+"/vat.parquet", "{id:1,v:1}")
+	expectRows(t, to+"/vat-0001.parquet", "{id:1,v:2}")
+}
+
+// However often the file is shipped and deleted between writes, the object ends up as a file that never left.
+func TestDeletingShippedFilesChangesNoResult(t *testing.T) {
+	rapid.Check(t, func(r *rapid.T) {
+		to := t.TempDir()
+		g := newGateway(t, to, keepNone)
+		g.client = must(remote.Dial(t.Context(), g.To, remote.Options{}))
+		options := "?key=id&types=a:int64,b:int64&upsert=" + rapid.SampledFrom([]string{"replace", "merge"}).Draw(r, "rule")
+		cell := rapid.SampledFrom([]string{"null", "1", "2"})
+		for step := rapid.IntRange(1, 7).Draw(r, "steps"); step > 0; step-- {
+			row := fmt.Sprintf(`{"id": %d, "a": %s, "b": %s}`, rapid.IntRange(1, 2).Draw(r, "id"), cell.Draw(r, "a"), cell.Draw(r, "b"))
+			ifAbsent := rapid.Bool().Draw(r, "retained")
+			for _, name := range []string{"shipped.parquet", "kept.parquet"} {
+				g.write(name+options, row, func(w *store.Write) { w.IfAbsent = ifAbsent })
+			}
+			for _, job := range []func() error{
+				func() error { return g.Shipper.ship(t.Context(), &file{name: "shipped.parquet"}) },
+				func() error { return g.retire(t.Context(), &file{name: "shipped.parquet"}) },
+			}[:max(rapid.IntRange(0, 2).Draw(r, "jobs"), 2-step)] {
+				if err := job(); err != nil {
+					r.Fatal(err)
+				}
+			}
+		}
+		_, got := contents(to + "/shipped.parquet")
+		if _, want := contents(g.path("kept.parquet")); !slices.Equal(got, want) {
+			r.Fatalf("the object holds %q, want %q", got, want)
+		}
+	})
+}
+
+func TestAFileDeletedInMidWideningIsWidenedRemotely(t *testing.T) {
+	const older = "d=1/vat.parquet"
+	to := t.TempDir()
+	g := newGateway(t, to, keepNone)
+	g.write("vat.parquet?partition=d", `{"d": 1, "level": 3}`)
+	narrow := must(os.ReadFile(g.path(older)))
+	g.write("vat.parquet?partition=d", `{"d": 2, "level": 3.5}`)
+	if err := os.WriteFile(g.path(older), narrow, 0o666); err != nil { // as if the widening had not come to it
+		t.Fatal(err)
+	}
+	g.start()
+	awaitTypes(t, to+"/"+older, "d:int64 level:double")
+}

@@ -1,0 +1,75 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/parqflow/parqflow/schema"
+)
+
+// Absorb lays the rows of a file, after the first skip, over the named file, as if its writes had gone there.
+// Rows that do not fit, or that may replace none and find their key taken, are set aside.
+func (s *Store) Absorb(ctx context.Context, name string, file *File, skip int64) (changed bool, err error) {
+	for _, w := range file.layers(skip) {
+		w.Name, w.Options.Key, w.Options.Compression = name, file.Key, file.Compression
+		result, err := s.Write(ctx, w)
+		if err != nil && !errors.Is(err, ErrSetAside) {
+			return changed, err
+		}
+		changed = changed || result.RowsInserted+result.RowsReplaced > 0
+	}
+	return changed, nil
+}
+
+// layers returns the writes that repeat what a file's own writes did.
+func (f *File) layers(skip int64) []Write {
+	usual := &Options{}
+	if rule := f.notes.Rule; rule != nil {
+		usual.Merge = rule.Merge
+		usual.Schema = slices.DeleteFunc(slices.Clone(f.Fields), func(field schema.Field) bool { return !slices.Contains(rule.Listed, field.Name) })
+	}
+	if len(f.notes.Tentative) == 0 {
+		return []Write{{Source: f.Source(skip), Options: usual}}
+	}
+	firm, unsure := f.rowsWhere(skip, false), f.rowsWhere(skip, true)
+	return []Write{
+		{Source: firm, Options: usual},
+		{Source: unsure, Options: &Options{}, IfAbsent: true, absorbed: true},
+		{Source: f.reshaped(skip, f.firmCells), Options: &Options{Merge: true}},
+	}
+}
+
+func (f *File) rowsWhere(skip int64, isTentative bool) schema.Source {
+	return f.reshaped(skip, func(batch *schema.Batch) *schema.Batch {
+		var rows []int32
+		digestOf := digestsOf(batch, f.Key)
+		for row := range batch.Len {
+			if _, found := f.notes.Tentative[digestOf(row)]; found == isTentative {
+				rows = append(rows, int32(row))
+			}
+		}
+		return batch.Take(rows)
+	})
+}
+
+// firmCells returns the values that later writes merged into tentative rows, with nulls for the others.
+func (f *File) firmCells(batch *schema.Batch) *schema.Batch {
+	cells := batch.Take(nil)
+	digestOf := digestsOf(batch, f.Key)
+	for row := range batch.Len {
+		firm := f.notes.Tentative[digestOf(row)]
+		if len(firm) == 0 {
+			continue
+		}
+		cells.Len++
+		for i := range batch.Columns {
+			cell := batch.Columns[i].Slice(row, row+1)
+			if !slices.Contains(firm, cell.Name) && !slices.Contains(f.Key, cell.Name) {
+				cell = schema.Nulls(cell.Field, 1)
+			}
+			cells.Columns[i].Append(&cell)
+		}
+	}
+	return cells
+}
