@@ -55,8 +55,8 @@ func (c crowd) refused(status int) crowd {
 
 const (
 	keyed = ".parquet?key=" + plant.Key
-	// So many of the plant's rows nearly fill the largest body, as JSON and as CSV.
-	largestJSON, largestCSV = 265_000, 680_000
+	// So many of the plant's rows nearly fill the largest body, as JSON and as CSV, and the largest MQTT message.
+	largestJSON, largestCSV, largestMessage = 265_000, 680_000, 66_000
 )
 
 func init() {
@@ -94,7 +94,7 @@ func init() {
 	})
 	add("files", "batches that each touch 5,000 files", func(b *bench) ([]crowd, error) {
 		devices := b.size(5000)
-		return []crowd{writers(4, "#/power.parquet?key=device,n&partition=device", deviceRows(devices)(0, 2*devices))}, nil
+		return []crowd{writers(2, "#/power.parquet?key=device,n&partition=device", deviceRows(devices)(0, 2*devices))}, nil
 	})
 	add("reads", "downloads, charts and pages of a million rows", func(b *bench) ([]crowd, error) {
 		return readingCrowds(), b.seed("vat.parquet", b.size(1_000_000), 100_000)
@@ -196,7 +196,7 @@ func overload(b *bench, crowds []crowd) error {
 
 func (c crowd) send(server *testbed.Server, client int, answers *tally) error {
 	path := strings.ReplaceAll(c.path, "#", fmt.Sprint(client))
-	reply, err := server.Request(c.method, path, bytes.NewReader(c.body), c.headers...)
+	reply, err := server.Request(c.method, path, bytes.NewReader(c.body), append([]string{"Content-Type", ""}, c.headers...)...)
 	if err != nil {
 		return err
 	}
@@ -239,11 +239,10 @@ func overloadMQTT(b *bench) error {
 		}
 		ctx, cancel := b.overloadTime()
 		defer cancel()
-		bodies := map[int][]byte{2: plantRows(0, b.size(largestJSON)), 100: plantRows(0, 4000), 1000: plantRows(0, 1)}
-		for first := true; err == nil && (first || ctx.Err() == nil); first = false {
-			for files, body := range bodies {
-				err = cmp.Or(err, d.upsert(shape{files: b.size(files)}.fileNames(), body))
-			}
+		bursts := []struct{ files, rows int }{{12, largestMessage}, {100, 4000}, {1000, 1}}
+		for n := 0; err == nil && (n < len(bursts) || ctx.Err() == nil); n++ {
+			burst := bursts[n%len(bursts)]
+			err = d.upsert(shape{files: b.size(burst.files)}.fileNames(), plant.Rows{To: b.size(burst.rows), Seed: uint64(n)}.JSON())
 		}
 		return d.server, fmt.Sprintf("%d messages stored", d.sent), err
 	})
