@@ -151,6 +151,8 @@ func (s *Server) rows(r *http.Request) (*tablePage, error) {
 	query := r.URL.Query()
 	offset, _ := strconv.ParseInt(query.Get("offset"), 10, 64)
 	limit, _ := strconv.ParseInt(query.Get("limit"), 10, 64)
+	s.paging.Lock()
+	defer s.paging.Unlock()
 	page := &tablePage{Rows: [][]*string{}}
 	for batch, err := range s.watch(query.Get("name"))(r.Context(), store.Query{Offset: max(offset, 0), Limit: min(max(limit, 1), maxPageRows)}) {
 		if err != nil {
@@ -174,7 +176,6 @@ func (s *Server) chart(r *http.Request) (*chart.Chart, error) {
 		whole = extentOf(d.Name, d.Files...)
 	}
 	request.From, request.To = momentOr(query.Get("from"), whole.From.Time), momentOr(query.Get("to"), whole.To.Time)
-	// A chart uses every core, so two at once would only take memory from the flows.
 	s.charting.Lock()
 	defer s.charting.Unlock()
 	return chart.Reduce(r.Context(), s.watch(query.Get("name")), request)

@@ -104,7 +104,7 @@ func TestTLS(t *testing.T) {
 
 func dial(t *testing.T, bed *testbed.Bed, request string) net.Conn {
 	t.Helper()
-	conn, err := net.Dial("tcp", strings.TrimPrefix(bed.URL, "http://"))
+	conn, err := net.Dial("tcp", bed.Address())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -148,6 +148,18 @@ func TestStalledClientsAreCut(t *testing.T) {
 func TestIdleConnectionsMakeRoom(t *testing.T) {
 	bed := start(t, testbed.Config{Args: []string{"--max-connections=4"}})
 	for range 12 {
+		if status := statusOn(t, dial(t, bed, "GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n")); status != 200 {
+			t.Fatalf("status %d", status)
+		}
+	}
+}
+
+func TestConnectionsThatNeverSendARequestMakeRoom(t *testing.T) {
+	bed := start(t, testbed.Config{Args: []string{"--max-connections=4", "--stall-timeout=1h"}})
+	for _, sent := range []string{"", "POST /data/a.parquet HTTP/1.1\r\nHost: loc"} {
+		for range 4 {
+			dial(t, bed, sent)
+		}
 		if status := statusOn(t, dial(t, bed, "GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n")); status != 200 {
 			t.Fatalf("status %d", status)
 		}

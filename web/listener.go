@@ -1,6 +1,7 @@
 package web
 
 import (
+	"container/list"
 	"crypto/tls"
 	"fmt"
 	"net"
@@ -9,15 +10,22 @@ import (
 	"time"
 )
 
-// writeStep is how much a client must take within the stall timeout.
-const writeStep = 64 << 10
+const (
+	// writeStep is how much a client must take within the stall timeout.
+	writeStep = 64 << 10
+	// evictAfter spares a connection whose request is most likely on its way.
+	evictAfter = 500 * time.Millisecond
+)
 
 // listener bounds the number of connections and cuts those that stop reading.
 type listener struct {
 	*net.TCPListener
 	stall time.Duration
 	slots chan struct{}
-	idle  sync.Map // of net.Conn between requests
+
+	mu sync.Mutex
+	// silent holds the connections that owe us the headers of a request, the longest waiting first.
+	silent list.List
 }
 
 func listen(flags *Flags) (*listener, error) {
@@ -35,28 +43,43 @@ func (l *listener) Accept() (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(l.slots) == cap(l.slots) {
-		l.evictIdle()
-	}
-	l.slots <- struct{}{}
-	return &conn{Conn: socket, stall: l.stall, release: sync.OnceFunc(func() { <-l.slots })}, nil
-}
-
-// evictIdle closes one connection that is between requests, so that idle clients cannot keep a busy one out.
-func (l *listener) evictIdle() {
-	for c := range l.idle.Range {
-		l.idle.Delete(c)
-		_ = c.(net.Conn).Close()
-		return
+	for {
+		select {
+		case l.slots <- struct{}{}:
+			return &conn{Conn: socket, stall: l.stall, release: sync.OnceFunc(func() { <-l.slots })}, nil
+		default:
+			if !l.evictSilent() {
+				time.Sleep(time.Millisecond)
+			}
+		}
 	}
 }
 
-// track follows the state of connections. It does no work until half of the slots are taken.
-func (l *listener) track(c net.Conn, state http.ConnState) {
-	if state != http.StateIdle {
-		l.idle.Delete(c)
-	} else if len(l.slots)*2 > cap(l.slots) {
-		l.idle.Store(c, nil)
+// evictSilent closes the connection that has been without a request for longest, so that idle
+// and stalled clients cannot keep a busy one out. It reports whether there was one.
+func (l *listener) evictSilent() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	first := l.silent.Front()
+	if first == nil || time.Since(first.Value.(*conn).silentSince) < evictAfter {
+		return false
+	}
+	_ = l.silent.Remove(first).(*conn).Close()
+	return true
+}
+
+// track follows the state of connections. One becomes active only when all its headers are in.
+func (l *listener) track(socket net.Conn, state http.ConnState) {
+	if secure, ok := socket.(*tls.Conn); ok {
+		socket = secure.NetConn()
+	}
+	c := socket.(*conn)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if state == http.StateNew || state == http.StateIdle {
+		c.silence, c.silentSince = l.silent.PushBack(c), time.Now()
+	} else {
+		l.silent.Remove(c.silence) // it does nothing the second time
 	}
 }
 
@@ -65,6 +88,9 @@ type conn struct {
 	net.Conn
 	stall   time.Duration
 	release func()
+	// These belong to the listener.
+	silence     *list.Element
+	silentSince time.Time
 }
 
 func (c *conn) Write(p []byte) (written int, err error) {

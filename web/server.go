@@ -24,8 +24,9 @@ import (
 
 const (
 	// idleTimeout outlasts the reporting interval of most senders, and the 90 s after which Go's clients hang up themselves.
-	idleTimeout    = 2 * time.Minute
-	maxHeaderBytes = 64 << 10
+	idleTimeout = 2 * time.Minute
+	// maxHeaderBytes is Node-RED's. Every open connection may hold this much.
+	maxHeaderBytes = 16 << 10
 	// shutdownGrace is how long requests in progress get to finish.
 	shutdownGrace = 10 * time.Second
 )
@@ -50,7 +51,8 @@ type Server struct {
 	token    token
 	started  time.Time
 	routes   routeTable
-	charting sync.Mutex
+	// A chart and a page of rows each decode whole row groups. One of each at a time leaves the memory to the flows.
+	charting, paging sync.Mutex
 }
 
 // Listen binds the address. Connections wait until [Server.Serve] is called.

@@ -1,16 +1,11 @@
 package main
 
 import (
-	"bufio"
 	"bytes"
 	"fmt"
-	"net"
+	"net/http"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/parqflow/parqflow/internal/bench/plant"
 	"github.com/parqflow/parqflow/internal/testbed"
@@ -55,48 +50,20 @@ func asyncPosts(b *bench) error {
 	return nil
 }
 
-// postEach sends each row in a request of its own. It speaks HTTP itself, since net/http's client would
-// take as much of the shared processor as the server does.
+// postEach sends each row in a request of its own.
 func postEach(server *testbed.Server, target string, rows [][]byte) ([]time.Duration, error) {
-	head := "POST /data/" + target + " HTTP/1.1\r\nHost: localhost\r\nPrefer: respond-async\r\nContent-Type: application/json\r\nContent-Length: "
 	latencies := make([]time.Duration, len(rows))
-	var clients errgroup.Group
-	for client := range asyncClients {
-		clients.Go(func() error {
-			conn, err := net.Dial("tcp", strings.TrimPrefix(server.URL, "http://"))
-			if err != nil {
-				return err
-			}
-			defer conn.Close()
-			replies, request := bufio.NewReader(conn), []byte(head)
-			for i := client; err == nil && i < len(rows); i += asyncClients {
-				request = append(append(strconv.AppendInt(request[:len(head)], int64(len(rows[i])), 10), "\r\n\r\n"...), rows[i]...)
-				start := time.Now()
-				if _, err = conn.Write(request); err == nil {
-					err = readAccepted(replies)
-				}
-				latencies[i] = time.Since(start)
-			}
+	return latencies, inParallel(asyncClients, asyncClients, func(client int) error {
+		p, err := newPoster(server.URL, "/data/"+target, "Prefer: respond-async\r\n", http.StatusAccepted)
+		if err != nil {
 			return err
-		})
-	}
-	return latencies, clients.Wait()
-}
-
-func readAccepted(replies *bufio.Reader) error {
-	line, err := replies.ReadSlice('\n')
-	if err == nil && !bytes.HasPrefix(line, []byte("HTTP/1.1 202")) {
-		return fmt.Errorf("the server answered %q", line)
-	}
-	length := 0
-	for err == nil && len(line) > len("\r\n") {
-		if text, found := bytes.CutPrefix(line, []byte("Content-Length: ")); found {
-			length, _ = strconv.Atoi(string(bytes.TrimSpace(text)))
 		}
-		line, err = replies.ReadSlice('\n')
-	}
-	if err == nil {
-		_, err = replies.Discard(length)
-	}
-	return err
+		defer p.Close()
+		for i := client; err == nil && i < len(rows); i += asyncClients {
+			start := time.Now()
+			err = p.post(rows[i])
+			latencies[i] = time.Since(start)
+		}
+		return err
+	})
 }

@@ -1,18 +1,12 @@
 package main
 
 import (
-	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"os"
-	"strconv"
 	"strings"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/parqflow/parqflow/flow/value"
 	"github.com/parqflow/parqflow/internal/bench/plant"
@@ -77,11 +71,7 @@ func raceRequests(b *bench, ourURL, redURL string) error {
 	body, each := []byte(`{"section":"Vat 1","TempPV":71.25}`), b.size(1500)
 	load := func(url string) func(int) error {
 		return func(int) error {
-			var clients errgroup.Group
-			for range connections {
-				clients.Go(func() error { return postRepeatedly(url, "/reading", body, each) })
-			}
-			return clients.Wait()
+			return inParallel(connections, connections, func(int) error { return postRepeatedly(url, "/reading", body, each) })
 		}
 	}
 	times, err := medians(5, ours(load(ourURL)), timed("Node-RED", load(redURL)))
@@ -108,38 +98,14 @@ func raceMapping(b *bench, ourURL, redURL string) error {
 	})
 }
 
-// postRepeatedly uses one connection directly, since an http.Client would take more of the machine than the server.
 func postRepeatedly(url, path string, body []byte, count int) error {
-	address := strings.TrimPrefix(url, "http://")
-	connection, err := net.Dial("tcp", address)
+	p, err := newPoster(url, path, "", http.StatusOK)
 	if err != nil {
 		return err
 	}
-	defer connection.Close()
-	request := fmt.Appendf(nil, "POST %s HTTP/1.1\r\nHost: %s\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", path, address, len(body), body)
-	replies := bufio.NewReader(connection)
+	defer p.Close()
 	for ; count > 0 && err == nil; count-- {
-		if _, err = connection.Write(request); err == nil {
-			err = skipReply(replies)
-		}
-	}
-	return err
-}
-
-func skipReply(replies *bufio.Reader) error {
-	line, err := replies.ReadSlice('\n')
-	if err == nil && !bytes.HasPrefix(line, []byte("HTTP/1.1 200")) {
-		return fmt.Errorf("the reply is %s", line)
-	}
-	length := -1
-	for err == nil && len(line) > len("\r\n") {
-		line, err = replies.ReadSlice('\n')
-		if digits, ok := bytes.CutPrefix(line, []byte("Content-Length: ")); ok {
-			length, err = strconv.Atoi(string(bytes.TrimSpace(digits)))
-		}
-	}
-	if err == nil {
-		_, err = replies.Discard(length)
+		err = p.post(body)
 	}
 	return err
 }

@@ -23,7 +23,7 @@ import (
 	"github.com/parqflow/parqflow/internal/testbed"
 )
 
-var memoryCap = flag.Int("cap", 256, "the memory cap of the overload-* and limits scenarios, in MiB")
+var memoryCap = flag.Int("cap", 256, "the memory cap of the overload-*, limits and stalls scenarios, in MiB")
 
 // crowd is clients that each repeat one request. In its path, # stands for the client's number.
 type crowd struct {
@@ -178,12 +178,12 @@ func overload(b *bench, crowds []crowd) error {
 		ctx, cancel := b.overloadTime()
 		defer cancel()
 		clients, ctx := errgroup.WithContext(ctx)
-		answers := tally{counts: map[int]int{}}
+		answers := newTally()
 		for _, c := range crowds {
 			for client := range c.clients {
 				clients.Go(func() (err error) {
 					for sent := false; err == nil && (!sent || ctx.Err() == nil); sent = true {
-						err = c.send(server, client, &answers)
+						err = c.send(server, client, answers)
 					}
 					return err
 				})
@@ -215,6 +215,8 @@ type tally struct {
 	sync.Mutex
 	counts map[int]int
 }
+
+func newTally() *tally { return &tally{counts: map[int]int{}} }
 
 func (t *tally) add(status int) {
 	t.Lock()

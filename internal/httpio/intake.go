@@ -12,6 +12,8 @@ import (
 const (
 	// smallBody divides the memory in two pools, so that a slow large upload never keeps a sensor's readings out.
 	smallBody = 1 << 20
+	// tinyBody needs no share, so that a reading always gets in. The limit on connections bounds their sum.
+	tinyBody = 4 << 10
 	// progress is how much of a body must arrive to earn another stall timeout.
 	progress = 1 << 10
 	// memoryWait is how long a request queues for memory before it is told to come back.
@@ -36,15 +38,19 @@ type Limits struct {
 type Intake struct {
 	limits       Limits
 	small, large *semaphore.Weighted
+	// growing is the full size of the large bodies that hold memory while they wait for more, as one that
+	// is being inflated does. While that fits the budget, they cannot all be waiting for each other.
+	growing *semaphore.Weighted
 }
 
 // NewIntake returns an Intake. The budget always has room for one body of the largest size.
 func NewIntake(limits Limits) *Intake {
 	limits.Memory = max(limits.Memory, limits.MaxBody)
 	return &Intake{
-		limits: limits,
-		small:  semaphore.NewWeighted(max(limits.Memory/8, smallBody)),
-		large:  semaphore.NewWeighted(limits.Memory),
+		limits:  limits,
+		small:   semaphore.NewWeighted(max(limits.Memory/8, smallBody)),
+		large:   semaphore.NewWeighted(limits.Memory),
+		growing: semaphore.NewWeighted(limits.Memory),
 	}
 }
 
@@ -104,23 +110,33 @@ func (b *body) reserve(size int64) error {
 	if size <= smallBody {
 		pool, held = b.intake.small, &b.small
 	}
-	more := min(size, b.intake.limits.Memory) - *held
-	if more <= 0 {
+	size = min(size, b.intake.limits.Memory)
+	more := size - *held
+	if more <= 0 || size <= tinyBody {
 		return nil
 	}
-	if !pool.TryAcquire(more) {
-		ctx, cancel := context.WithTimeout(b.ctx, memoryWait)
-		defer cancel()
-		if size > smallBody {
-			b.releaseSmall()
-		}
-		if pool.Acquire(ctx, more) != nil {
-			return Errorf(http.StatusServiceUnavailable, "the server is busy with other requests; send this one again in a moment")
-		}
-		b.unpaid = progress // the wait was ours, not the client's
+	if !pool.TryAcquire(more) && !b.await(pool, size, more) {
+		return Errorf(http.StatusServiceUnavailable, "the server is busy with other requests; send this one again in a moment")
 	}
 	*held += more
 	return nil
+}
+
+// await queues for more of a pool, and reports whether it got it.
+func (b *body) await(pool *semaphore.Weighted, size, more int64) bool {
+	if pool == b.intake.large {
+		b.releaseSmall()
+	}
+	if b.large > 0 {
+		if !b.intake.growing.TryAcquire(size) {
+			return false
+		}
+		defer b.intake.growing.Release(size)
+	}
+	ctx, cancel := context.WithTimeout(b.ctx, memoryWait)
+	defer cancel()
+	b.unpaid = progress // the wait is ours, not the client's
+	return pool.Acquire(ctx, more) == nil
 }
 
 func (b *body) releaseSmall() {

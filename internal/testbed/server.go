@@ -74,6 +74,9 @@ func FreeAddress() (string, error) {
 	return probe.Addr().String(), probe.Close()
 }
 
+// Address is the host and port of the URL.
+func (s *Server) Address() string { return strings.TrimPrefix(s.URL, "http://") }
+
 // FlowFile is the path of the flow file.
 func (s *Server) FlowFile() string { return filepath.Join(s.Home, "flows.json") }
 
