@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/rowkey"
@@ -150,11 +149,8 @@ func (in *intake) add(rows *schema.Rows) ([]*edit, error) {
 func (in *intake) route(bound *schema.Bound) (shares []*share, rejected []schema.Rejected, err error) {
 	c, j := in.c, in.j
 	if j.Action != Create && !j.target.spread && len(j.Options.Partition) == 0 {
-		if len(c.Key) > 0 && len(c.Folders) > 0 {
-			return nil, nil, schema.Errorf(schema.ErrUnusable, "the dataset lies in %s=... folders, and these rows name no partition, so a key could be stored twice; set partition as before, or use another name",
-				strings.Join(c.Folders, "=.../"))
-		}
-		return []*share{{path: j.target.path[0].text, batch: bound.Batch}}, bound.Rejected, nil
+		shares = []*share{{path: j.target.path[0].text, batch: bound.Batch}}
+		return shares, bound.Rejected, c.checkFolders(shares[0].path)
 	}
 	r, err := c.routerFor(j, bound.Fields)
 	if err != nil {
@@ -170,6 +166,9 @@ func (in *intake) route(bound *schema.Bound) (shares []*share, rejected []schema
 	})
 	if err == nil && len(rejected) > len(bound.Rejected) && j.Options.OnInvalid == schema.FailBatch {
 		err = schema.Errorf(schema.ErrUnusable, "%v", rejected[len(bound.Rejected)])
+	}
+	if err == nil && len(shares) > 0 && j.Action != Create && len(j.Options.Partition) > 0 {
+		err = c.checkFolders(shares[0].path)
 	}
 	return shares, rejected, err
 }

@@ -34,15 +34,6 @@ func TestPartitionsAreChosenRowByRow(t *testing.T) {
 	refused(t, err, schema.ErrUnusable, "the key (t) must hold it")
 }
 
-func TestAForgottenPartitionDoublesNoKey(t *testing.T) {
-	s := open(t, store.Config{})
-	post(t, s, "p/f.parquet?key=t", day(1, `"v":1`))
-	expect(t, len(post(t, s, byDay, day(2, `"v":1`)).Warnings), 1)
-	expect(t, len(post(t, s, byDay, day(3, `"v":1`)).Warnings), 0)
-	_, err := try(s, "p/f.parquet", day(2, `"v":2`))
-	refused(t, err, schema.ErrUnusable, "date=", "set partition")
-}
-
 func TestARowWithoutATimeIsSetAside(t *testing.T) {
 	s := open(t, store.Config{})
 	expect(t, counts(post(t, s, "f.parquet?partition=month", `[`+day(1, `"v":1`)+`,{"v":2}]`)), "1 new, 0 replaced, 0 same, 1 skipped")
@@ -194,4 +185,21 @@ func TestEncodeWritesOneFile(t *testing.T) {
 	}
 	_ = os.WriteFile(filepath.Join(s.Dir(), "all.parquet"), out.Bytes(), 0o666)
 	expect(t, stored(t, s, "all.parquet").text(), "2026-07-01T12:00:00 1\n2026-07-02T12:00:00 2")
+}
+
+func TestAnotherPartitionCannotStoreAKeyTwice(t *testing.T) {
+	const row = `{"t":"2026-07-13T06:00:00Z","v":1}`
+	for _, change := range [][2]string{{"", "day"}, {"day", ""}, {"day", "hour"}, {"hour", "month"}} {
+		s := open(t, store.Config{FS: unsynced{}})
+		old := post(t, s, "f.parquet?key=t&partition="+change[0], row).Files[0]
+		_, err := try(s, "f.parquet?partition="+change[1], row)
+		refused(t, err, schema.ErrUnusable, old, "stored twice")
+		expect(t, visible(s), old)
+
+		expect(t, os.Remove(filepath.Join(s.Dir(), old)), nil)
+		result := post(t, s, "f.parquet?key=t&partition="+change[1], row)
+		expect(t, fmt.Sprint(result.RowsInserted, result.Warnings), "1 []")
+		_, err = try(s, "f.parquet?partition="+change[0], row)
+		refused(t, err, schema.ErrUnusable, result.Files[0])
+	}
 }
