@@ -52,7 +52,7 @@ func (osFS) Rename(from, to string) error               { return rename(from, to
 func (osFS) Remove(name string) error                   { return os.Remove(name) }
 func (osFS) Stat(name string) (fs.FileInfo, error)      { return os.Stat(name) }
 func (osFS) ReadDir(name string) ([]fs.DirEntry, error) { return os.ReadDir(name) }
-func (osFS) SyncDir(name string) error                  { return syncDir(name) }
+func (osFS) SyncDir(name string) error                  { return osFolderSyncs.do(name) }
 
 // making has a mutex for each FS. It keeps a goroutine from relying on a folder that another has made but not yet synced.
 var making sync.Map
