@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"sync"
+	"time"
 
 	"github.com/parqflow/parqflow/internal/disk"
 	"github.com/parqflow/parqflow/internal/parquet/reader"
@@ -100,6 +101,10 @@ func sameFile(a, b fs.FileInfo) bool {
 // cacheBytes bounds the footers and the decoded small row groups that are kept between commits.
 const cacheBytes = 16 << 20
 
+// cacheTenure is how long an unused file keeps its place against newcomers. Without it, writes that go round
+// more files than fit would push each out just before its next turn.
+const cacheTenure = time.Minute
+
 // versionCache keeps the files that were used last.
 type versionCache struct {
 	mu     sync.Mutex
@@ -112,6 +117,7 @@ type cached struct {
 	path   string
 	stored *stored
 	bytes  int
+	used   time.Time
 }
 
 func (c *versionCache) get(path string) *stored {
@@ -126,7 +132,7 @@ func (c *versionCache) get(path string) *stored {
 }
 
 func (c *versionCache) put(path string, s *stored) {
-	entry := &cached{path, s, s.version.Size() + 2*len(s.tail)}
+	entry := &cached{path, s, s.version.Size() + 2*len(s.tail), time.Now()}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.byPath == nil {
@@ -134,6 +140,8 @@ func (c *versionCache) put(path string, s *stored) {
 	}
 	if old := c.byPath[path]; old != nil {
 		c.remove(old)
+	} else if c.bytes+entry.bytes > cacheBytes && entry.bytes < cacheBytes/16 && time.Since(c.order.Back().Value.(*cached).used) < cacheTenure {
+		return
 	}
 	c.byPath[path], c.bytes = c.order.PushFront(entry), c.bytes+entry.bytes
 	for c.bytes > cacheBytes && c.order.Len() > 1 {

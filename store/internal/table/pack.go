@@ -25,6 +25,8 @@ const (
 	wasteShare = 0.06
 	// tinyRows is the size up to which a file may waste more: a few disk blocks, against encoding all of it at each commit.
 	tinyRows = 8192
+	// ampleBytes is the size from which a group gains little by being joined. Below it, an eighth is taken for waste.
+	ampleBytes = 256 << 10
 	// spareGroups is how many more groups than it needs a file may have.
 	spareGroups = 32
 	// footerBytesPerChunk is about what a column chunk takes in the footer.
@@ -213,15 +215,16 @@ func wasteful(groups []*group) bool {
 	if len(groups) < 2 || len(groups) <= 3 && rowsOf(groups) < tinyRows {
 		return false
 	}
-	largest := slices.MaxFunc(groups, func(a, b *group) int { return a.rows - b.rows }).rows
-	var total, waste, bytesPerRow float64
+	sizeOf := func(g *group) float64 { return float64(g.size() + int64(footerBytesPerChunk*len(g.cells))) }
+	largest := slices.MaxFunc(groups, func(a, b *group) int { return a.rows - b.rows })
+	total, waste, bytesPerRow := 0.0, 0.0, sizeOf(largest)/float64(largest.rows)
 	// Small groups are measured against the large one before them, whose data is most like theirs.
 	for _, g := range groups {
-		size := float64(g.size() + int64(footerBytesPerChunk*len(g.cells)))
-		if total += size; g.rows > largest/2 {
+		size := sizeOf(g)
+		if total += size; g == largest || g.rows > largest.rows/2 && size > ampleBytes {
 			bytesPerRow = size / float64(g.rows)
-		} else if bytesPerRow > 0 {
-			waste += max(0, size-bytesPerRow*float64(g.rows))
+		} else {
+			waste += max(0, size-bytesPerRow*float64(g.rows), min(size, ampleBytes)/8)
 		}
 	}
 	return waste > wasteShare*total
