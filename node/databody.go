@@ -41,7 +41,7 @@ func (b *dataBody) Source(from schema.Origin, options *schema.Options) (schema.S
 	if err != nil {
 		return nil, err
 	}
-	return rows.Source(), nil
+	return ownRows{rows.Source(), rows}, nil
 }
 
 func (b *dataBody) origin(from schema.Origin) schema.Origin {

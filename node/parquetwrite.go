@@ -184,7 +184,19 @@ func rowsOfPayload(payload any, from schema.Origin, options *schema.Options) (sc
 	if err != nil {
 		return nil, err
 	}
-	return rows.Source(), nil
+	return ownRows{rows.Source(), rows}, nil
+}
+
+// ownRows is the source of rows that were decoded for one write.
+type ownRows struct {
+	schema.Source
+	rows *schema.Rows
+}
+
+// Close implements [io.Closer].
+func (o ownRows) Close() error {
+	o.rows.Release()
+	return nil
 }
 
 func (p *parquetWriter) report(m *flow.Msg, name string, result store.Result) {

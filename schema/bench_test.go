@@ -42,7 +42,7 @@ func benchmarkWrite(b *testing.B, body string, from Origin, o *Options) {
 }
 
 func BenchmarkJSONBody(b *testing.B) {
-	benchmarkWrite(b, "["+strings.Join(plantRows(500, plantJSON), ",")+"]", Origin{}, &Options{Key: []string{"_time", "section"}})
+	benchmarkWrite(b, "["+strings.Join(plantRows(5000, plantJSON), ",")+"]", Origin{}, &Options{Key: []string{"_time", "section"}})
 }
 
 func BenchmarkJSONMessage(b *testing.B) {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/parqflow/parqflow/internal/loan"
 )
 
 // Builder collects rows value by value. Set any of a row's cells, call EndRow, and take the result with Rows.
@@ -98,16 +100,22 @@ func (b *Builder) Rows() (*Rows, error) {
 			textual++
 		}
 	}
-	var all slabs
-	if b.reserved == 0 && n*len(b.columns) < chunkCells {
-		all = slabs{make([]tag, 0, n*len(b.columns)), make([]int64, 0, n*numeric), make([]string, 0, n*textual)}
-	}
 	rows := &Rows{n: n, columns: make([]cells, 0, len(b.columns)), notes: b.notes, textBytes: b.bytes}
+	var all slabs
+	if size := n * len(b.columns); b.reserved == 0 && size < chunkCells {
+		if size > fewCells {
+			rows.memory = new(loan.Loan)
+		}
+		all = slabs{loan.Numbers[tag](rows.memory, size)[:0], loan.Numbers[int64](rows.memory, n*numeric)[:0], loan.Texts(rows.memory, n*textual)[:0]}
+	}
 	for _, c := range b.columns {
 		rows.columns = append(rows.columns, c.finish(&all, n))
 	}
 	return rows, nil
 }
+
+// fewCells is the size up to which rows are not worth borrowing memory for.
+const fewCells = 1024
 
 // slabs let all columns share three allocations, which are most of what a one-row message costs.
 type slabs struct {
@@ -136,7 +144,7 @@ func carve[T any](slab, values *[]T, n int) (part []T) {
 	from := len(*slab)
 	*slab = (*slab)[:from+n]
 	part = (*slab)[from : from+n : from+n]
-	copy(part, *values)
+	clear(part[copy(part, *values):])
 	return part
 }
 

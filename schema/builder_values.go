@@ -87,12 +87,28 @@ type stringStore struct {
 
 var stringSeed = maphash.MakeSeed()
 
+// slotOf hashes short texts, which most labels are, without a call. A collision costs only a copy.
+func slotOf(text string) uint8 {
+	const spread = 0x9e3779b97f4a7c15
+	switch n := len(text); {
+	case n > 16:
+		return uint8(maphash.String(stringSeed, text))
+	case n >= 8:
+		return uint8((load8(text)*spread + load8(text[n-8:])) * spread >> 56)
+	}
+	var word uint64
+	for i := range len(text) {
+		word = word<<8 | uint64(text[i])
+	}
+	return uint8(word * spread >> 56)
+}
+
 func (s *stringStore) keep(text string) string {
 	const blockSize, longest = 2048, 128
 	if len(text) > longest {
 		return strings.Clone(text)
 	}
-	slot := &s.recent[uint8(maphash.String(stringSeed, text))]
+	slot := &s.recent[slotOf(text)]
 	if *slot != text {
 		if len(s.block)+len(text) > cap(s.block) {
 			s.block = make([]byte, 0, blockSize)

@@ -1,10 +1,13 @@
 package schema
 
 import (
+	"encoding/binary"
 	"math"
 	"strconv"
 	"time"
 	"unsafe"
+
+	"github.com/parquet-go/bitpack/unsafecast"
 
 	"github.com/parqflow/parqflow/internal/textfmt"
 	"github.com/parqflow/parqflow/schema/internal/clock"
@@ -79,20 +82,21 @@ func (t tag) plain() tag {
 func (t tag) is(k kinds) bool { return k&(1<<t.plain()) != 0 }
 
 func kindsOf(tags []tag) (seen kinds) {
-	if len(tags) < 32 {
-		for _, t := range tags {
-			seen |= 1 << t.plain()
+	const ones = 0x0101010101010101
+	// A column mostly repeats one tag, or mixes only decimals, and eight tags show that at once.
+	for last := uint64(math.MaxUint64); len(tags) >= 8; tags = tags[8:] {
+		switch word := binary.LittleEndian.Uint64(unsafecast.Slice[byte](tags)); {
+		case word&(0xe0*ones) == uint64(tagDecimal)*ones:
+			seen |= 1 << tagFloat
+		case word != last:
+			for _, t := range tags[:8] {
+				seen |= 1 << t.plain()
+			}
+			last = word
 		}
-		return seen
 	}
-	var met [128]bool
 	for _, t := range tags {
-		met[t&127] = true
-	}
-	for t, was := range met {
-		if was {
-			seen |= 1 << tag(t).plain()
-		}
+		seen |= 1 << t.plain()
 	}
 	return seen
 }

@@ -143,10 +143,18 @@ func (d *jsonDecoder) object(parent *jsonKey, i, depth int) int {
 			}
 			*expected = key
 		}
+		expected = &key.next
+		// Most values are plain numbers, in a column that has room. They are worth sparing two calls.
+		if c, row := key.cell, d.rows; i < len(s) && s[i]-'-' <= '9'-'-' && row < len(c.tags) && c.tags[row] == tagAbsent {
+			if t, bits, end, spelled := scanNumber(s, i); end > i && !spelled {
+				c.tags[row], c.bits[row], i = t, bits, end
+				d.filled++
+				continue
+			}
+		}
 		if i = d.value(key, i, depth); i < 0 {
 			return i
 		}
-		expected = &key.next
 	}
 }
 

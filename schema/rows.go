@@ -7,6 +7,7 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/parqflow/parqflow/internal/loan"
 	"github.com/parqflow/parqflow/internal/textfmt"
 )
 
@@ -25,7 +26,12 @@ type Rows struct {
 	shaped bool
 	// surveyed marks one chunk of several, whose types are those of the whole input.
 	surveyed bool
+	memory   *loan.Loan
 }
+
+// Release lets later rows reuse the memory of these, which is faster than leaving it to the collector.
+// Neither they nor a batch that was bound from them may be used again.
+func (r *Rows) Release() { r.memory.Return() }
 
 // Len is the number of rows.
 func (r *Rows) Len() int { return r.n }
