@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"strconv"
+	"strings"
 	"time"
 	"unsafe"
 
@@ -40,8 +41,9 @@ const (
 	tagEitherOrder
 	tagEitherDotted
 
-	tagDecimal    tag = 32 // plus the digits after the point
-	tagStyledTime tag = 64 // plus a clock.Style
+	tagDecimal      tag = 32 // plus the digits after the point
+	tagDecimalComma tag = 48 // plus the digits after the comma
+	tagStyledTime   tag = 64 // plus a clock.Style
 )
 
 // kinds is a set of plain tags.
@@ -170,7 +172,11 @@ func (c *cells) spelling(row int) string {
 	if c.tags[row] == tagBool {
 		return strconv.FormatBool(c.bits[row] != 0)
 	}
-	return view(c.appendValue(nil, row))
+	text := view(c.appendValue(nil, row))
+	if t := c.tags[row]; t >= tagDecimalComma && t < tagStyledTime {
+		return strings.Replace(text, ".", ",", 1)
+	}
+	return text
 }
 
 // appendValue spells a boolean, number or time as JSON would, without quotes, whatever the input's own custom.
@@ -179,7 +185,7 @@ func (c *cells) appendValue(dst []byte, row int) []byte {
 	case t >= tagStyledTime:
 		return c.reading(row).Append(dst, clock.Style(t-tagStyledTime))
 	case t >= tagDecimal:
-		return strconv.AppendFloat(dst, c.float(row), 'f', int(t-tagDecimal), 64)
+		return strconv.AppendFloat(dst, c.float(row), 'f', int(t%(tagDecimalComma-tagDecimal)), 64)
 	case t.is(kindsZoned | kindsLocal):
 		return c.reading(row).Append(dst, clock.OtherStyle)
 	case t == tagBool:

@@ -96,7 +96,10 @@ func (p *csvParser) record() error {
 	start := p.At
 	for i := 0; i < len(p.cells); i++ {
 		if p.cells[i].numeric {
-			if i = p.numbers(i); i == len(p.cells) {
+			var last bool
+			if i, last = p.numbers(i); last {
+				return p.endRecord(start, i)
+			} else if i == len(p.cells) {
 				break
 			}
 		}

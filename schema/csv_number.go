@@ -2,6 +2,7 @@ package schema
 
 import (
 	"fmt"
+	"math"
 	"net/netip"
 	"strings"
 )
@@ -41,25 +42,53 @@ func (e *markEvidence) decide(delimiter byte) (mark byte, note string, err error
 	return mark, note, err
 }
 
-// countPoint counts a JSON number with a point. One such as 1.250 could also be a thousand times larger.
-func (e *markEvidence) countPoint(text string, t tag) {
-	evidence := &e.point
-	if digits := strings.TrimPrefix(text, "-"); t == tagDecimal+3 && len(digits) <= len("999.999") && digits[0] != '0' {
-		evidence = &e.eitherPoint
+// count counts a number that [scanNumber] or [withComma] has read. One such as 1.250 could also be a thousand times larger.
+func (e *markEvidence) count(text string, t tag) {
+	evidence, either, decimals := &e.point, &e.eitherPoint, t-tagDecimal
+	if t >= tagDecimalComma {
+		evidence, either, decimals = &e.comma, &e.eitherComma, t-tagDecimalComma
+	} else if t < tagDecimal && !strings.Contains(text, ".") {
+		return
+	}
+	if digits := strings.TrimPrefix(text, "-"); decimals == 3 && len(digits) <= len("999.999") && digits[0] != '0' {
+		evidence = either
 	}
 	if evidence.n++; evidence.n == 1 {
 		evidence.text = strings.Clone(text)
 	}
 }
 
+// withComma carries on from [scanNumber] in a table whose decimal mark is a comma. It takes only whole numbers and those with a comma.
+func withComma(s string, at int, t tag, bits int64, end int, spelled bool) (tag, int64, int, bool) {
+	switch {
+	case t != tagInt:
+		return 0, 0, at, false
+	case end >= len(s) || s[end] != ',':
+		return t, bits, end, spelled
+	}
+	digits, first := max(bits, -bits), end+1
+	for end = first; end < len(s) && s[end]-'0' <= 9; end++ {
+		digits = digits*10 + int64(s[end]-'0')
+	}
+	if end == first || end-at > exactDigits {
+		return 0, 0, at, false
+	}
+	value := float64(digits) / powersOfTen[end-first]
+	if s[at] == '-' {
+		value = -value
+	}
+	return tagDecimalComma + tag(end-first), int64(math.Float64bits(value)), end, false
+}
+
 // number reads a cell under a decimal mark, as [scanNumber] does, and counts it as evidence. Other text gives tagAbsent.
 func (e *markEvidence) number(text string, mark byte) (t tag, bits int64, spelled bool) {
 	t, bits, end, spelled := scanNumber(text, 0)
-	switch hasPoint := t >= tagDecimal || spelled && strings.Contains(text, "."); {
-	case end == len(text) && !hasPoint:
-		return t, bits, spelled
-	case end == len(text) && mark == '.':
-		e.countPoint(text, t)
+	if mark == ',' {
+		t, bits, end, spelled = withComma(text, 0, t, bits, end, spelled)
+	}
+	switch {
+	case end == len(text):
+		e.count(text, t)
 		return t, bits, spelled
 	case !mayBeNumber(text):
 		return tagAbsent, 0, false
@@ -166,4 +195,13 @@ func mayBeNumber(text string) bool {
 		}
 	}
 	return digits
+}
+
+// ParseDecimal quickly reads a finite number as JSON spells it, and reports whether text is one.
+func ParseDecimal(text string) (float64, bool) {
+	t, bits, end, spelled := scanNumber(text, 0)
+	if t == tagInt {
+		return float64(bits), end == len(text) && !spelled
+	}
+	return math.Float64frombits(uint64(bits)), end == len(text) && t.plain() == tagFloat
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/parqflow/parqflow/schema/internal/clock"
 )
 
-// plainValue is the quick way for a field that is spelled as programs do: a JSON number, a time as long as
-// the column's last, or a word that has come before. It returns where the field ends, or 0 for any other.
+// plainValue is the quick way for a time as long as the column's last, or a word that has come before.
+// It returns where the field ends, or 0 for any other.
 func (p *csvParser) plainValue(c *Cell, column int) (end int) {
 	start, text := p.At, p.Text
 	switch {
@@ -17,47 +17,54 @@ func (p *csvParser) plainValue(c *Cell, column int) (end int) {
 		return 0
 	case text[start]|0x20-'a' < 26:
 		return p.knownWord(c)
-	case c.timeLength > 0:
-		if end = start + c.timeLength; !p.endsAt(end) || p.delimiter == ' ' || !c.putISOTime(text[start:end]) {
-			return 0
-		}
-		return end
 	}
-	t, bits, end, spelled := scanNumber(text, start)
-	if end == start || spelled || !p.endsAt(end) || t != tagInt && p.decimal != '.' {
+	if end = start + c.timeLength; end == start || !p.endsAt(end) || p.delimiter == ' ' || !c.putISOTime(text[start:end]) {
 		return 0
 	}
-	if c.put(t, bits); t != tagInt {
-		p.marks.countPoint(text[start:end], t)
-	}
-	c.numeric = true
 	return end
 }
 
-// numbers is the quickest way, for a run of plain numbers in columns that have had one before. It returns the column after them.
-func (p *csvParser) numbers(column int) int {
-	text, at, row, first := p.Text, p.At, p.builder.rows, column
-	// Until a block has shown a decimal point, each number is left to be weighed as evidence.
-	takesPoints := p.decimal == '.' && p.marks.point.n > 0
+// numbers is the quickest way, for a run of plain numbers in columns that have had one before.
+// It returns the column after them, and whether the record has ended.
+func (p *csvParser) numbers(column int) (next int, last bool) {
+	text, at, row, sure := p.Text, p.At, p.builder.rows, &p.marks.point
+	if p.decimal == ',' {
+		sure = &p.marks.comma
+	}
 	for _, c := range p.cells[column:] {
-		if !c.numeric || row >= len(c.tags) {
+		if !c.numeric || row >= len(c.tags) || at >= len(text) {
 			break
 		}
-		t, bits, end, spelled := scanNumber(text, at)
-		if end == at || spelled || end >= len(text) || text[end] != p.delimiter || t != tagInt && !takesPoints {
+		start := at
+		if text[at] == '"' {
+			start++
+		}
+		t, bits, end, spelled := scanNumber(text, start)
+		if p.decimal != '.' {
+			t, bits, end, spelled = withComma(text, start, t, bits, end, spelled)
+		}
+		after := end + start - at // the closing quote
+		if end == start || !p.endsAt(after) || after > end && text[end] != '"' || spelled && t != tagFloat {
 			break
 		}
-		if t == tagDecimal+3 {
-			p.marks.countPoint(text[at:end], t)
+		if decimals := t % (tagDecimalComma - tagDecimal); t >= tagDecimal && decimals != 3 && sure.n > 0 {
+			sure.n++
 		} else if t != tagInt {
-			p.marks.point.n++
+			p.marks.count(text[start:end], t)
 		}
-		c.tags[row], c.bits[row], at = t, bits, end+1
-		column++
+		if spelled {
+			c.putText(t, bits, text[start:end])
+		} else {
+			c.tags[row], c.bits[row] = t, bits
+			p.builder.filled++
+		}
+		if at, column = after+1, column+1; text[after] != p.delimiter {
+			p.EndField(after)
+			return column, true
+		}
 	}
 	p.At = at
-	p.builder.filled += int64(column - first)
-	return column
+	return column, false
 }
 
 func (p *csvParser) endsAt(end int) bool {
@@ -134,12 +141,13 @@ func (p *csvParser) putWord(c *Cell, word, field string) {
 // putNumber leaves as text what is too large for a number, such as a 20-digit serial or the hex id 41E2209.
 func (p *csvParser) putNumber(c *Cell, text string) bool {
 	t, bits, spelled := p.marks.number(text, p.decimal)
-	switch {
-	case t == tagAbsent || t == tagBigInt || t == tagNonFinite:
+	if t == tagAbsent || t == tagBigInt || t == tagNonFinite {
 		return false
-	case spelled:
+	}
+	// A decimal comma between commas is read only once its quotes are off.
+	if c.numeric = p.decimal != p.delimiter; spelled {
 		c.putText(t, bits, text)
-	default:
+	} else {
 		c.put(t, bits)
 	}
 	return true

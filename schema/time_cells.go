@@ -35,7 +35,11 @@ func writtenTag(w clock.Written) (tag, int64) {
 // asTimes returns a column that is meant to hold times with all that spells one retagged, epoch numbers too.
 func (c *cells) asTimes(o *Options) *cells {
 	format := o.timeFormat()
-	return c.retag(kindsFinite|kindsDated|1<<tagText, func(row int) (tag, int64, bool) {
+	from := kindsFinite | 1<<tagText
+	if format.Pattern != "" {
+		from |= kindsDated
+	}
+	return c.retag(from, func(row int) (tag, int64, bool) {
 		text := strings.TrimSpace(c.spelling(row))
 		reading, ok := format.Match(text)
 		if !ok {

@@ -2,7 +2,9 @@
 package delimited
 
 import (
+	"encoding/binary"
 	"errors"
+	"math/bits"
 	"strings"
 )
 
@@ -100,14 +102,28 @@ func (s *Scanner) quoted(open int) (field string, last bool) {
 // closingQuote returns the position of the quote that closes the one at open, or -1.
 func closingQuote(text string, open int) (end int, escaped bool) {
 	for end = open + 1; ; end, escaped = end+2, true {
-		next := strings.IndexByte(text[end:], '"')
-		if next < 0 {
+		if end = nextQuote(text, end); end < 0 {
 			return -1, false
 		}
-		if end += next; end+1 == len(text) || text[end+1] != '"' {
+		if end+1 == len(text) || text[end+1] != '"' {
 			return end, escaped
 		}
 	}
+}
+
+// nextQuote returns the position of the first quote from a position on, or -1. It is mostly too near for a call to pay.
+func nextQuote(text string, from int) int {
+	const ones = 0x0101010101010101
+	if from+8 <= len(text) {
+		word := binary.LittleEndian.Uint64([]byte(text[from:from+8])) ^ '"'*ones
+		if zeros := (word - ones) &^ word & (0x80 * ones); zeros != 0 {
+			return from + bits.TrailingZeros64(zeros)/8
+		}
+	}
+	if next := strings.IndexByte(text[from:], '"'); next >= 0 {
+		return from + next
+	}
+	return -1
 }
 
 // Record reads the fields up to the end of a record.
@@ -132,30 +148,33 @@ func CutLines(text string) int {
 func Cut(text string, delimiter byte) int {
 	// A CR at the very end may be half of a CRLF.
 	text = strings.TrimSuffix(text, "\r")
-	lastLine := func(end int) int { return strings.LastIndexAny(text[:end], "\r\n") + 1 }
 	// recordStart is the start of a record before the latest quoted field, which ends before outside.
 	recordStart, outside := 0, 0
 	for at := 0; ; {
-		next := strings.IndexByte(text[at:], '"')
-		if next < 0 {
-			if cut := lastLine(len(text)); cut > outside {
-				return cut
-			}
-			return recordStart
+		if at = nextQuote(text, at); at < 0 {
+			return lastLine(text, outside, len(text), recordStart)
 		}
-		if at += next; !opensField(text[:at], delimiter) {
+		if !opensField(text[:at], delimiter) {
 			at++
 			continue
 		}
-		if line := strings.LastIndexAny(text[outside:at], "\r\n"); line >= 0 {
-			recordStart = outside + line + 1
-		}
+		recordStart = lastLine(text, outside, at, recordStart)
 		end, _ := closingQuote(text, at)
 		if end < 0 {
 			return recordStart
 		}
 		at, outside = end+1, end+1
 	}
+}
+
+// lastLine returns the start of the last line that begins after from and not after to, or else otherwise.
+func lastLine(text string, from, to, otherwise int) int {
+	for ; to > from; to-- {
+		if c := text[to-1]; c == '\n' || c == '\r' {
+			return to
+		}
+	}
+	return otherwise
 }
 
 // opensField reports whether a field starts after before, padding aside.

@@ -3,8 +3,10 @@ package parse
 
 import (
 	"encoding/base64"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 	"unicode/utf8"
 
@@ -12,6 +14,7 @@ import (
 
 	"github.com/parqflow/parqflow/internal/parquet/render"
 	"github.com/parqflow/parqflow/internal/parquet/tree"
+	"github.com/parqflow/parqflow/schema"
 )
 
 // Options choose how text is read.
@@ -48,7 +51,7 @@ func (o Options) For(leaf *tree.Node) Func {
 	p := &parser{Options: o, leaf: leaf, width: leaf.Width()}
 	kind := o.KindOf(leaf)
 	read, verbatim := p.reader(kind), kind == tree.Text || kind == tree.JSON
-	return func(dst []byte, text string) ([]byte, error) {
+	checked := func(dst []byte, text string) ([]byte, error) {
 		if !verbatim {
 			text = strings.TrimSpace(text)
 		}
@@ -60,6 +63,16 @@ func (o Options) For(leaf *tree.Node) Func {
 			return nil, fmt.Errorf("%s %w", quote(text), err)
 		}
 		return out, nil
+	}
+	if kind != tree.Float || p.width != 8 {
+		return checked
+	}
+	// Most cells are readings, plainly spelled.
+	return func(dst []byte, text string) ([]byte, error) {
+		if f, ok := schema.ParseDecimal(text); ok {
+			return binary.LittleEndian.AppendUint64(dst, math.Float64bits(f)), nil
+		}
+		return checked(dst, text)
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 )
 
 // stride is how many bytes are copied at once for a short cell, which is faster than copying just enough.
-const stride = 48
+const stride = 32
 
 // appendCell appends the first n bytes of from, which has at least stride.
 func appendCell(dst, from []byte, n int) []byte {
@@ -58,33 +58,30 @@ func (f *field) spellAll(dictionary *column.Values) *column.Values {
 // room is the memory in which one batch at a time is formatted.
 type room struct {
 	text []byte
-	// memos hold the latest cells of each field of 8-byte values without a dictionary, as readings and times recur.
+	// memos hold the latest spellings of each field of doubles without a dictionary, as readings recur.
 	memos [][]memoCell
 }
 
-type memoCell struct {
-	text   [stride]byte
-	value  [8]byte
-	length int64
-}
+// memoCell is a double and its spelling. The last byte of text holds the length, which is 0 in an unused cell.
+type memoCell struct{ value, text uint64 }
 
 // memo shares a fixed number of cells among the fields. Its length is a power of 2.
 func (r *room) memo(field, fields int) []memoCell {
-	const cells, most = 16384, 2048
+	const cells, most = 32768, 4096
 	if r.memos[field] == nil {
 		r.memos[field] = make([]memoCell, min(1<<bits.Len(uint(cells/fields)), most))
 	}
 	return r.memos[field]
 }
 
-func slotOf(memo []memoCell, value []byte) *memoCell {
+func slotOf(memo []memoCell, value uint64) *memoCell {
 	const goldenRatio = 0x9E3779B97F4A7C15
-	key := binary.LittleEndian.Uint64(value)
-	return &memo[int((key^key>>32)*goldenRatio>>40)&(len(memo)-1)]
+	return &memo[int((value^value>>32)*goldenRatio>>40)&(len(memo)-1)]
 }
 
-func (m *memoCell) keep(value, text []byte) {
-	if len(text) <= stride {
-		m.value, m.length = [8]byte(value), int64(copy(m.text[:], text))
+func (m *memoCell) keep(value uint64, text []byte) {
+	if word := [8]byte{7: byte(len(text))}; len(text) < len(word) {
+		copy(word[:], text)
+		m.value, m.text = value, binary.LittleEndian.Uint64(word[:])
 	}
 }

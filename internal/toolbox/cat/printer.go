@@ -1,6 +1,7 @@
 package cat
 
 import (
+	"encoding/binary"
 	"fmt"
 	"slices"
 	"sync"
@@ -47,6 +48,7 @@ func newPrinter(file *reader.File, nodes []*tree.Node, o Options) (*printer, err
 		if p.escape == nil {
 			f.lead = append(textfmt.AppendQuoted(f.lead, node.Name), ':')
 		}
+		f.lead = slices.Grow(f.lead, stride)
 		f.null = append(slices.Clip(f.lead), p.layout.null...)
 		if p.scalarsOnly && !isScalar(node, o.Options) {
 			return nil, fmt.Errorf("field %q is not a scalar, so it cannot be printed as %s; leave it out with --columns, or use --format jsonl", node, o.Format)
@@ -82,8 +84,13 @@ type cursor struct {
 	*field
 	column.Vector
 	cells *column.Values
+	// words holds the values of a column of 8 bytes without a dictionary.
+	words []uint64
 	memo  []memoCell
 	next  int
+	// spelt is the latest of words, and previous where the text holds it, as a time often comes in several rows.
+	spelt    uint64
+	previous [2]int
 }
 
 func (p *printer) format(j *job) {
@@ -95,7 +102,9 @@ func (p *printer) format(j *job) {
 		if c := &cursors[i]; j.tables[i] != nil {
 			c.cells = j.tables[i].cells()
 		} else if c.spell != nil && c.Dictionary == nil && c.Values.Width == 8 {
-			c.memo = j.room.memo(i, len(cursors))
+			if c.words = unsafecast.Slice[uint64](c.Values.Data); c.node.Kind == tree.Float {
+				c.memo = j.room.memo(i, len(cursors))
+			}
 		}
 	}
 	nested := render.NewAssembler(p.scalars, j.Vectors)
@@ -131,20 +140,32 @@ func (p *printer) appendRow(dst []byte, cursors []cursor, nested *render.Assembl
 			dst = appendCell(dst, c.cells.Data[c.cells.Offsets[index]:], int(c.cells.Offsets[index+1]-c.cells.Offsets[index]))
 			c.next++
 		case c.memo != nil:
-			value := c.Values.Data[8*c.next:][:8]
-			c.next++
-			if m := slotOf(c.memo, value); m.length > 0 && m.value == [8]byte(value) {
-				dst = appendCell(dst, m.text[:], int(m.length))
+			dst = appendCell(dst, c.lead[:cap(c.lead)], len(c.lead))
+			start, value := len(dst), c.words[c.next]
+			if m := slotOf(c.memo, value); m.value == value && m.text != 0 {
+				dst = binary.LittleEndian.AppendUint64(dst, m.text)[:start+int(m.text>>56)]
 			} else {
-				start := len(dst)
-				dst = c.spell(append(dst, c.lead...), value)
+				dst = c.spell(dst, c.Values.At(c.next))
 				m.keep(value, dst[start:])
 			}
+			c.next++
+		case c.words != nil:
+			dst = c.appendWord(dst)
 		default:
 			dst = c.spell(append(dst, c.lead...), c.Value(c.next))
 			c.next++
 		}
 	}
+	return dst
+}
+
+func (c *cursor) appendWord(dst []byte) []byte {
+	at, start := c.next, len(dst)
+	if c.next++; c.previous[1] > 0 && c.words[at] == c.spelt {
+		return append(dst, dst[c.previous[0]:c.previous[1]]...)
+	}
+	dst = c.spell(append(dst, c.lead...), c.Values.At(at))
+	c.spelt, c.previous = c.words[at], [2]int{start, len(dst)}
 	return dst
 }
 

@@ -116,26 +116,45 @@ func abbreviates(s, name string) bool {
 // tokens is the text that is still to be read.
 type tokens string
 
-func (t *tokens) takeWhile(fits func(byte) bool) string {
-	n := 0
-	for n < len(*t) && fits((*t)[n]) {
+// class is a set of characters.
+type class uint8
+
+const (
+	digit class = 1 << iota
+	letter
+	dateMark
+	timeMark
+	beforeTime
+	space
+)
+
+var classOf = func() (of [256]class) {
+	for c, members := range map[class]string{
+		digit: "0123456789", letter: "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ",
+		dateMark: "./-, ", timeMark: ":.", beforeTime: "Tt ,_-", space: " \u00a0\u202f",
+	} {
+		for _, member := range []byte(members) {
+			of[member] |= c
+		}
+	}
+	return of
+}()
+
+func (t *tokens) take(c class) string {
+	s, n := string(*t), 0
+	for n < len(s) && classOf[s[n]]&c != 0 {
 		n++
 	}
-	taken := string((*t)[:n])
-	*t = (*t)[n:]
-	return taken
+	*t = tokens(s[n:])
+	return s[:n]
 }
 
-func (t *tokens) digits() string  { return t.takeWhile(func(c byte) bool { return c-'0' <= 9 }) }
-func (t *tokens) letters() string { return t.takeWhile(func(c byte) bool { return c|0x20-'a' < 26 }) }
-func (t *tokens) mark() string    { return t.anyOf("./-, ") }
-
-func (t *tokens) anyOf(set string) string {
-	return t.takeWhile(func(c byte) bool { return strings.IndexByte(set, c) >= 0 })
-}
+func (t *tokens) digits() string  { return t.take(digit) }
+func (t *tokens) letters() string { return t.take(letter) }
+func (t *tokens) mark() string    { return t.take(dateMark) }
 
 func (t *tokens) skip(prefix string) bool {
-	found := len(*t) >= len(prefix) && strings.EqualFold(string((*t)[:len(prefix)]), prefix)
+	found := len(*t) >= len(prefix) && (*t)[0]|0x20 == prefix[0]|0x20 && strings.EqualFold(string((*t)[:len(prefix)]), prefix)
 	if found {
 		*t = (*t)[len(prefix):]
 	}
@@ -165,10 +184,10 @@ func (t *tokens) timeOfDay() (r Reading, ok bool) {
 	if *t == "" {
 		return r, true
 	}
-	if t.anyOf("Tt ,_-") == "" {
+	if t.take(beforeTime) == "" {
 		return r, false
 	}
-	hour, mark, minute, second := small(t.digits()), t.anyOf(":."), small(t.digits()), 0
+	hour, mark, minute, second := small(t.digits()), t.take(timeMark), small(t.digits()), 0
 	if len(mark) != 1 {
 		return r, false
 	}
@@ -186,7 +205,7 @@ func (t *tokens) timeOfDay() (r Reading, ok bool) {
 		return r, false
 	}
 	r.Seconds = int64(hour*3600 + minute*60 + second)
-	if t.anyOf(" "); *t == "" {
+	if t.take(space); *t == "" {
 		return r, true
 	}
 	offset, ok := parseOffset(strings.TrimSuffix(string(*t), " UTC"))
@@ -201,7 +220,9 @@ func (t *tokens) skipsToMillis() bool {
 
 // meridiem applies an AM or PM to the hour, and returns -1 where they do not go together.
 func (t *tokens) meridiem(hour int) int {
-	t.anyOf(" \u00a0\u202f")
+	if t.take(space); *t == "" {
+		return hour
+	}
 	afternoon := t.skip("pm") || t.skip("p.m.")
 	switch {
 	case !afternoon && !t.skip("am") && !t.skip("a.m."):
