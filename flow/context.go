@@ -20,6 +20,16 @@ type Context struct {
 	node  *Node
 	scope *scope // for a flow context
 	key   string
+	owner *island // whose code may be using it off the loop
+}
+
+const globalContextKey = "global"
+
+func (n *Node) contextKey() string  { return "node:" + n.id }
+func (s *scope) contextKey() string { return "flow:" + s.id }
+
+func (n *Node) context(key string, s *scope) *Context {
+	return &Context{node: n, scope: s, key: key, owner: n.graph.owners[key]}
 }
 
 // Context returns one of the node's contexts. It may be used from Start on.
@@ -27,11 +37,11 @@ func (n *Node) Context(s Scope) *Context {
 	if n.contexts[s] == nil {
 		switch s {
 		case ScopeNode:
-			n.contexts[s] = &Context{node: n, key: "node:" + n.id}
+			n.contexts[s] = n.context(n.contextKey(), nil)
 		case ScopeFlow:
-			n.contexts[s] = &Context{node: n, key: "flow:" + n.scope.id, scope: n.scope}
+			n.contexts[s] = n.context(n.scope.contextKey(), n.scope)
 		case ScopeGlobal:
-			n.contexts[s] = &Context{node: n, key: "global", scope: n.graph.global}
+			n.contexts[s] = n.context(globalContextKey, n.graph.global)
 		}
 	}
 	return n.contexts[s]
@@ -44,21 +54,26 @@ func (c *Context) Parent() *Context {
 		return c
 	}
 	outer := c.scope.instance.scope
-	return &Context{node: c.node, key: "flow:" + outer.id, scope: outer}
+	return c.node.context(outer.contextKey(), outer)
 }
 
 // Read returns the values. Neither they nor the object may be changed or sent on without a clone.
 // Ask again in each turn of the loop.
-func (c *Context) Read() *value.Object { return c.node.rt.keeper.values(c.key) }
+func (c *Context) Read() *value.Object {
+	switch {
+	case c.owner == c.node.island:
+	case c.node.slow:
+		panic("to use flow or global context, the node's code or expression must name it")
+	case c.owner != nil:
+		c.owner.running.Wait()
+	}
+	return c.node.rt.keeper.values(c.key)
+}
 
 // Write returns the values for changing, at any depth, during this turn of the loop.
 // A value.Lazy in them is asked for its Value, on the loop, when they are saved.
 func (c *Context) Write() *value.Object {
-	n := c.node
-	n.rt.keeper.dirty = true
-	if n.leadsToFile || c.scope != nil && c.scope.leadsToFile {
-		n.rt.contextChanged(n)
-	}
+	c.node.contextChanged(c.node.leadsToFile || c.scope != nil && c.scope.leadsToFile)
 	return c.Read()
 }
 

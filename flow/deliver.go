@@ -43,8 +43,12 @@ func (rt *Runtime) handle(e event) {
 		if e.node == nil {
 			e.fn()
 		} else if !e.node.closed.Load() {
-			e.node.attempt(func() error { e.fn(); return nil })
+			rt.run(e.node, nil, func() error { e.fn(); return nil })
 		}
+	case eventSecure:
+		e.fn()
+	case eventRejoin:
+		rt.rejoin(e.node, e.msg, e.err)
 	case eventQuiet:
 		rt.keeper.takeIfWanted()
 	}
@@ -99,7 +103,7 @@ func (rt *Runtime) unpack(m *Msg) {
 		return
 	}
 	unpacker, ok := m.node.impl.(Unpacker)
-	rt.run(m, func() error {
+	rt.run(m.node, m, func() error {
 		if !ok {
 			return fmt.Errorf("the node %q that took this message is no longer in the flows", o.source)
 		}
@@ -150,15 +154,25 @@ func (rt *Runtime) breakCycle(m *Msg) bool {
 }
 
 func (rt *Runtime) input(m *Msg) {
-	rt.run(m, func() error { return m.node.handler.Input(m) })
+	rt.run(m.node, m, func() error { return m.node.handler.Input(m) })
 }
 
-func (rt *Runtime) run(m *Msg, code func() error) {
-	m.state, rt.current = msgRunning, m
-	err := guard(code)
-	rt.current = nil
-	if err != nil || m.state != msgHeld {
+// run runs n's code, for m if that is set.
+func (rt *Runtime) run(n *Node, m *Msg, code func() error) {
+	if m != nil {
+		m.state = msgRunning
+	}
+	if finished, err := n.execute(m, code); finished {
+		rt.executed(n, m, err)
+	}
+}
+
+func (rt *Runtime) executed(n *Node, m *Msg, err error) {
+	switch {
+	case m != nil && (err != nil || m.state != msgHeld):
 		rt.conclude(m, err)
+	case err != nil:
+		n.Logf(slog.LevelError, "%v", err)
 	}
 }
 

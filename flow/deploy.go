@@ -64,7 +64,9 @@ func (rt *Runtime) launch(g *graph, replay bool) {
 		g.generation = old.generation + 1
 	}
 	rt.loop.call(func() {
-		rt.graph.Store(g)
+		if old := rt.graph.Swap(g); old != nil {
+			g.inheritContext(old)
+		}
 		for _, n := range g.startOrder() {
 			n.start()
 		}
@@ -151,7 +153,7 @@ func (rt *Runtime) catchUp(limit time.Duration) {
 // drain releases and flushes until all outcomes have settled or that has stalled, and then closes
 // the nodes. It returns how many were left, and whether any of those was tied to context.
 func (rt *Runtime) drain(g *graph) (left int64, tied bool) {
-	deadline := time.Now().Add(drainPatience * rt.options.Stall)
+	began := time.Now()
 	var stuck stall
 	settled := rt.settled.Load()
 	rt.loop.call(g.retryNow)
@@ -160,14 +162,15 @@ func (rt *Runtime) drain(g *graph) (left int64, tied bool) {
 		rt.loop.call(func() {
 			before := settled
 			settled = rt.settled.Load()
-			stuck.observe(settled == before, rt.options.Stall)
-			stalled := stuck.count >= writePatience || stuck.count > 0 && (!g.writing() || rt.storeFails())
-			if left, _ = rt.gate.load(); left == 0 || stalled || time.Now().After(deadline) {
-				_, open := rt.keeper.waiting()
-				closed, tied = true, left > 0 && open > 0
-				rt.keeper.spoiled = tied
-				rt.closeNodes(g)
+			if stuck.observe(settled == before, rt.options.Stall); rt.worthWaiting(g, stuck.count, time.Since(began)) {
+				return
 			}
+			g.halt()
+			left, _ = rt.gate.load()
+			_, open := rt.keeper.waiting()
+			closed, tied = true, left > 0 && open > 0
+			rt.keeper.spoiled = tied
+			rt.closeNodes(g)
 		})
 		if closed {
 			return left, tied
@@ -176,13 +179,26 @@ func (rt *Runtime) drain(g *graph) (left int64, tied bool) {
 	}
 }
 
+// worthWaiting reports whether a drain that has made no progress for so many stalls should go on.
+func (rt *Runtime) worthWaiting(g *graph, stalls int, spent time.Duration) bool {
+	switch left, _ := rt.gate.load(); {
+	case g.anyAway() && spent < writePatience*rt.options.Stall:
+		return true
+	case left == 0 || spent > drainPatience*rt.options.Stall:
+		return false
+	}
+	return stalls == 0 || stalls < writePatience && g.writing() && !rt.storeFails()
+}
+
 func (rt *Runtime) storeFails() bool {
 	return rt.options.StoreHealth != nil && rt.options.StoreHealth() != nil
 }
 
 func (g *graph) retryNow() {
 	for _, n := range g.nodes {
-		n.retries.try()
+		if !n.island.isAway() {
+			n.retries.try()
+		}
 	}
 }
 
@@ -196,6 +212,9 @@ func (rt *Runtime) closeNodes(g *graph) {
 		if closer, ok := n.impl.(Closer); ok && !failed {
 			n.attempt(closer.Close)
 		}
+	}
+	for _, i := range g.islands {
+		rt.dismiss(i)
 	}
 	for o := range rt.open.all() {
 		o.abandon()

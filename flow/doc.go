@@ -7,6 +7,9 @@
 // not block. Slow work goes to [Node.Offload] or to a goroutine of the node's own. Methods that
 // are safe to call from there say so.
 //
+// Code of the user's may take any time. A node that runs it says so with [Node.MayRunLong], and then
+// holds up only the nodes that wires or shared context connect it to.
+//
 // # Outcomes
 //
 // Each message from a source has one outcome, which settles when every message derived from it has

@@ -25,6 +25,8 @@ type graph struct {
 	global    *scope
 	strangers map[string]*Node // on the loop
 	routes    []Route
+	islands   []*island
+	owners    map[string]*island // by the key of a context
 
 	draining      atomic.Bool
 	cancelRunners context.CancelFunc
@@ -43,7 +45,8 @@ type scope struct {
 
 // compile builds a flow file's nodes without starting them. Path, if set, is where the file lies.
 func compile(flows []byte, path string, rt *Runtime) *graph {
-	g := &graph{rt: rt, byID: map[string]*Node{}, strangers: map[string]*Node{}, report: Report{Rev: revision(flows), Findings: []Finding{}}}
+	g := &graph{rt: rt, byID: map[string]*Node{}, strangers: map[string]*Node{}, owners: map[string]*island{}}
+	g.report = Report{Rev: revision(flows), Findings: []Finding{}}
 	var err error
 	if g.file, err = parseFile(flows); err != nil {
 		g.report.add(Finding{Severity: SeverityError, Message: err.Error()})
@@ -61,6 +64,7 @@ func compile(flows []byte, path string, rt *Runtime) *graph {
 	}
 	g.connectWatchers()
 	g.markPathsToFiles()
+	g.findIslands()
 	for _, n := range g.startOrder() {
 		n.checkWires()
 		if checker, ok := n.impl.(Checker); ok {
@@ -155,9 +159,9 @@ func (n *Node) successors() []*Node {
 	return slices.Concat(slices.Concat(n.wires...), n.links, n.watchers[WatchCompletions])
 }
 
-// reach returns the nodes that can be reached from the starts, them included.
-func reach(starts []*Node, next func(*Node) []*Node) map[*Node]bool {
-	reached := map[*Node]bool{}
+// reach returns all that can be reached from the starts, them included.
+func reach[T comparable](starts []T, next func(T) []T) map[T]bool {
+	reached := map[T]bool{}
 	for queue := slices.Clone(starts); len(queue) > 0; queue = queue[1:] {
 		if n := queue[0]; !reached[n] {
 			reached[n] = true

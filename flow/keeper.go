@@ -23,18 +23,20 @@ const (
 // entries retire in the same step. After a crash, then, saved context holds the effect of exactly the
 // entries that are not replayed. If one of those outcomes changes context again, the snapshot is void.
 type keeper struct {
-	// These belong to the loop.
-	contexts map[string]*value.Object
-	dirty    bool
-	spoiled  bool      // it holds changes by messages that were abandoned, and must be rolled back
-	wanted   bool      // now is a good moment for a snapshot
-	last     time.Time // when the last snapshot was taken
-	size     int       // of that snapshot
+	away func() bool // some context is in use off the loop
 
-	mu      sync.Mutex
-	epoch   uint64   // rises with each snapshot
-	open    int      // tied outcomes that have not settled
-	settled []uint64 // their entries, where no snapshot has them yet
+	// These belong to the loop.
+	dirty   bool
+	spoiled bool      // it holds changes by messages that were abandoned, and must be rolled back
+	wanted  bool      // now is a good moment for a snapshot
+	last    time.Time // when the last snapshot was taken
+	size    int       // of that snapshot
+
+	mu       sync.Mutex
+	contexts map[string]*value.Object // the loop may read it without mu unless code is away
+	epoch    uint64                   // rises with each snapshot
+	open     int                      // tied outcomes that have not settled
+	settled  []uint64                 // their entries, where no snapshot has them yet
 	// pending wait for outcomes. The oldest stays, so that some snapshot gets through, and the newest is replaced.
 	pending []*snapshot
 	ready   *snapshot
@@ -48,20 +50,25 @@ type snapshot struct {
 }
 
 func (k *keeper) values(key string) *value.Object {
+	k.mu.Lock()
+	defer k.mu.Unlock()
 	if k.contexts[key] == nil {
 		k.contexts[key] = &value.Object{}
 	}
 	return k.contexts[key]
 }
 
-// contextChanged ties the messages that n may be acting for: the one in Input, or else all that it holds.
-func (rt *Runtime) contextChanged(n *Node) {
-	if m := rt.current; m != nil {
-		rt.keeper.tie(m, n)
-		return
-	}
-	for m := range n.held.all() {
-		rt.keeper.tie(m, n)
+// changed notes that n has changed context. With tie, that may decide what reaches a file, so it ties the
+// messages that n may be acting for: the one in Input, or else all that it holds.
+func (k *keeper) changed(n *Node, current *Msg, tie bool) {
+	switch k.dirty = true; {
+	case !tie:
+	case current != nil:
+		k.tie(current, n)
+	default:
+		for m := range n.held.all() {
+			k.tie(m, n)
+		}
 	}
 }
 
@@ -157,7 +164,7 @@ func (k *keeper) take() {
 	k.mu.Lock()
 	needed := k.dirty || len(k.settled) > 0
 	k.mu.Unlock()
-	if k.wanted = false; !needed || k.spoiled {
+	if k.wanted = needed && k.away(); k.wanted || !needed || k.spoiled {
 		return
 	}
 	state := encodeContexts(k.contexts)

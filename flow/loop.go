@@ -24,15 +24,18 @@ const (
 	eventEmit                     // msg comes from a source that waits
 	eventUnpack                   // msg comes from the inbox
 	eventCall                     // run fn, for node if that is set
+	eventSecure                   // run fn for the source of outcome
+	eventRejoin                   // node's code, which was away, has returned err
 	eventQuiet                    // all that an arrival caused at once has been handled
 )
 
 type event struct {
-	kind eventKind
-	msg  *Msg
-	err  error
-	node *Node
-	fn   func()
+	kind    eventKind
+	msg     *Msg
+	err     error
+	node    *Node
+	fn      func()
+	outcome *outcome
 }
 
 // loop handles events one at a time. Work goes breadth first, as in Node-RED, and an arrival starts

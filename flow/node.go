@@ -29,6 +29,8 @@ type Node struct {
 	watch       *Watch
 	watchers    [watchKinds][]*Node
 	stores      bool
+	slow        bool
+	island      *island // nil if no node that it is connected to is slow
 	leadsToFile bool
 	receiptLog  string
 
@@ -39,6 +41,7 @@ type Node struct {
 	held         list[Msg]
 	inputs       uint64
 	retries      retries
+	lane         lane
 	contexts     [3]*Context
 	feedsContext bool // it collects, or leads to a node that does
 	collects     bool // it has changed context that may decide what reaches a file
@@ -152,4 +155,10 @@ func (n *Node) Post(fn func()) {
 func (n *Node) Offload(m *Msg, work func()) {
 	m.Hold()
 	n.rt.lane(n.kind).add(job{m, work})
+}
+
+// OffloadAlone is Offload to a goroutine that no other node shares, for work that waits on other nodes.
+func (n *Node) OffloadAlone(m *Msg, work func()) {
+	m.Hold()
+	n.lane.add(job{m, work})
 }

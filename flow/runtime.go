@@ -94,10 +94,11 @@ func Start(flows []byte, options Options) (*Runtime, error) {
 	if err != nil {
 		return nil, fmt.Errorf("opening the inbox: %w", err)
 	}
+	rt.keeper.away = func() bool { return rt.graph.Load().anyAway() }
 	rt.restoreContext()
 	rt.ctx, rt.cancel = context.WithCancel(context.Background())
 	rt.gate.init(options.MemoryLimit)
-	rt.loop.init(rt.handle)
+	rt.loop.init(rt.route)
 	rt.workers.Go(func() { rt.loop.serve(rt.ctx) })
 	rt.launch(g, true)
 	rt.workers.Go((&supervisor{Runtime: rt}).run)
@@ -127,7 +128,10 @@ func (rt *Runtime) Abort() {
 		g.stopRunners()
 		rt.feeder.stop()
 		rt.gate.pause(pausedForDeploy, true)
-		rt.loop.call(func() { rt.closeNodes(g) })
+		rt.loop.call(func() {
+			g.halt()
+			rt.closeNodes(g)
+		})
 		return nil
 	})
 }
@@ -165,6 +169,8 @@ func (rt *Runtime) Press(id string) error {
 			err = fmt.Errorf("no node %q is running; deploy it first", id)
 		} else if button, ok := n.impl.(Presser); !ok {
 			err = fmt.Errorf("%s has no button", n)
+		} else if n.island.isAway() {
+			err = ErrBusy
 		} else if !n.closed.Load() {
 			err = guard(button.Press)
 		}

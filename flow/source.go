@@ -88,7 +88,7 @@ func (t *Ticket) Secure(ctx context.Context) error {
 	default:
 	}
 	answer := make(chan error, 1)
-	t.rt.loop.arriveAndRun(event{kind: eventCall, fn: func() {
+	t.rt.loop.arriveAndRun(event{kind: eventSecure, outcome: &t.outcome, fn: func() {
 		t.securing = append(t.securing, answer)
 		t.secure()
 	}})

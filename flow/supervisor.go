@@ -139,7 +139,7 @@ func (s *supervisor) carryStragglers(stats inbox.Stats) {
 // relieve asks the nodes to release what they hold. If that has not helped, their messages fail.
 func (s *supervisor) relieve(stalls int) {
 	g := s.graph.Load()
-	if g.draining.Load() || g.writing() && stalls < writePatience {
+	if g.draining.Load() || g.anyAway() || g.writing() && stalls < writePatience {
 		return
 	}
 	if g.release() {
@@ -158,7 +158,7 @@ func (s *supervisor) relieve(stalls int) {
 // release calls the nodes that hold messages, and reports whether there was one.
 func (g *graph) release() (held bool) {
 	for _, n := range g.nodes {
-		if releaser, ok := n.impl.(Releaser); ok && !n.closed.Load() {
+		if releaser, ok := n.impl.(Releaser); ok && !n.closed.Load() && !n.island.isAway() {
 			held = held || !n.held.empty()
 			n.attempt(func() error { releaser.Release(); return nil })
 		}

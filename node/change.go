@@ -55,6 +55,9 @@ func newChange(n *flow.Node, c *changeConfig) (flow.HandlerFunc, error) {
 	}
 	steps := make([]changeStep, len(c.Rules))
 	for i, rule := range c.Rules {
+		if rule.ToType == "jsonata" || rule.FromType == "re" || rule.Regex {
+			n.MayRunLong()
+		}
 		var err error
 		if steps[i], err = rule.compile(n); err != nil {
 			return nil, fmt.Errorf("rule %d: %w", i+1, err)

@@ -70,6 +70,7 @@ func newDebug(n *flow.Node, c *debugConfig) (d *debugNode, err error) {
 
 func (d *debugNode) picker(kind, text string) (debugValue, error) {
 	if kind == "jsonata" {
+		d.node.MayRunLong()
 		expression, err := typed.Compile(text)
 		return func(m *flow.Msg) (any, error) {
 			v, _, err := expression.Eval(d.node, m.Object, nil)

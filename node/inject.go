@@ -98,6 +98,9 @@ func (i *inject) add(name, kind, text string) error {
 	if name == "" || kind == "jsonata" && text == "" {
 		return nil
 	}
+	if kind == "jsonata" {
+		i.node.MayRunLong()
+	}
 	path, err := value.ParsePath(name)
 	if err != nil {
 		return err

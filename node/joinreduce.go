@@ -34,6 +34,7 @@ type reduction struct {
 }
 
 func newReducer(n *flow.Node, c *reduceConfig) (r *reducer, err error) {
+	n.MayRunLong()
 	r = &reducer{node: n, right: c.Right, sequences: map[string]*reduction{}}
 	if r.step, err = typed.Compile(c.Step); err != nil {
 		return nil, fmt.Errorf(`property "reduceExp": %w`, err)

@@ -44,6 +44,8 @@ func newSwitchRule(n *flow.Node, c switchRuleConfig) (*switchRule, error) {
 		c.Type = "str"
 	case "true", "false", "null", "nnull", "empty", "nempty", "else":
 		c.Type = "str" // an export may hold a value left over from another test
+	case "regex":
+		n.MayRunLong()
 	case "jsonata_exp":
 		c.Type = "jsonata"
 	}
@@ -64,6 +66,7 @@ func newOperandSource(n *flow.Node, kind, text string) (operandSource, error) {
 	case kind == "prev":
 		return func(in *switchInput) (operand, error) { return in.previous, nil }, nil
 	case kind == "jsonata":
+		n.MayRunLong()
 		expr, err := typed.Compile(text)
 		return func(in *switchInput) (operand, error) {
 			v, ok, err := expr.Eval(n, in.msg, sequenceVariables(in.msg))

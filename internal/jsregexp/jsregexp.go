@@ -9,9 +9,15 @@ import (
 	"time"
 
 	"github.com/dlclark/regexp2/v2"
+
+	"github.com/parqflow/parqflow/internal/allowance"
 )
 
-const matchTimeout = 5 * time.Second
+// MatchTimeout bounds the search for one match.
+const MatchTimeout = 2 * time.Second
+
+// matchOverhead estimates the memory of a match, and of what a caller makes of it.
+const matchOverhead = 256
 
 var errTimeout = errors.New("the regular expression took too long; avoid nested repeats such as (a+)+")
 
@@ -38,7 +44,7 @@ func Compile(pattern, flags string) (*Regexp, error) {
 	if err != nil {
 		return nil, fmt.Errorf("invalid regular expression: %w", err)
 	}
-	re.MatchTimeout = matchTimeout
+	re.MatchTimeout = MatchTimeout
 	return &Regexp{re}, nil
 }
 
@@ -73,6 +79,9 @@ func (r *Regexp) Find(text string, limit int) ([]Match, error) {
 			match.Groups = append(match.Groups, group.String())
 		}
 		matches = append(matches, match)
+		if err := allowance.Check("the matches", float64(len(matches))*matchOverhead); err != nil {
+			return nil, err
+		}
 	}
 	if err != nil {
 		return nil, errTimeout
@@ -83,12 +92,21 @@ func (r *Regexp) Find(text string, limit int) ([]Match, error) {
 // ReplaceAll replaces each match as String.replace does, so that $1, $& and
 // $<name> in replacement stand for parts of the match.
 func (r *Regexp) ReplaceAll(text, replacement string) (string, error) {
-	runes := []rune(text)
-	out, err := r.re.ReplaceFunc(text, func(m regexp2.Match) string { return expand(replacement, &m, runes) }, -1, -1)
+	runes, added := []rune(text), 0
+	var tooLarge error
+	out, err := r.re.ReplaceFunc(text, func(m regexp2.Match) string {
+		if tooLarge != nil {
+			return ""
+		}
+		part := expand(replacement, &m, runes)
+		added += len(part)
+		tooLarge = allowance.CheckValue("the text", float64(added))
+		return part
+	}, -1, -1)
 	if err != nil {
 		return "", errTimeout
 	}
-	return out, nil
+	return out, tooLarge
 }
 
 func expand(replacement string, m *regexp2.Match, input []rune) string {

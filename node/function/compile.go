@@ -9,13 +9,16 @@ import (
 	"strings"
 
 	"github.com/dop251/goja"
+	"github.com/dop251/goja/ast"
+	"github.com/dop251/goja/file"
 	"github.com/dop251/goja/parser"
+	"github.com/dop251/goja/unistring"
 
 	"github.com/parqflow/parqflow/flow"
 )
 
 // scopeNames are the variables that are a node's own, in the order of function.newScope.
-const scopeNames = "node, context, flow, global, env, " + fieldsName + ", " + spreadName
+const scopeNames = "node, context, flow, global, env, " + fieldsName + ", " + spreadName + ", " + textName + ", " + countName
 
 // compile turns code into a program whose value is a function of the scope,
 // which returns a function of params. The code starts on the program's second line.
@@ -29,8 +32,9 @@ func (l *literals) compile(name, params, code string) (*goja.Program, error) {
 	tree, err := parser.ParseFile(nil, name, source, 0, parser.WithDisableSourceMaps)
 	var program *goja.Program
 	if err == nil {
+		rewrite(reflect.ValueOf(tree.Body), withSizeChecks, map[any]bool{})
 		if !needsRealObjects().MatchString(code) {
-			l.rewrite(reflect.ValueOf(tree.Body), map[any]bool{})
+			rewrite(reflect.ValueOf(tree.Body), l.rewrite, map[any]bool{})
 		}
 		program, err = goja.CompileAST(tree, false)
 	}
@@ -38,6 +42,34 @@ func (l *literals) compile(name, params, code string) (*goja.Program, error) {
 		return nil, syntaxError(name, strings.Split(code, "\n"), err)
 	}
 	return program, nil
+}
+
+// rewrite replaces each expression in a part of a syntax tree, innermost first.
+func rewrite(part reflect.Value, replace func(ast.Expression) ast.Expression, seen map[any]bool) {
+	switch part.Kind() {
+	case reflect.Pointer:
+		if !part.IsNil() && !seen[part.Interface()] {
+			seen[part.Interface()] = true
+			rewrite(part.Elem(), replace, seen)
+		}
+	case reflect.Slice:
+		for i := range part.Len() {
+			rewrite(part.Index(i), replace, seen)
+		}
+	case reflect.Struct:
+		for i := range part.NumField() {
+			rewrite(part.Field(i), replace, seen)
+		}
+	case reflect.Interface:
+		rewrite(part.Elem(), replace, seen)
+		if !part.IsNil() && part.Type() == reflect.TypeFor[ast.Expression]() {
+			part.Set(reflect.ValueOf(replace(part.Interface().(ast.Expression))))
+		}
+	}
+}
+
+func callOf(name unistring.String, at file.Idx, args ...ast.Expression) *ast.CallExpression {
+	return &ast.CallExpression{Callee: &ast.Identifier{Name: name, Idx: at}, ArgumentList: args, LeftParenthesis: at, RightParenthesis: at}
 }
 
 func syntaxError(name string, lines []string, err error) error {

@@ -13,12 +13,11 @@ import (
 
 const maxCallDepth = 10_000
 
-// engine is the JavaScript runtime. Everything but its watchdog belongs to the loop.
+// engine is the JavaScript runtime of one island of nodes, which takes turns with it.
 type engine struct {
 	vm       *goja.Runtime
 	builtins *goja.Object // the prototype of each node's global object
 	watchdog watchdog
-	headroom headroom
 	enter    goja.Callable // calls task
 	task     func()
 
@@ -104,7 +103,9 @@ func (in *invocation) turn(task func()) {
 		e.attempt(func() { panic(unhandled[0].promise.Result()) })
 	}
 	e.noteContextChanges()
-	e.watchdog.end()
+	if in.function.timeouts++; !errors.Is(e.watchdog.end(), errTimedOut) {
+		in.function.timeouts = 0
+	}
 	e.forgetIntegers()
 
 	touched := e.touched

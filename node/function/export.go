@@ -8,6 +8,7 @@ import (
 	"github.com/dop251/goja"
 
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/allowance"
 )
 
 // omitted is what undefined, functions and symbols export as. An object leaves it out, and an array has null.
@@ -19,6 +20,7 @@ type exporter struct {
 	saving bool // for context: see saved.go
 	limit  int  // if not 0, the most values to copy before throwing
 	count  int
+	bytes  float64 // of the text that has been copied
 	slab   value.Slab
 	shapes [][]string // by depth: the keys of the last object, which the next one usually repeats
 }
@@ -68,8 +70,14 @@ func orNull(v any) any {
 func (x *exporter) value(v any, depth int) any {
 	x.step(depth)
 	switch t := v.(type) {
-	case string, float64, int64, bool:
+	case float64, int64, bool:
 		return v
+	case string:
+		x.add(len(t))
+		return v
+	case goja.String:
+		x.add(t.Length())
+		return t.String()
 	case *goja.Object:
 		return x.object(t, depth)
 	case *goja.Symbol:
@@ -95,6 +103,13 @@ func (x *exporter) step(depth int) {
 	}
 	if x.count%(1<<16) == 0 {
 		x.check(x.watchdog.verdict())
+	}
+}
+
+// add counts text each time that it is referred to, as whatever writes the message out will.
+func (x *exporter) add(bytes int) {
+	if x.bytes += float64(bytes); !x.saving {
+		x.check(allowance.Check("the message", x.bytes))
 	}
 }
 
@@ -133,6 +148,7 @@ func (x *exporter) object(o *goja.Object, depth int) any {
 		return x.value(x.callMethod(o, "valueOf"), depth+1)
 	case prototype == x.bufferPrototype:
 		if data, ok := o.Export().([]byte); ok {
+			x.add(len(data))
 			return append([]byte{}, data...)
 		}
 	}

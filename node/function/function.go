@@ -12,7 +12,13 @@ import (
 	"github.com/parqflow/parqflow/flow"
 )
 
-const defaultTimeout = 10 * time.Second
+const (
+	defaultTimeout = 10 * time.Second
+	// hopelessAfter is how many runs in a row may time out before the node stops letting messages pile up.
+	hopelessAfter = 3
+)
+
+var errHopeless = errors.New("the code timed out several times in a row, and its waiting messages left no room for other flows; look for an endless loop")
 
 func init() {
 	flow.Register(flow.Spec{
@@ -52,6 +58,7 @@ type function struct {
 	held     map[*invocation]struct{}
 	reported map[int]bool // lines whose errors the log has located
 
+	timeouts int // runs in a row that were stopped for their time
 	starting bool
 	early    []*flow.Msg // arrived while On Start ran
 	startErr error
@@ -61,6 +68,7 @@ func newFunction(n *flow.Node, c *config) (*function, error) {
 	if len(c.Modules) > 0 {
 		return nil, flow.Unsupported(fmt.Errorf("it imports the module %q, and functions cannot import modules", c.Modules[0].Name))
 	}
+	n.MayRunLong()
 	f := &function{
 		node: n, outputs: c.Outputs, timeout: defaultTimeout,
 		held: map[*invocation]struct{}{}, reported: map[int]bool{},
@@ -76,7 +84,7 @@ func newFunction(n *flow.Node, c *config) (*function, error) {
 }
 
 func (f *function) Start() (err error) {
-	if f.engine, err = flow.Keep(f.node, "javascript", func() (*engine, error) { return newEngine(), nil }); err != nil {
+	if f.engine, err = flow.Keep(f.node, "javascript "+f.node.Island(), func() (*engine, error) { return newEngine(), nil }); err != nil {
 		return err
 	}
 	f.globals, f.scope = f.engine.newGlobals(), f.newScope()
@@ -112,6 +120,9 @@ func (f *function) started(err error) {
 func (f *function) Input(m *flow.Msg) error {
 	if f.startErr != nil {
 		return f.startErr
+	}
+	if f.timeouts >= hopelessAfter && f.node.Crowded() {
+		return errHopeless
 	}
 	if m.Hold(); f.starting {
 		f.early = append(f.early, m)

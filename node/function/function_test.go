@@ -126,7 +126,7 @@ func TestFailureEndsOnlyItsMessage(t *testing.T) {
 		`setTimeout(async () => { throw "in a timer" })`:         "in a timer",
 		`await new Promise(() => {})`:                            "a promise that nothing resolves",
 		`msg.self = msg; return msg`:                             "contains itself",
-		`return {payload: new Array(2 ** 31)}`:                   "too long",
+		`return {payload: new Array(2 ** 31)}`:                   "would take more than",
 		`return "text"`:                                          "type string",
 		`node.send([[Buffer.from("a")]])`:                        "type buffer",
 		`node.error("refused", msg)`:                             "refused",

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"math"
 	"path"
+	"sync"
 
 	"github.com/dop251/goja"
 	"golang.org/x/text/collate"
@@ -23,10 +24,22 @@ var libraryGlobals = map[string]string{
 	"Buffer": "buffer", "Intl": "intl", "URL": "url", "URLSearchParams": "url", "util": "util", "promisify": "util",
 }
 
+// libraryPrograms holds the libraries that have been compiled, which all engines share.
+var libraryPrograms sync.Map
+
+func libraryProgram(name string) *goja.Program {
+	program, ok := libraryPrograms.Load(name)
+	if !ok {
+		source := must(librarySources.ReadFile("js/" + name + ".js"))
+		program = goja.MustCompile(name, "(function(module, require) { "+string(source)+"})", true)
+		libraryPrograms.Store(name, program)
+	}
+	return program.(*goja.Program)
+}
+
 func (e *engine) library(name string) *goja.Object {
 	if e.libraries[name] == nil {
-		source := must(librarySources.ReadFile("js/" + name + ".js"))
-		body := must(e.vm.RunScript(name, `(function(module, require) { "use strict"; `+string(source)+"})"))
+		body := must(e.vm.RunProgram(libraryProgram(name)))
 		module := e.vm.NewObject()
 		e.call(e.callable(body), module, e.native(func(call goja.FunctionCall) goja.Value {
 			return e.library(path.Base(call.Argument(0).String()))
@@ -64,6 +77,7 @@ func (e *engine) addGlobals() {
 	e.addTimers()
 	e.addRED()
 	e.addLocaleMethods()
+	e.addSizeChecks()
 	e.replaceMethod(e.prototypeOf("String"), "localeCompare", e.compareNumerically)
 	e.replaceMethod(e.builtin("JSON"), "parse", e.parseJSON)
 	for _, name := range []string{"freeze", "seal", "preventExtensions"} {
@@ -73,12 +87,12 @@ func (e *engine) addGlobals() {
 
 // replaceMethod puts first before a built-in method, which runs if first returns nil.
 func (e *engine) replaceMethod(o *goja.Object, name string, first method) {
-	original := e.callable(o.Get(name))
+	original := o.Get(name).Export().(method)
 	e.define(o, name, e.native(func(call goja.FunctionCall) goja.Value {
 		if result := first(call); result != nil {
 			return result
 		}
-		return must(original(call.This, call.Arguments...))
+		return original(call)
 	}))
 }
 

@@ -1,7 +1,7 @@
 package function
 
 import (
-	"sync/atomic"
+	"sync"
 	"time"
 )
 
@@ -16,16 +16,27 @@ const (
 // otherwise small heap, each such message would go through several, which cost as much
 // as its own work. The collector counts these bytes as live, but nothing reads or writes them.
 type headroom struct {
-	bytes   atomic.Pointer[[]byte]
+	mu      sync.Mutex
+	bytes   []byte
 	release *time.Timer
 }
 
+var sharedHeadroom headroom
+
 func (h *headroom) keep() {
-	if h.bytes.Load() == nil {
-		h.bytes.Store(new(make([]byte, headroomSize)))
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.bytes == nil {
+		h.bytes = make([]byte, headroomSize)
 	}
 	if h.release == nil {
-		h.release = time.AfterFunc(headroomTime, func() { h.bytes.Store(nil) })
+		h.release = time.AfterFunc(headroomTime, h.drop)
 	}
 	h.release.Reset(headroomTime)
+}
+
+func (h *headroom) drop() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.bytes = nil
 }

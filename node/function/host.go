@@ -25,6 +25,7 @@ func (e *engine) newHost() *goja.Object {
 			data, _ := call.Argument(0).Export().([]byte)
 			return e.vm.ToValue(e.encoding(call.Argument(1)).toText(data))
 		},
+		"checkCount": e.checkCount,
 		"zoneAt":     e.zoneAt,
 		"localZone":  func(goja.FunctionCall) goja.Value { return e.vm.ToValue(time.Local.String()) },
 		"resolveURL": e.resolveURL,

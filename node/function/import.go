@@ -12,6 +12,7 @@ import (
 	"github.com/dop251/goja"
 
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/allowance"
 )
 
 var (
@@ -31,7 +32,7 @@ func (e *engine) toJS(v any) goja.Value {
 		return e.wrap(t)
 	case []any:
 		if len(t) >= busyRows {
-			e.headroom.keep()
+			sharedHeadroom.keep()
 		}
 		items := make([]any, len(t))
 		for i, item := range t {
@@ -175,10 +176,7 @@ func (e *engine) spread(v goja.Value) []goja.Value {
 
 // length refuses a sparse array that would fill the memory once written out.
 func (e *engine) length(array *goja.Object) int {
-	const maxElements = 1 << 25
-	length := array.Get("length").ToInteger()
-	if length > maxElements {
-		panic(e.vm.NewTypeError("an array of %d elements is too long for a message", length))
-	}
+	length := lengthOf(array)
+	e.check(allowance.CheckValue("an array", length*allowance.Slot))
 	return int(length)
 }

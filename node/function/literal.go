@@ -1,14 +1,12 @@
 package function
 
 import (
-	"reflect"
 	"regexp"
 	"slices"
 	"sync"
 
 	"github.com/dop251/goja"
 	"github.com/dop251/goja/ast"
-	"github.com/dop251/goja/unistring"
 
 	"github.com/parqflow/parqflow/flow/value"
 )
@@ -41,28 +39,12 @@ type fieldList struct {
 // literals holds the field lists of a node's code.
 type literals struct{ lists []*fieldList }
 
-// rewrite replaces the data literals in a part of a syntax tree.
-func (l *literals) rewrite(part reflect.Value, seen map[any]bool) {
-	switch part.Kind() {
-	case reflect.Pointer:
-		if !part.IsNil() && !seen[part.Interface()] {
-			seen[part.Interface()] = true
-			l.rewrite(part.Elem(), seen)
-		}
-	case reflect.Slice:
-		for i := range part.Len() {
-			l.rewrite(part.Index(i), seen)
-		}
-	case reflect.Struct:
-		for i := range part.NumField() {
-			l.rewrite(part.Field(i), seen)
-		}
-	case reflect.Interface:
-		l.rewrite(part.Elem(), seen)
-		if literal, ok := part.Interface().(*ast.ObjectLiteral); ok && part.Type() == reflect.TypeFor[ast.Expression]() && holdsOnlyData(literal) {
-			part.Set(reflect.ValueOf(l.calls(literal)))
-		}
+// rewrite returns the calls that stand for a data literal, and any other expression as it is.
+func (l *literals) rewrite(expression ast.Expression) ast.Expression {
+	if literal, ok := expression.(*ast.ObjectLiteral); ok && holdsOnlyData(literal) {
+		return l.calls(literal)
 	}
+	return expression
 }
 
 // fieldOf returns the name and value of a plain field.
@@ -92,20 +74,16 @@ func holdsOnlyData(literal *ast.ObjectLiteral) bool {
 }
 
 func (l *literals) calls(literal *ast.ObjectLiteral) ast.Expression {
-	call := func(name unistring.String, args ...ast.Expression) *ast.CallExpression {
-		callee := &ast.Identifier{Name: name, Idx: literal.LeftBrace}
-		return &ast.CallExpression{Callee: callee, ArgumentList: args, LeftParenthesis: literal.LeftBrace, RightParenthesis: literal.RightBrace}
-	}
 	var result ast.Expression = &ast.NullLiteral{Idx: literal.LeftBrace}
 	var open *ast.CallExpression // the call for the current run of fields
 	for _, property := range literal.Value {
 		name, v, isField := fieldOf(property)
 		if !isField {
-			result, open = call(spreadName, result, property.(*ast.SpreadElement).Expression), nil
+			result, open = callOf(spreadName, literal.LeftBrace, result, property.(*ast.SpreadElement).Expression), nil
 			continue
 		}
 		if open == nil {
-			open = call(fieldsName, &ast.NumberLiteral{Idx: literal.LeftBrace, Value: int64(len(l.lists))}, result)
+			open = callOf(fieldsName, literal.LeftBrace, &ast.NumberLiteral{Idx: literal.LeftBrace, Value: int64(len(l.lists))}, result)
 			result, l.lists = open, append(l.lists, &fieldList{})
 		}
 		list := l.lists[len(l.lists)-1]

@@ -20,7 +20,10 @@ func (f *function) newScope() []goja.Value {
 	env := e.addMethods(e.vm.NewObject(), map[string]method{"get": func(call goja.FunctionCall) goja.Value {
 		return f.env(call.Argument(0).String())
 	}})
-	return []goja.Value{f.newNodeObject(), context, flowStore, globalStore, env, e.vm.ToValue(f.addFields), e.vm.ToValue(e.addSpread)}
+	return []goja.Value{
+		f.newNodeObject(), context, flowStore, globalStore, env,
+		e.vm.ToValue(f.addFields), e.vm.ToValue(e.addSpread), e.vm.ToValue(e.checkText), e.vm.ToValue(e.checkCount),
+	}
 }
 
 func (f *function) env(name string) goja.Value {

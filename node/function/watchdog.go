@@ -1,23 +1,24 @@
 package function
 
 import (
+	"errors"
 	"fmt"
-	"runtime/metrics"
 	"sync"
 	"time"
 
 	"github.com/dlclark/regexp2/v2"
 	"github.com/dop251/goja"
+
+	"github.com/parqflow/parqflow/internal/allowance"
+	"github.com/parqflow/parqflow/internal/jsregexp"
 )
 
-const (
-	watchInterval = 50 * time.Millisecond
-	// maxGrowth is how much memory one turn may take.
-	maxGrowth = 1 << 30
-)
+const watchInterval = 10 * time.Millisecond
+
+var errTimedOut = errors.New("the code timed out")
 
 // An interrupt cannot reach into a regular expression that backtracks, so that needs its own limit.
-func init() { regexp2.DefaultMatchTimeout = defaultTimeout + time.Second }
+func init() { regexp2.DefaultMatchTimeout = jsregexp.MatchTimeout }
 
 // watchdog interrupts a turn that takes too long or too much memory. Its timer
 // runs only while there are turns, and a turn costs it no more than a lock.
@@ -28,25 +29,27 @@ type watchdog struct {
 	limit  time.Duration // 0 between turns
 	armed  bool
 	seen   time.Time // when the timer first found this turn
-	heap   uint64    // then
+	heap   allowance.Gauge
 	reason error
 }
 
 func (w *watchdog) begin(limit time.Duration) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.limit, w.seen = limit, time.Time{}
+	w.limit, w.seen, w.heap = limit, time.Time{}, allowance.Gauge{}
 	if !w.armed {
 		w.armed = true
 		time.AfterFunc(watchInterval, w.look)
 	}
 }
 
-func (w *watchdog) end() {
+// end returns why the turn was stopped, if it was.
+func (w *watchdog) end() (reason error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.limit, w.reason = 0, nil
+	reason, w.limit, w.reason = w.reason, 0, nil
 	w.vm.ClearInterrupt()
+	return reason
 }
 
 // verdict returns why the turn must end, if it must.
@@ -56,6 +59,14 @@ func (w *watchdog) verdict() error {
 	return w.reason
 }
 
+// stop ends the turn in a way that the code cannot catch.
+func (w *watchdog) stop(reason error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.reason = reason
+	w.vm.Interrupt(reason)
+}
+
 func (w *watchdog) look() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -63,16 +74,15 @@ func (w *watchdog) look() {
 		return
 	}
 	time.AfterFunc(watchInterval, w.look)
-	sample := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
-	metrics.Read(sample)
-	switch heap := sample[0].Value.Uint64(); {
+	if w.seen.IsZero() {
+		w.seen = time.Now()
+	}
+	switch {
 	case w.reason != nil:
-	case w.seen.IsZero():
-		w.seen, w.heap = time.Now(), heap
 	case time.Since(w.seen) >= w.limit:
-		w.reason = fmt.Errorf("the code timed out after %v and was stopped; look for an endless loop, or raise the node's timeout", w.limit)
-	case heap > w.heap+maxGrowth:
-		w.reason = fmt.Errorf("the code took more than %d MiB of memory and was stopped; look for an endless loop", maxGrowth>>20)
+		w.reason = fmt.Errorf("%w after %v and was stopped; look for an endless loop, or raise the node's timeout", errTimedOut, w.limit)
+	default:
+		w.reason = w.heap.Check("the code")
 	}
 	if w.reason != nil {
 		w.vm.Interrupt(w.reason)

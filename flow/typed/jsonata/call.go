@@ -26,7 +26,7 @@ func (fn *function) apply(f *frame, input any, args ...any) any {
 	}
 	result := fn.body(f, input, args)
 	f.calls--
-	return result
+	return f.spendOn(result)
 }
 
 // invoke calls fn with as many of args as it has parameters.

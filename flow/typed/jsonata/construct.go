@@ -51,7 +51,7 @@ func (s span) eval(input any, f *frame) any {
 	for i := range numbers {
 		numbers[i] = value.FromFloat(first + float64(i))
 	}
-	return sequenceOf(numbers)
+	return f.spendOn(sequenceOf(numbers))
 }
 
 // grouping is {key: value, ...}. Items that give the same key are evaluated together.

@@ -109,7 +109,9 @@ func (b *binary) eval(input any, f *frame) any {
 	case "in":
 		return left != undefined && slices.ContainsFunc(itemsOf(right), func(v any) bool { return equal(left, v) })
 	case "&":
-		return checkText(stringOf(left, "") + stringOf(right, ""))
+		first, second := stringOf(left, ""), stringOf(right, "")
+		checkText(float64(len(first) + len(second)))
+		return f.spendOn(first + second)
 	case "<", "<=", ">", ">=":
 		return comparison(b.operator, left, right)
 	}
@@ -117,17 +119,6 @@ func (b *binary) eval(input any, f *frame) any {
 }
 
 func equal(a, b any) bool { return value.Equal(plain(a), plain(b)) }
-
-func checkText(text string) string {
-	checkTextLength(len(text))
-	return text
-}
-
-func checkTextLength(n int) {
-	if n > maxText {
-		fail("a string may hold at most %d MiB", maxText>>20)
-	}
-}
 
 func arithmetic(operator string, left, right any) any {
 	for _, v := range [...]any{left, right} {

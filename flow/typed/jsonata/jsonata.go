@@ -9,14 +9,13 @@ import (
 	"time"
 
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/allowance"
 )
 
-// Limits that end an expression which would never finish or would exhaust memory.
+// Limits that end an expression which would never finish.
 const (
-	timeLimit   = 10 * time.Second
-	maxCalls    = 10_000 // nested function calls
-	maxSequence = 10_000_000
-	maxText     = 256 << 20
+	timeLimit = 10 * time.Second
+	maxCalls  = 10_000 // nested function calls
 )
 
 // Expression is a compiled expression. It is safe for concurrent use.
@@ -37,10 +36,14 @@ type failure struct{ error }
 
 func fail(format string, args ...any) { panic(failure{fmt.Errorf(format, args...)}) }
 
-func must[T any](v T, err error) T {
+func check(err error) {
 	if err != nil {
 		panic(failure{err})
 	}
+}
+
+func must[T any](v T, err error) T {
+	check(err)
 	return v
 }
 
@@ -65,7 +68,7 @@ func Compile(text string) (expr *Expression, err error) {
 func (e *Expression) Evaluate(input any, bindings Bindings) (result any, ok bool, err error) {
 	defer catch(&err)
 	run := &evaluation{root: value.Resolve(input), bindings: bindings, now: time.Now(), trackParents: e.usesParent}
-	result = export(evaluate(e.root, run.root, &frame{evaluation: run}), 0)
+	result = export(evaluate(e.root, run.root, &frame{evaluation: run}))
 	if result == undefined {
 		return nil, false, nil
 	}
@@ -79,6 +82,7 @@ type evaluation struct {
 	now          time.Time
 	trackParents bool
 	steps, calls int
+	heap         allowance.Gauge
 	parsed       map[member]any
 }
 
@@ -89,11 +93,31 @@ type member struct {
 
 var errTimeout = errors.New("the expression ran for more than " + timeLimit.String() + " and was stopped")
 
-func (e *evaluation) tick() {
-	if e.steps++; e.steps%4096 == 0 && time.Since(e.now) > timeLimit {
+func (e *evaluation) tick() { e.spend(1) }
+
+// spend counts work, and now and then looks at the clock and the heap.
+func (e *evaluation) spend(steps int) {
+	if e.steps += steps; e.steps < 4096 {
+		return
+	}
+	if e.steps = 0; time.Since(e.now) > timeLimit {
 		panic(failure{errTimeout})
 	}
+	check(e.heap.Check("the expression"))
 }
+
+// spendOn counts the making of a result, so that a few large ones do not pass between two looks.
+func (e *evaluation) spendOn(result any) any {
+	if items, ok := asArray(result); ok {
+		e.spend(len(items) / 16)
+	} else {
+		e.spend(len(text(result)) / 256)
+	}
+	return result
+}
+
+func checkLength(n int)       { check(allowance.CheckValue("an array", float64(n)*2*allowance.Slot)) }
+func checkText(bytes float64) { check(allowance.CheckValue("a string", bytes)) }
 
 // field reads a member. A Lazy one is parsed once in a run, and left as it is in the object.
 func (e *evaluation) field(o *value.Object, key string) any {

@@ -13,6 +13,11 @@ import (
 // The language is held to results recorded from Node-RED, in testdata/nodered/jsonata.json.
 // These tests are about what this evaluator promises besides.
 
+func TestMain(m *testing.M) {
+	_ = os.Setenv("GOMEMLIMIT", "64MiB") // for the allowance; the collector has read it already
+	m.Run()
+}
+
 const input = `{"payload":{"rows":[{"z":1783922400123456790,"a":1.0},{"z":1783922400123456789,"a":2}],"n":5,"nums":[3,1,2],"site":"North","at":0}}`
 
 func run(expression string) (string, error) {
@@ -48,10 +53,15 @@ func TestErrorsSayWhatIsWrong(t *testing.T) {
 		`$length(payload.n)`:                  "$length cannot take (5)",
 		`round(1)`:                            "as in $round",
 		`($f := function($n){$f($n)}; $f(1))`: "more than 10000 levels deep",
-		`[1..1e9]`:                            "at most 10000000 items",
-		`$pad("", 1e9)`:                       "at most 256 MiB",
-		`$moment().fromNow()`:                 "$moment().fromNow() is not supported",
-		strings.Repeat("(", 5000):             "nested too deeply",
+		`[1..1e9]`:                            "an array would take more than",
+		`$pad("", 1e9)`:                       "a string would take more than",
+		`$join([1..9999].$string(), $pad("", 1e6))`:   "a string would take more than",
+		`($s := $pad("", 1e6); [1..9999].$s)`:         "the result would take more than",
+		`$reduce([1..99], function($s, $i){$s & $s})`: "a string would take more than",
+		`($a := [1..9999]; $count($a.$a))`:            "an array would take more than",
+		`$count([1..9999].$pad("", 1e6))`:             "the expression took more than",
+		`$moment().fromNow()`:                         "$moment().fromNow() is not supported",
+		strings.Repeat("(", 5000):                     "nested too deeply",
 	} {
 		if _, err := run(expression); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40s: got %v, want %q", expression, err, want)

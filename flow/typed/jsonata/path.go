@@ -109,6 +109,7 @@ func (s *step) mapEach(inputs []item) (out []item, whole any) {
 		for _, element := range elements {
 			out = append(out, item{value.Resolve(element), scope})
 		}
+		checkLength(len(out))
 	}
 	if _, isArray := whole.([]any); results != 1 || !isArray {
 		return out, nil
@@ -158,12 +159,6 @@ func (s *step) bindEach(inputs []item) (out []item) {
 		checkLength(len(out))
 	}
 	return out
-}
-
-func checkLength(n int) {
-	if n > maxSequence {
-		fail("a sequence may hold at most %d items", maxSequence)
-	}
 }
 
 func applyStages(stages []stage, items []item) []item {

@@ -67,6 +67,7 @@ func between(subject any, matches []jsregexp.Match) []string {
 func split(_ *frame, args []any) any {
 	var parts []string
 	if separator, ok := args[1].(string); ok {
+		checkLength(strings.Count(text(args[0]), separator))
 		parts = strings.Split(text(args[0]), separator)
 	} else {
 		parts = between(args[0], find(args[1], args[0], -1))
@@ -82,7 +83,7 @@ func replace(f *frame, args []any) any {
 		if old == "" {
 			fail("$replace cannot look for an empty string")
 		}
-		checkTextLength(toInt(float64(strings.Count(text(args[0]), old)) * float64(len(text(args[2])))))
+		checkText(float64(strings.Count(text(args[0]), old)) * float64(len(text(args[2]))))
 		return strings.Replace(text(args[0]), old, text(args[2]), limit(args[3]))
 	}
 	matches := find(args[1], args[0], limit(args[3]))
@@ -90,7 +91,7 @@ func replace(f *frame, args []any) any {
 	var out strings.Builder
 	for i, m := range matches {
 		out.WriteString(parts[i] + replacement(f, args[2], m))
-		checkTextLength(out.Len())
+		checkText(float64(out.Len()))
 	}
 	return out.String() + parts[len(matches)]
 }

@@ -25,6 +25,7 @@ func lookup(input any, key string, f *frame) any {
 	found := &sequence{}
 	for _, element := range resolved(elements) {
 		found.items = append(found.items, itemsOf(lookup(element, key, f))...)
+		checkLength(len(found.items))
 	}
 	return found
 }
@@ -50,6 +51,7 @@ func (wildcard) eval(input any, f *frame) any {
 				flatten(resolved(elements))
 			} else {
 				found = append(found, v)
+				checkLength(len(found))
 			}
 		}
 	}

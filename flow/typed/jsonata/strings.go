@@ -49,9 +49,16 @@ func (l library) addStrings() {
 		return args[0]
 	})
 	l.add("pad", "s-ns?", pad)
-	l.add("join", "a<s>s?", func(_ *frame, args []any) any {
-		return checkText(strings.Join(mapped(itemsOf(args[0]), text), text(args[1])))
-	})
+	l.add("join", "a<s>s?", join)
+}
+
+func join(_ *frame, args []any) any {
+	parts, separator, size := mapped(itemsOf(args[0]), text), text(args[1]), 0.0
+	for _, part := range parts {
+		size += float64(len(part) + len(separator))
+	}
+	checkText(size)
+	return strings.Join(parts, separator)
 }
 
 func trim(s string) string {
@@ -71,7 +78,7 @@ func pad(_ *frame, args []any) any {
 		filler = []rune{' '}
 	}
 	missing := max(max(width, -width)-utf8.RuneCountInString(s), 0)
-	checkTextLength(missing * utf8.UTFMax / 2)
+	checkText(float64(missing))
 	var padding strings.Builder
 	for i := range missing {
 		padding.WriteRune(filler[i%len(filler)])

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/allowance"
 )
 
 // Besides message values, the evaluator handles undefined, *sequence, built,
@@ -96,12 +97,19 @@ func plain(v any) any {
 }
 
 // export copies a result into message values. Functions are left out.
-func export(v any, depth int) any {
+func export(v any) any { return new(exporter).export(v, 0) }
+
+// exporter counts a part each time that it is referred to.
+type exporter struct{ bytes float64 }
+
+func (x *exporter) export(v any, depth int) any {
+	x.bytes += 2*allowance.Slot + float64(len(text(v)))
+	check(allowance.Check("the result", x.bytes))
 	if depth > value.MaxDepth {
 		fail("the result is nested more than %d levels deep", value.MaxDepth)
 	}
 	if items, ok := asArray(v); ok {
-		return mapped(items, func(item any) any { return plain(export(item, depth+1)) })
+		return mapped(items, func(item any) any { return plain(x.export(item, depth+1)) })
 	}
 	switch t := v.(type) {
 	case *function:
@@ -109,7 +117,7 @@ func export(v any, depth int) any {
 	case instant:
 		return time.Time(t)
 	case *value.Object:
-		return rebuild(t, func(member any) any { return export(member, depth+1) })
+		return rebuild(t, func(member any) any { return x.export(member, depth+1) })
 	}
 	return value.Clone(v)
 }
@@ -157,7 +165,7 @@ func stringOf(v any, indent string) string {
 	case float64:
 		finite(t)
 	}
-	return string(value.Encoder{Indent: indent, Reformat: true}.Append(nil, rounded(export(v, 0))))
+	return string(value.Encoder{Indent: indent, Reformat: true}.Append(nil, rounded(export(v))))
 }
 
 func rounded(v any) any {

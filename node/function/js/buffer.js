@@ -63,7 +63,8 @@ class Bytes extends Uint8Array {
   fill(value, ...rest) {
     const pattern = bytesOf(value, typeof rest.at(-1) === "string" ? String(rest.pop()) : undefined);
     const part = this.subarray(Number(rest[0] ?? 0), Number(rest[1] ?? this.length));
-    for (let i = 0; i < part.length; i++) part[i] = pattern[i % pattern.length];
+    part.set(pattern.length > 0 ? pattern.subarray(0, part.length) : new Uint8Array(part.length));
+    for (let filled = pattern.length; filled > 0 && filled < part.length; filled *= 2) part.copyWithin(filled, 0, filled);
     return this;
   }
 
@@ -159,14 +160,14 @@ Object.defineProperty(Buffer, Symbol.species, { value: Bytes });
 Buffer.from = (source, encodingOrOffset, length) => {
   if (typeof source === "string") return new Bytes(host.toBytes(source, encodingOrOffset || undefined));
   if (source instanceof ArrayBuffer) return new Bytes(source, encodingOrOffset, length);
-  if (typeof source === "object" && source?.length !== undefined) return new Bytes(source);
+  if (typeof source === "object" && source?.length !== undefined) return new Bytes(host.checkCount(source, 1));
   if (source?.type === "Buffer" && Array.isArray(source.data)) return new Bytes(source.data);
   throw new TypeError("Buffer.from needs a string, an array, a Buffer or an ArrayBuffer");
 };
 
 /** @param {number} size @param {Needle} [fill] @param {string} [encoding] */
 Buffer.alloc = (size, fill, encoding) => {
-  checkRange("size", size, 0, 2 ** 30);
+  checkRange("size", host.checkCount(size, 1), 0, 2 ** 31);
   return fill ? new Bytes(size).fill(fill, encoding ?? "utf8") : new Bytes(size);
 };
 

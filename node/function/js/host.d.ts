@@ -2,6 +2,7 @@
 
 export function toBytes(text: string, encoding?: string): ArrayBuffer;
 export function toText(bytes: Uint8Array, encoding?: string): string;
+export function checkCount<T>(items: T, bytesEach: number): T;
 export function localZone(): string;
 export function zoneAt(zone: string | undefined, millis: number): [offsetSeconds: number, abbreviation: string];
 export function resolveURL(url: string, base: string): Record<"scheme" | "username" | "password" | "host" | "path" | "query" | "fragment", string>;

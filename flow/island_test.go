@@ -1,0 +1,142 @@
+package flow_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/parqflow/parqflow/flow"
+	"github.com/parqflow/parqflow/flow/flowtest"
+)
+
+func init() {
+	flow.Register(flow.Spec{Type: "slow", Inputs: 1, Outputs: 1}, func(n *flow.Node, _ *struct{}) (flow.HandlerFunc, error) {
+		n.MayRunLong()
+		return func(m *flow.Msg) error {
+			code, _ := flow.Service[script](n)
+			return code[n.ID()](n, m)
+		}, nil
+	})
+}
+
+// blocker is slow code that passes a message on, but one with the payload "block" only when it is let go.
+type blocker struct{ entered, letGo chan struct{} }
+
+func newBlocker() blocker { return blocker{make(chan struct{}, 1), make(chan struct{})} }
+
+func (b blocker) run(n *flow.Node, m *flow.Msg) error {
+	if m.Payload() == "block" {
+		b.entered <- struct{}{}
+		<-b.letGo
+	}
+	n.Send(m)
+	return nil
+}
+
+func TestSlowCodeHoldsUpOnlyItsIsland(t *testing.T) {
+	b := newBlocker()
+	f := flowtest.Start(t, `[
+		{"id":"in","type":"test in","wires":[["a"]]}, {"id":"a","type":"slow","code":"flow.get()","wires":[["file","outlet"]]},
+		{"id":"wired","type":"test in","wires":[["file"]]}, {"id":"file","type":"test out","stores":true},
+		{"id":"sharing","type":"test in","wires":[["b"]]}, {"id":"b","type":"slow","code":"flow.set()","wires":[["shared"]]}, {"id":"shared","type":"test out"},
+		{"id":"apart","type":"test in","wires":[["c"]]}, {"id":"c","type":"slow","wires":[["outlet"]]}, {"id":"outlet","type":"test out"}]`,
+		script{"a": b.run, "b": b.run, "c": b.run})
+	f.Emit("in", payload("block"))
+	<-b.entered
+	f.Accept("wired", payload(1))
+	f.Emit("in", payload(2))
+	f.Emit("wired", payload(3))
+	f.Emit("sharing", payload(4))
+
+	must(t, f.Send("apart", payload(5)))
+	f.Expect("outlet", payload(5))
+	if early := len(f.Take("file")) + len(f.Take("shared")); early > 0 {
+		t.Errorf("%d messages overtook the slow code", early)
+	}
+	close(b.letGo)
+	for _, want := range []any{"block", 1, 2, 3} {
+		f.Expect("file", payload(want))
+	}
+	f.Expect("shared", payload(4))
+}
+
+func TestStreamOfBriefCodeGivesWay(t *testing.T) {
+	b, handled := newBlocker(), make(chan int, 1)
+	const backlog = 2000
+	count := 0
+	f := flowtest.Start(t, `[{"id":"in","type":"test in","wires":[["a"]]}, {"id":"a","type":"slow"},
+		{"id":"apart","type":"test in","wires":[["out"]]}, {"id":"out","type":"test out"}]`,
+		script{"a": func(n *flow.Node, m *flow.Msg) error {
+			if count++; m.Payload() == "count" {
+				handled <- count
+			} else if len(handled) == 0 {
+				time.Sleep(time.Millisecond)
+			}
+			return b.run(n, m)
+		}})
+	f.Emit("in", payload("block"))
+	var last *flow.Ticket
+	for range backlog {
+		last = f.Emit("in", `{}`)
+	}
+	close(b.letGo)
+	must(t, f.Send("apart", `{}`))
+	select {
+	case <-last.Done():
+		t.Error("the other flow waited for the whole backlog")
+	default:
+	}
+	must(t, f.Send("in", payload("count")))
+	if got := <-handled; got != backlog+2 {
+		t.Errorf("%d messages ran", got)
+	}
+}
+
+func TestRowsThatSlowCodeCollectsSurvive(t *testing.T) {
+	collect := func(n *flow.Node, m *flow.Msg) error {
+		time.Sleep(30 * time.Millisecond) // long enough to go away
+		values := n.Context(flow.ScopeNode).Write()
+		values.Set("rows", fmt.Sprint(values.Text("rows"), m.Payload()))
+		if m.Payload() == "." {
+			n.Send(m.Derive(payload(values.Text("rows"))))
+		}
+		return nil
+	}
+	flows := chain(`"type":"slow"`, `"type":"test out","stores":true`)
+	f := flowtest.Start(t, flows, script{"n1": collect})
+	for i, interrupt := range []func(){f.Crash, f.Restart, func() { f.Redeploy(flows) }, f.Crash} {
+		must(t, f.Send("in", payload(2*i)))
+		f.Accept("in", payload(2*i+1))
+		interrupt()
+	}
+	must(t, f.Send("in", payload(".")))
+	f.Expect("out", payload("01234567."))
+}
+
+func TestDeployGoesOnWithoutCodeThatOutlastsIt(t *testing.T) {
+	flows := chain(`"type":"slow"`, `"type":"test out","stores":true`)
+	runs := 0
+	f := flowtest.StartWith(t, flows, flow.Options{Stall: 10 * time.Millisecond, Services: []any{script{"n1": func(n *flow.Node, m *flow.Msg) error {
+		if runs++; runs == 1 {
+			time.Sleep(400 * time.Millisecond)
+		}
+		n.Send(m)
+		return nil
+	}}}})
+	f.Accept("in", payload(1))
+	f.Accept("in", payload(2))
+	f.Redeploy(flows)
+	f.Expect("out", payload(1))
+	wantBacklog(f, 0)
+	if rest := f.Take("out"); len(rest) == 0 || rest[len(rest)-1].Payload() != int64(2) {
+		t.Errorf("then came %v", rest)
+	}
+}
+
+func TestSlowCodeCannotUseContextThatItDoesNotName(t *testing.T) {
+	f := flowtest.Start(t, chain(`"type":"slow"`, `"type":"test out"`), script{"n1": func(n *flow.Node, _ *flow.Msg) error {
+		n.Context(flow.ScopeGlobal).Read()
+		return nil
+	}})
+	wantError(t, f.Send("in", `{}`), "must name it")
+}
