@@ -106,7 +106,10 @@ func (c *csvNode) read(m *flow.Msg, text string) error {
 			return err
 		}
 	}
-	rows, columns := c.parseRows(text)
+	rows, columns, err := c.parseRows(text)
+	if err != nil {
+		return err
+	}
 	m.Set("columns", c.joinNames(withoutBlanks(columns)))
 	switch {
 	case wholeFile:
@@ -118,7 +121,7 @@ func (c *csvNode) read(m *flow.Msg, text string) error {
 			c.Release()
 		}
 	default:
-		c.sendEach(m, rows, place)
+		return c.sendEach(m, rows, place)
 	}
 	return nil
 }
@@ -136,10 +139,15 @@ func (c *csvNode) Release() {
 	c.held, c.rows = nil, nil
 }
 
-func (c *csvNode) sendEach(m *flow.Msg, rows []any, place csvPlace) {
+func (c *csvNode) sendEach(m *flow.Msg, rows []any, place csvPlace) error {
 	id, _ := m.Peek("_msgid")
+	template := m.ShallowClone()
+	template.Set("payload", nil)
+	if err := checkSequence(len(rows), template); err != nil {
+		return err
+	}
 	for i, row := range rows {
-		out := m.Clone()
+		out := m.Derive(template.Clone())
 		out.Set("payload", row)
 		if place.inSequence {
 			c.renumber(partsOf(out.Object))
@@ -154,6 +162,7 @@ func (c *csvNode) sendEach(m *flow.Msg, rows []any, place csvPlace) {
 	if place.last && len(rows) == 0 {
 		c.node.Send(m.Derive(value.NewObject("complete", true)))
 	}
+	return nil
 }
 
 // renumber leaves the skipped lines and the header out of a sequence.

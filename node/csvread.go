@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/allowance"
 )
 
 // Node-RED has two CSV parsers, and flows depend on how each treats empty cells
@@ -69,8 +70,10 @@ func (c *csvNode) splitNames(text, separator string) (names []string, err error)
 }
 
 // parseRows returns the rows that hold anything, and the columns by which it read them.
-func (c *csvNode) parseRows(text string) (rows []any, columns []string) {
+func (c *csvNode) parseRows(text string) (rows []any, columns []string, err error) {
+	const rowSize, cellSize = 200, 48
 	rows, columns = []any{}, c.columns
+	size := 0.0
 	for scanner := (csvScanner{text: text, separator: c.Separator}); !scanner.ended; {
 		cells := scanner.row(c.rfc)
 		if len(cells) == 0 {
@@ -83,10 +86,13 @@ func (c *csvNode) parseRows(text string) (rows []any, columns []string) {
 			cells = append(cells, make([]any, max(len(columns)-len(cells), 0))...)
 		}
 		if row := c.rowOf(columns, cells); row.Len() > 0 {
-			rows = append(rows, row)
+			rows, size = append(rows, row), size+float64(rowSize+cellSize*row.Len())
+		}
+		if err := allowance.Check("the rows", size); err != nil {
+			return nil, nil, err
 		}
 	}
-	return rows, columns
+	return rows, columns, nil
 }
 
 func (c *csvNode) rowOf(columns []string, cells []any) *value.Object {

@@ -3,7 +3,6 @@ package node
 import (
 	"bufio"
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/allowance"
 	"github.com/parqflow/parqflow/schema"
 )
 
@@ -33,20 +33,18 @@ type fileInConfig struct {
 }
 
 const (
-	// maxWholeFile bounds a file, or a line, that becomes one payload.
-	maxWholeFile = 256 << 20
 	// maxRowsAsObjects bounds a file whose rows become objects, which take many times its size.
 	maxRowsAsObjects = 8 << 20
 	streamPiece      = 64 << 10
 )
 
+// maxWholeFile bounds a file, or a line, that becomes one payload.
+func maxWholeFile() int { return allowance.Memory() / 2 }
+
 type fileReader struct {
 	plainFile
 	config *fileInConfig
 	codec  textCodec
-	// running ends when the node closes.
-	running context.Context
-	stop    context.CancelFunc
 }
 
 func newFileReader(n *flow.Node, c *fileInConfig) (r *fileReader, err error) {
@@ -54,14 +52,8 @@ func newFileReader(n *flow.Node, c *fileInConfig) (r *fileReader, err error) {
 	if r.plainFile, err = newPlainFile(n, &c.plainFileConfig); err != nil {
 		return nil, err
 	}
-	r.running, r.stop = context.WithCancel(context.Background())
 	r.codec, err = textCodecNamed(c.Encoding)
 	return r, err
-}
-
-func (r *fileReader) Close() error {
-	r.stop()
-	return nil
 }
 
 func (r *fileReader) Input(m *flow.Msg) error {
@@ -69,7 +61,7 @@ func (r *fileReader) Input(m *flow.Msg) error {
 	if err != nil {
 		return err
 	}
-	r.node.Offload(m, func() {
+	r.node.OffloadAlone(m, func() {
 		err := r.read(m, name)
 		if err != nil {
 			err = r.failed(m, name, err)
@@ -82,7 +74,7 @@ func (r *fileReader) Input(m *flow.Msg) error {
 // failed gives the outcome. With sendError, the nodes after this one decide it.
 func (r *fileReader) failed(m *flow.Msg, name string, cause error) error {
 	err := fileFailure(name, cause)
-	if !r.config.SendError {
+	if !r.config.SendError || errors.Is(cause, flow.ErrStopped) {
 		return err
 	}
 	r.node.Report(m.Object, err)
@@ -114,14 +106,14 @@ func (r *fileReader) read(m *flow.Msg, name string) error {
 		return r.sendPieces(m, file, size)
 	case r.config.Format == "rows":
 		payload = &fileRows{path, name}
-	case size > maxWholeFile:
-		return fmt.Errorf("it is larger than %d MiB; use the format rows, lines or stream", maxWholeFile>>20)
+	case size > int64(maxWholeFile()):
+		return fmt.Errorf("it is larger than %d MiB; use the format rows, lines or stream", maxWholeFile()>>20)
 	case r.config.Format == "utf8":
 		var text []byte
-		text, err = io.ReadAll(r.codec.decode(io.LimitReader(file, maxWholeFile)))
+		text, err = io.ReadAll(r.codec.decode(io.LimitReader(file, int64(maxWholeFile()))))
 		payload = string(text)
 	default:
-		payload, err = io.ReadAll(io.LimitReader(file, maxWholeFile))
+		payload, err = io.ReadAll(io.LimitReader(file, int64(maxWholeFile())))
 	}
 	if err == nil {
 		m.Set("payload", payload)
@@ -146,7 +138,7 @@ func openRegular(path string) (*os.File, int64, error) {
 // sendLines ends, as Node-RED does, with what follows the last line end, even if that is nothing.
 func (r *fileReader) sendLines(m *flow.Msg, file io.Reader) error {
 	lines := bufio.NewScanner(r.codec.decode(file))
-	lines.Buffer(nil, maxWholeFile)
+	lines.Buffer(nil, maxWholeFile())
 	last := false
 	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
 		if end := bytes.IndexByte(data, '\n'); end >= 0 {
@@ -157,8 +149,9 @@ func (r *fileReader) sendLines(m *flow.Msg, file io.Reader) error {
 		}
 		return 0, nil, nil
 	})
+	stream := m.Stream()
 	for index := 0; lines.Scan(); index++ {
-		if err := r.sendPart(m, lines.Text(), index, last); err != nil {
+		if err := stream.Send(r.part(m, lines.Text(), index, last)); err != nil {
 			return err
 		}
 	}
@@ -166,20 +159,21 @@ func (r *fileReader) sendLines(m *flow.Msg, file io.Reader) error {
 }
 
 func (r *fileReader) sendPieces(m *flow.Msg, file io.Reader, size int64) error {
+	stream := m.Stream()
 	for index := 0; size > 0; index++ {
 		piece := make([]byte, min(size, streamPiece))
 		if _, err := io.ReadFull(file, piece); err != nil {
 			return err
 		}
 		size -= int64(len(piece))
-		if err := r.sendPart(m, piece, index, size == 0); err != nil {
+		if err := stream.Send(r.part(m, piece, index, size == 0)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r *fileReader) sendPart(m *flow.Msg, payload any, index int, last bool) error {
+func (r *fileReader) part(m *flow.Msg, payload any, index int, last bool) *value.Object {
 	properties := value.NewObject()
 	for key, v := range m.All() {
 		if r.config.AllProps || key == "topic" || key == "filename" {
@@ -196,13 +190,7 @@ func (r *fileReader) sendPart(m *flow.Msg, payload any, index int, last bool) er
 	}
 	properties.Set("payload", payload)
 	properties.Set("parts", parts)
-	r.node.Send(m.Derive(properties))
-	// Reading keeps step with the loop, so that a large file does not pile up in its queue.
-	const stride = 256
-	if index%stride == stride-1 && !onLoop(r.running, r.node, func() {}) {
-		return flow.ErrStopped
-	}
-	return nil
+	return properties
 }
 
 // fileRows is the rows of a file that has not been read yet.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/allowance"
 )
 
 // joinShape says what a join makes of a group's values.
@@ -104,7 +105,11 @@ func (g *joinGroup) full() bool {
 
 // joined returns the properties of the joined message: a copy, if the group is to be kept.
 func (g *joinGroup) joined(keep bool) (*value.Object, error) {
-	properties, result := g.properties, g.result()
+	joiner, _ := rawBytes(g.joiner)
+	if err := allowance.CheckValue("the joiners", float64(len(joiner))*float64(len(g.indexed)+len(g.values))); err != nil {
+		return nil, err
+	}
+	properties, result := g.properties, g.result(joiner)
 	if keep {
 		properties, result = properties.Clone(), value.Clone(result)
 	}
@@ -118,7 +123,7 @@ func (g *joinGroup) joined(keep bool) (*value.Object, error) {
 	return properties, g.property.Set(properties, result)
 }
 
-func (g *joinGroup) result() any {
+func (g *joinGroup) result(joiner []byte) any {
 	if g.kind == "object" || g.kind == "merged" {
 		return g.members
 	}
@@ -127,7 +132,6 @@ func (g *joinGroup) result() any {
 		values = append(values, g.indexed[index])
 	}
 	values = append(values, g.values...)
-	joiner, _ := rawBytes(g.joiner)
 	switch {
 	case g.kind == "string":
 		texts := make([]string, len(values))

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -8,6 +9,7 @@ import (
 
 	"github.com/parqflow/parqflow/flow/typed"
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/allowance"
 )
 
 // The library would look up dotted names by reflection. While it works, this
@@ -37,10 +39,34 @@ func parseMustache(text string) (*mustacheTemplate, error) {
 }
 
 func (t *mustacheTemplate) render(s typed.Scope, msg *value.Object) (string, error) {
-	view := mustacheView{}
-	mustacheLevel{scope: s, value: msg, forJSON: t.forJSON}.fill(view, t.template.Tags())
-	text, err := t.template.Render(view)
-	return strings.ReplaceAll(text, dotStandIn, "."), err
+	view, out := mustacheView{}, &mustacheOutput{}
+	mustacheLevel{scope: s, value: msg, forJSON: t.forJSON, out: out}.fill(view, t.template.Tags())
+	if out.err == nil {
+		out.err = cmp.Or(t.template.FRender(out, view), out.err)
+	}
+	return strings.ReplaceAll(out.text.String(), dotStandIn, "."), out.err
+}
+
+// mustacheOutput bounds the memory of a rendering. Sections within sections multiply it.
+type mustacheOutput struct {
+	text  strings.Builder
+	views float64 // their bytes
+	err   error
+}
+
+func (o *mustacheOutput) Write(p []byte) (int, error) {
+	if o.err = allowance.CheckValue("the text", float64(o.text.Len()+len(p))); o.err != nil {
+		return 0, o.err
+	}
+	return o.text.Write(p)
+}
+
+// fits counts a tag's views, and reports whether the rendering may go on.
+func (o *mustacheOutput) fits(views int) bool {
+	const viewSize = 400
+	o.views += float64(views) * viewSize
+	o.err = allowance.Check("the template's sections", o.views)
+	return o.err == nil
 }
 
 // mustacheView holds the value of each name that one level of a template uses.
@@ -57,6 +83,7 @@ type mustacheLevel struct {
 	scope   typed.Scope
 	value   any
 	outer   *mustacheLevel
+	out     *mustacheOutput
 	forJSON bool
 }
 
@@ -69,6 +96,9 @@ func (l mustacheLevel) fill(view mustacheView, tags []mustache.Tag) {
 		items, isArray := v.([]any)
 		if !isArray {
 			items = []any{v}
+		}
+		if !l.out.fits(len(items)) {
+			return
 		}
 		if !value.Truthy(v) || len(items) == 0 {
 			view[tag.Name()] = falseInMustache(v)
@@ -85,7 +115,7 @@ func (l mustacheLevel) fill(view mustacheView, tags []mustache.Tag) {
 		for i := 0; tag.Type() == mustache.Section && i < len(items); i++ {
 			inner := l
 			if v != true {
-				inner = mustacheLevel{scope: l.scope, value: items[i], outer: &l}
+				inner = mustacheLevel{scope: l.scope, value: items[i], outer: &l, out: l.out}
 			}
 			inner.fill(views[i], tag.Tags())
 		}

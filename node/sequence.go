@@ -3,6 +3,7 @@ package node
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/allowance"
 )
 
 // partsOf returns msg.parts, which says where a message stands in a sequence, or nil.
@@ -62,6 +64,29 @@ func rawBytes(v any) (data []byte, ok bool) {
 		return data, true
 	}
 	return nil, false
+}
+
+// checkSequence refuses to make more messages at once than memory allows. Each is a copy of template.
+func checkSequence(count int, template *value.Object) error {
+	const overhead = 500
+	return allowance.Check(fmt.Sprintf("%d messages", count), float64(count)*float64(overhead+copiedSize(template)))
+}
+
+// copiedSize estimates the memory of a clone, which shares text and Lazy values.
+func copiedSize(v any) (size int) {
+	switch t := v.(type) {
+	case []byte:
+		size = len(t)
+	case []any:
+		for _, item := range t {
+			size += copiedSize(item)
+		}
+	case *value.Object:
+		for _, member := range t.All() {
+			size += copiedSize(member)
+		}
+	}
+	return size + allowance.Slot
 }
 
 // finishHeld ends held messages with success. Whatever was sent on for them carries their outcomes.

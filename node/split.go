@@ -85,6 +85,9 @@ type splitSequence struct {
 
 func (s *splitNode) Input(m *flow.Msg) error {
 	whole, _ := s.property.Peek(m.Object)
+	if _, raw := whole.(value.Raw); !raw {
+		whole = value.Resolve(whole)
+	}
 	kind := value.Kind(whole)
 	if kind != "array" && kind != "object" && kind != "string" && kind != "buffer" {
 		return nil
@@ -107,14 +110,12 @@ func (s *splitNode) Input(m *flow.Msg) error {
 	q.parts.Set("type", kind)
 	switch kind {
 	case "array":
-		s.splitArray(m, q, whole)
+		return s.splitArray(m, q, whole)
 	case "object":
-		s.splitObject(m, q, whole)
-	default:
-		data, _ := rawBytes(whole)
-		s.splitText(m, q, string(data))
+		return s.splitObject(m, q, whole)
 	}
-	return nil
+	data, _ := rawBytes(whole)
+	return s.splitText(m, q, string(data))
 }
 
 // piece returns the properties of one message of a sequence.
@@ -126,17 +127,22 @@ func (s *splitNode) piece(q splitSequence, v any, index int) *value.Object {
 	return properties
 }
 
-func (s *splitNode) splitArray(m *flow.Msg, q splitSequence, whole any) {
+func (s *splitNode) splitArray(m *flow.Msg, q splitSequence, whole any) error {
+	length, _ := value.Member(whole, "length")
+	size := s.config.Elements
+	count := (int(value.Float(length)) + size - 1) / size
+	if err := checkSequence(count, q.template); err != nil {
+		return err
+	}
 	var elements []any
 	if raw, ok := whole.(value.Raw); ok {
 		for _, element := range raw.Members() {
 			elements = append(elements, element)
 		}
 	} else {
-		elements, _ = value.Resolve(whole).([]any)
+		elements, _ = whole.([]any)
 	}
-	size := s.config.Elements
-	q.parts.Set("count", (len(elements)+size-1)/size)
+	q.parts.Set("count", count)
 	q.parts.Set("len", size)
 	for i := 0; i < len(elements); i += size {
 		v := elements[i]
@@ -145,10 +151,14 @@ func (s *splitNode) splitArray(m *flow.Msg, q splitSequence, whole any) {
 		}
 		s.node.Send(m.Derive(s.piece(q, v, i/size)))
 	}
+	return nil
 }
 
-func (s *splitNode) splitObject(m *flow.Msg, q splitSequence, whole any) {
+func (s *splitNode) splitObject(m *flow.Msg, q splitSequence, whole any) error {
 	members := shallowObject(whole)
+	if err := checkSequence(members.Len(), q.template); err != nil {
+		return err
+	}
 	q.parts.Set("count", members.Len())
 	for i, key := range members.Keys() {
 		q.parts.Set("key", key)
@@ -158,6 +168,7 @@ func (s *splitNode) splitObject(m *flow.Msg, q splitSequence, whole any) {
 		}
 		s.node.Send(m.Derive(properties))
 	}
+	return nil
 }
 
 // shallowObject returns an object whose members are still unparsed, if v's were.
@@ -173,15 +184,20 @@ func shallowObject(v any) *value.Object {
 	return members
 }
 
-func (s *splitNode) splitText(m *flow.Msg, q splitSequence, text string) {
+func (s *splitNode) splitText(m *flow.Msg, q splitSequence, text string) error {
+	count := len(text) / max(s.length, 1)
 	if s.length == 0 {
+		count = strings.Count(text, s.separator)
 		q.parts.Set("ch", s.ch)
 	} else if q.parts.Set("len", s.length); !q.binary {
 		q.parts.Set("ch", "")
 	}
+	if err := checkSequence(count, q.template); err != nil {
+		return err
+	}
 	if s.config.Stream {
 		s.splitStream(m, q, text)
-		return
+		return nil
 	}
 	pieces := s.cut(text, q.binary)
 	if last := len(pieces) - 1; last > 0 && pieces[last] == "" && (q.binary || s.length > 0) {
@@ -191,6 +207,7 @@ func (s *splitNode) splitText(m *flow.Msg, q splitSequence, text string) {
 	for i, piece := range pieces {
 		s.node.Send(m.Derive(s.piece(q, q.typed(piece), i)))
 	}
+	return nil
 }
 
 func (q splitSequence) typed(piece string) any {
