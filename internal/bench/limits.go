@@ -29,7 +29,7 @@ func refusals(b *bench) error {
 		{"body after gzip", writers(1, "a.parquet", gzipped(spaces)).refused(tooLarge)},
 		{"depth", writers(1, "a.parquet", bytes.Repeat([]byte(`{"a":`), 10_000_000)).refused(tooLarge)},
 		{"columns of JSON", writers(1, "a.parquet", wideRows(3_000_000)(0, 1)).refused(tooLarge)},
-		{"columns of CSV", writers(1, "a.parquet", bytes.Repeat([]byte(strings.Repeat("a,", 10_000_000)+"a\n"), 2)).refused(tooLarge)},
+		{"columns of CSV", writers(1, "a.parquet", bytes.Repeat([]byte(strings.Repeat("a,", 400_000)+"a\n"), 70)).refused(tooLarge)},
 		{"files", writers(1, "a.parquet?partition=device", deviceRows(1_000_000)(0, 1_000_000)).refused(tooLarge)},
 		{"headers", readers(1, "/data/a.parquet?columns="+strings.Repeat("a", 30_000)).refused(http.StatusRequestHeaderFieldsTooLarge)},
 	}
@@ -65,7 +65,7 @@ func stalls(b *bench) error {
 			{"nothing sent", 5000, ""},
 			{"in the headers", 5000, post + "Cookie: " + strings.Repeat("a", 15_000)},
 			{"in the body", 1000, post + "Content-Length: 1000000\r\n\r\n[{"},
-			{"reply not read", 50, "GET /data/vat.parquet HTTP/1.1\r\nHost: localhost\r\n\r\n"},
+			{"reply not read", 50, "GET /data/vat.parquet HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n"},
 		} {
 			if err == nil {
 				err = s.run(b, server)

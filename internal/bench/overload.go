@@ -75,8 +75,11 @@ func init() {
 	add("large", "the largest bodies, of JSON and of CSV", func(b *bench) ([]crowd, error) {
 		return []crowd{writers(4, "a#"+keyed, plantRows(0, b.size(largestJSON))), writers(4, "b#"+keyed, plant.Rows{To: b.size(largestCSV)}.CSV())}, nil
 	})
+	add("envelope", "the largest bodies, with their rows inside one object", func(b *bench) ([]crowd, error) {
+		return []crowd{writers(4, "#"+keyed+"&rows=values", fmt.Appendf(nil, `{"values":%s}`, plantRows(0, b.size(largestJSON))))}, nil
+	})
 	add("dense", "the largest bodies, of one-digit cells", func(b *bench) ([]crowd, error) {
-		return []crowd{writers(4, "#.parquet", []byte("a,b,c,d,e,f,g,h\n"+strings.Repeat("1,2,3,4,5,6,7,8\n", b.size(4_000_000))))}, nil
+		return []crowd{writers(4, "#.parquet", digits(b.size(4_000_000)))}, nil
 	})
 	add("gzip", "small bodies that inflate to the limit, and past it", func(b *bench) ([]crowd, error) {
 		return []crowd{
@@ -84,9 +87,15 @@ func init() {
 			writers(16, "b#.parquet", gzipped(bytes.Repeat([]byte(" "), 200<<20))).refused(http.StatusRequestEntityTooLarge),
 		}, nil
 	})
-	add("wide", "rows of 4,000 columns, full and sparse", func(b *bench) ([]crowd, error) {
-		sparse := jsonArray(0, b.size(20_000), func(dst []byte, row int) []byte { return fmt.Appendf(dst, `{"n":%d,"c%d":1.5}`, row, row%4000) })
-		return []crowd{writers(16, "a#.parquet?key=n", wideRows(4000)(0, b.size(200))), writers(16, "b#.parquet?key=n", sparse)}, nil
+	add("wide", "rows of 4,000 columns", func(b *bench) ([]crowd, error) {
+		return []crowd{writers(16, "#.parquet?key=n", wideRows(4000)(0, b.size(200)))}, nil
+	})
+	add("sparse", "small bodies whose rows each fill one of 4,000 columns", func(b *bench) ([]crowd, error) {
+		rows := jsonArray(0, b.size(20_000), func(dst []byte, row int) []byte { return fmt.Appendf(dst, `{"n":%d,"c%d":1.5}`, row, row%4000) })
+		return []crowd{writers(4, "#.parquet?key=n", rows)}, nil
+	})
+	add("narrow", "bodies of 20 MB, of one-digit cells", func(b *bench) ([]crowd, error) {
+		return []crowd{writers(4, "#.parquet", digits(b.size(1_300_000)))}, nil
 	})
 	add("xlsx", "workbooks of 100,000 rows", func(b *bench) ([]crowd, error) {
 		book, err := workbook(b.size(100_000))
@@ -119,6 +128,10 @@ func readingCrowds() []crowd {
 		readers(8, "/data/vat.parquet"), readers(4, "/data/vat.parquet?format=parquet&offset=1"),
 		readers(8, "/_api/chart?name=vat.parquet&column=TempPV&column=pH&split=section"), readers(32, "/_api/rows?name=vat.parquet&limit=200"),
 	}
+}
+
+func digits(rows int) []byte {
+	return []byte("a,b,c,d,e,f,g,h\n" + strings.Repeat("1,2,3,4,5,6,7,8\n", rows))
 }
 
 func gzipped(data []byte) []byte {

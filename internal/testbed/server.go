@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -63,15 +62,6 @@ func Launch(config Config) (*Server, error) {
 		}
 	}
 	return s, s.Restart()
-}
-
-// FreeAddress returns a loopback host:port that nothing listens on.
-func FreeAddress() (string, error) {
-	probe, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
-	}
-	return probe.Addr().String(), probe.Close()
 }
 
 // Address is the host and port of the URL.
