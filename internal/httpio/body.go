@@ -12,6 +12,8 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zlib"
+
+	"github.com/parqflow/parqflow/internal/loan"
 )
 
 const (
@@ -43,6 +45,9 @@ func ReadFile(r *http.Request) ([]byte, error) {
 	return r.Body.(*body).inflate(gzip.NewReader(bytes.NewReader(data)))
 }
 
+// Borrow has the body that is read next lie in memory that the caller will give back.
+func Borrow(r *http.Request, memory *loan.Loan) { r.Body.(*body).memory = memory }
+
 func (b *body) inflate(from io.Reader, err error) ([]byte, error) {
 	if err != nil {
 		return nil, b.unreadable(err)
@@ -64,7 +69,7 @@ func (b *body) readAll(from io.Reader, size int64) ([]byte, error) {
 				runtime.GC() // the body that held this room before may not have been collected yet
 			}
 			// The spare byte shows the end of the body, or that it is too large.
-			data = append(make([]byte, 0, room+1), data...)
+			data = append(loan.Numbers[byte](b.memory, int(room+1))[:0], data...)
 		}
 		n, err := from.Read(data[len(data):cap(data)])
 		data = data[:len(data)+n]

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/semaphore"
+
+	"github.com/parqflow/parqflow/internal/loan"
 )
 
 const (
@@ -86,6 +88,7 @@ type body struct {
 	small, large int64 // bytes reserved in each pool
 	unpaid       int   // bytes read since the deadline last moved
 	ended        bool
+	memory *loan.Loan
 }
 
 // Read moves the read deadline on for as long as the client makes progress.

@@ -215,6 +215,10 @@ func wasteful(groups []*group) bool {
 	if len(groups) < 2 || len(groups) <= 3 && rowsOf(groups) < tinyRows {
 		return false
 	}
+	// One small batch after large ones may be only the end of a partition.
+	if !slices.ContainsFunc(groups[1:], func(g *group) bool { return g.rows <= smallBatch*hotRows }) {
+		return false
+	}
 	sizeOf := func(g *group) float64 { return float64(g.size() + int64(footerBytesPerChunk*len(g.cells))) }
 	largest := slices.MaxFunc(groups, func(a, b *group) int { return a.rows - b.rows })
 	total, waste, bytesPerRow := 0.0, 0.0, sizeOf(largest)/float64(largest.rows)
