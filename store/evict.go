@@ -15,14 +15,14 @@ import (
 
 const (
 	evictedSuffix = ".evicted"
-	legacyVersion = 1
-	// legacyLife outlasts any wait of a message in the inbox.
-	legacyLife = 30 * 24 * time.Hour
+	bequestVersion = 1
+	// bequestLife outlasts any wait of a message in the inbox.
+	bequestLife = 30 * 24 * time.Hour
 )
 
-// legacy is what an evicted file leaves to the next file of its name, so that replays are still recognised.
+// bequest is what an evicted file leaves to the next file of its name, so that replays are still recognised.
 // As with a manifest, the text lies in the state folder, and an empty marker beside the file. The marker stays for good.
-type legacy struct {
+type bequest struct {
 	Version int      `json:"version"`
 	Key     []string `json:"key,omitempty"`
 	Notes   notes    `json:"notes"`
@@ -32,7 +32,7 @@ func evictionMarker(path string) string {
 	return strings.TrimSuffix(lockOf(path), lockSuffix) + evictedSuffix
 }
 
-func (s *Store) legacyPath(path string) string {
+func (s *Store) bequestPath(path string) string {
 	return filepath.Join(s.config.StateDir, "evicted", shortHash([]byte(s.Name(path)))+".json")
 }
 
@@ -70,34 +70,34 @@ func (s *Store) bequeath(path string) error {
 	if err := errors.Join(file.Close(), fsys.SyncDir(filepath.Dir(marker)), fsys.SyncDir(filepath.Dir(path))); err != nil {
 		return err
 	}
-	text, err := s.legacyOf(path)
+	text, err := s.bequestOf(path)
 	if err != nil {
 		return err
 	}
-	s.clearOldLegacies(filepath.Dir(s.legacyPath(path)))
-	return disk.WriteFile(fsys, s.legacyPath(path), text)
+	s.clearOldBequests(filepath.Dir(s.bequestPath(path)))
+	return disk.WriteFile(fsys, s.bequestPath(path), text)
 }
 
-func (s *Store) legacyOf(path string) ([]byte, error) {
+func (s *Store) bequestOf(path string) ([]byte, error) {
 	h, err := s.openHandle(path)
 	if err != nil {
 		return nil, err
 	}
 	defer h.Close()
-	left := legacy{Version: legacyVersion}
+	left := bequest{Version: bequestVersion}
 	if last, err := OpenFile(h, h.info.Size()); err == nil { // a file that is not Parquet leaves nothing
 		left.Key, left.Notes = last.Key, notes{Direct: last.notes.Direct, Overwritten: last.notes.Overwritten, Held: last.notes.Held}
 	}
 	return json.Marshal(left)
 }
 
-func (s *Store) clearOldLegacies(dir string) {
+func (s *Store) clearOldBequests(dir string) {
 	if !s.dueForSweep(dir) {
 		return
 	}
 	entries, _ := s.config.FS.ReadDir(dir)
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && !info.IsDir() && time.Since(info.ModTime()) > legacyLife {
+		if info, err := entry.Info(); err == nil && !info.IsDir() && time.Since(info.ModTime()) > bequestLife {
 			_ = s.config.FS.Remove(filepath.Join(dir, entry.Name())) // the next eviction tries again
 		}
 	}
@@ -113,12 +113,12 @@ func (s *Store) inherit(e *edit) error {
 	if !s.wasEvicted(e.real) {
 		return nil
 	}
-	text, err := disk.ReadFile(s.config.FS, s.legacyPath(e.real))
+	text, err := disk.ReadFile(s.config.FS, s.bequestPath(e.real))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	var left legacy
-	if json.Unmarshal(text, &left) == nil && left.Version == legacyVersion {
+	var left bequest
+	if json.Unmarshal(text, &left) == nil && left.Version == bequestVersion {
 		e.notes, e.inheritedKey = left.Notes, left.Key
 	}
 	e.notes.Lineage.Follows = true
