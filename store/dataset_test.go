@@ -203,3 +203,16 @@ func TestAnotherPartitionCannotStoreAKeyTwice(t *testing.T) {
 		refused(t, err, schema.ErrUnusable, result.Files[0])
 	}
 }
+
+func TestAnotherTimezoneCannotStoreAKeyTwice(t *testing.T) {
+	const row, target = `{"t":"2026-07-13T23:00:00Z","v":1}`, "f.parquet?key=t&partition=day"
+	s := open(t, store.Config{FS: unsynced{}})
+	post(t, s, target+"&timezone=Europe/Berlin", row)
+	for _, again := range []*store.Store{s, open(t, store.Config{Dir: s.Dir(), StateDir: t.TempDir()})} {
+		expect(t, len(post(t, again, target, row).Warnings), 0)
+		expect(t, asJSON(post(t, again, target+"&timezone=-05:00", row).Warnings), `["the dataset's files are divided by the time in Europe/Berlin, and so are these rows"]`)
+		expect(t, visible(s), "date=2026-07-14/f.parquet")
+	}
+	expect(t, os.RemoveAll(filepath.Join(s.Dir(), "date=2026-07-14")), nil)
+	expect(t, asJSON(post(t, s, target+"&timezone=UTC", row).Files), `["date=2026-07-13/f.parquet"]`)
+}

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	evictedSuffix = ".evicted"
+	evictedSuffix  = ".evicted"
 	bequestVersion = 1
 	// bequestLife outlasts any wait of a message in the inbox.
 	bequestLife = 30 * 24 * time.Hour

@@ -19,7 +19,7 @@ func (c *commit) write(e *edit) (err error) {
 		return nil
 	}
 	e.notes.record(e.jobs())
-	e.notes.Written, e.notes.Time = time.Now().UnixNano(), c.Time
+	e.notes.Written, e.notes.Time, e.notes.Zone = time.Now().UnixNano(), c.Time, c.Zone
 	if c.spread && !strings.Contains(e.notes.Dataset, "*") {
 		e.notes.Dataset = strings.Join(c.place.parts, "/")
 	}

@@ -17,6 +17,7 @@ type notes struct {
 	// Dataset is the pattern of the dataset's names, below its root.
 	Dataset string `json:"dataset,omitempty"`
 	Time    string `json:"time,omitempty"`
+	Zone    string `json:"zone,omitempty"`
 	// Written makes every footer differ from the last, so that a cached one can be checked by its bytes.
 	Written int64 `json:"written"`
 	// Direct is when the last write without a receipt arrived, and Overwritten when the last overwrite did.

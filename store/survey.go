@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -34,9 +35,7 @@ func (s *Store) survey(p *place, m *manifest, paths []string) (conflicts []confl
 		if len(file.Key) > 0 && file.notes.Written > newest && m.Version == 0 {
 			m.Key, newest = file.Key, file.notes.Written
 		}
-		if m.Time == "" {
-			m.Time = file.notes.Time
-		}
+		m.Time, m.Zone = cmp.Or(m.Time, file.notes.Time), cmp.Or(m.Zone, file.notes.Zone)
 		if len(m.Folders) == 0 {
 			m.Folders = p.hiveNames(path)
 		}
