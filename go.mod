@@ -41,6 +41,7 @@ require (
 	github.com/influxdata/line-protocol/v2 v2.2.1
 	github.com/klauspost/compress v1.21.0
 	github.com/ncruces/go-strftime v1.3.0
+	github.com/orisano/gosax v1.1.4
 	github.com/parquet-go/bitpack v1.0.3
 	github.com/parquet-go/parquet-go v0.32.1
 	github.com/pierrec/lz4/v4 v4.1.33

@@ -144,7 +144,7 @@ func (c *Cell) putWritten(text string) bool {
 		return true
 	}
 	const shortest = len("1/2/06 3:45")
-	if len(text) < shortest || strings.IndexByte(text, ':') < 0 && text[0]-'0' > 9 {
+	if len(text) < shortest || strings.IndexByte(text, ':') < 0 && (text[0]-'0' > 9 || text[8] != 'T' && strings.IndexByte(text, '.') < 0) {
 		return false
 	}
 	written, ok := clock.ParseWritten(text)

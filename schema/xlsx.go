@@ -73,10 +73,10 @@ type sheetReader struct {
 	from1904 bool
 	builder  *Builder
 	// sample holds the first rows until the heading is known.
-	sample                                        []sheetRow
-	heading                                       *heading
-	cells                                         []*Cell
-	errorCells, uncalculated, duration, summaries tally
+	sample                                                   []sheetRow
+	heading                                                  *heading
+	cells                                                    []*Cell
+	errorCells, uncalculated, duration, summaries, headlines tally
 }
 
 type sheetRow struct {
@@ -133,6 +133,10 @@ func (s *sheetReader) put(row sheetRow) error {
 			return nil
 		}
 	}
+	if s.repeatsHeader(row) {
+		s.headlines.add(tally{1, row.number, s.cells[0].name})
+		return nil
+	}
 	for i := 0; s.builder.rows == 0 && i < len(s.heading.names); i++ {
 		s.cells[i].Null()
 	}
@@ -150,6 +154,13 @@ func (s *sheetReader) put(row sheetRow) error {
 		}
 	}
 	return s.builder.EndRow()
+}
+
+func (s *sheetReader) repeatsHeader(row sheetRow) bool {
+	header := table.Row{Cells: s.heading.given}
+	return len(row.cells) > 1 && !slices.ContainsFunc(row.cells, func(c workbook.Cell) bool {
+		return c.Kind != workbook.Text || strings.TrimSpace(c.Text) != header.Cell(c.Column).Text
+	})
 }
 
 // date reads a cell that is formatted as one. A time of day with days in it is a date too.
@@ -237,6 +248,7 @@ func (s *sheetReader) close() error {
 	warn(s.errorCells, "error cell", "%s stored as null")
 	warn(s.uncalculated, "formula", "%s with no saved result stored as null (open and save the workbook to calculate them)")
 	warn(s.duration, "duration", "%s stored as a number of days")
+	warn(s.headlines, "row", "%s skipped for repeating the header")
 	if s.heading != nil {
 		warn(s.summaries, "row", "%s of totals "+s.heading.summaryFate())
 	}

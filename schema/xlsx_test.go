@@ -88,6 +88,11 @@ func TestWorkbooks(t *testing.T) {
 		{name: "totals", input: workbookOf(t, func(f *excelize.File) error {
 			return setRows(f, "Sheet1", "A", []any{"at", "v"}, []any{at, 1}, []any{"Total", 1})
 		}), want: "at:timestamp(local) v:int64\n2025-03-04T06:10:00|1", says: "totals skipped"},
+		{name: "the header again", input: workbookOf(t, func(f *excelize.File) error {
+			return setRows(f, "Sheet1", "A", []any{"n", "v"}, []any{1, 2}, []any{"n", "v"}, []any{3, 4})
+		}), want: "n:int64 v:int64\n1|2\n3|4", says: "repeating the header"},
+		{name: "XML as other programs write it", input: rawWorkbook("<x:row r = '2' ><!-- a > b --> <x:c t='str' note='>'><x:v><![CDATA[a<]]>&#228;</x:v></x:c><x:c s='1' /></x:row><row/>"), want: "v:string\na<ä"},
+		{name: "an unclosed cell", input: rawWorkbook(`<row><c r="A2><v>7</v></c></row>`), fails: ErrMalformed, says: "row 2"},
 		{name: "rich text", input: rawWorkbook(`<row><c t="inlineStr"><is><r><t>a_x0009_</t></r><r><t>&amp;b</t></r><rPh><t>guide</t></rPh></is></c></row>`), want: "v:string\na\t&b"},
 		{name: "an ISO date cell", input: rawWorkbook(`<row><c t="d"><v>2025-03-04</v></c></row>`), want: "v:timestamp(local)\n2025-03-04T00:00:00"},
 		{name: "a missing string", input: rawWorkbook(`<row><c r="A2" t="s"><v>7</v></c></row>`), fails: ErrMalformed, says: "A2"},
@@ -127,5 +132,6 @@ func TestSharedTextCountsTowardsTheLimit(t *testing.T) {
 
 func FuzzSheet(f *testing.F) {
 	f.Add(`<row r="2"><c r="A2" t="b"><v>1</v></c><c s="1"><v>1e300</v></c></row><row><c t="d"><v>2025-03-04T08:00:00</v></c></row>`)
+	f.Add(`<x:row r='2'><!-- > --><c t="inlineStr"><is><r><t>&amp;&#x41;_x0009_<![CDATA[a]]></t></r></is></c><c><f>1</f><v/></c><?x?></x:row>`)
 	f.Fuzz(func(t *testing.T, rows string) { _ = checkAgreement(t, rawWorkbook(rows), &Options{}) })
 }

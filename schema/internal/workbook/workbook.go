@@ -2,13 +2,14 @@
 package workbook
 
 import (
-	"archive/zip"
 	"encoding/xml"
 	"errors"
 	"fmt"
 	"io"
 	"path"
 	"strings"
+
+	"github.com/klauspost/compress/zip"
 )
 
 // ErrTooLarge means that a part of the workbook unpacks to more than was allowed.
@@ -95,7 +96,7 @@ func Open(r io.ReaderAt, size int64, budget uint64) (*Book, error) {
 }
 
 // read passes a part to use. The zip reader holds a part to its stated size, so that is all that needs checking.
-func (b *Book) read(name string, use func(*xml.Decoder) error) error {
+func (b *Book) read(name string, use func(io.Reader) error) error {
 	file := b.parts[strings.ToLower(name)]
 	if file == nil {
 		return fmt.Errorf("the zip file has no %s", name)
@@ -109,108 +110,20 @@ func (b *Book) read(name string, use func(*xml.Decoder) error) error {
 		return err
 	}
 	defer func() { _ = part.Close() }()
-	return use(xml.NewDecoder(part))
+	return use(part)
 }
 
 func (b *Book) decode(name string, into any) error {
-	return b.read(name, func(d *xml.Decoder) error { return d.Decode(into) })
+	return b.read(name, func(part io.Reader) error { return xml.NewDecoder(part).Decode(into) })
 }
 
-// each calls use at the start of every element of the given name.
-func each(d *xml.Decoder, name string, use func(start xml.StartElement) error) error {
-	for {
-		token, err := d.RawToken()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if start, ok := token.(xml.StartElement); ok && start.Name.Local == name {
-			err = use(start)
-		}
-		if err != nil {
-			return err
-		}
-	}
-}
-
-func (b *Book) readStrings(part string) error {
-	return b.read(part, func(d *xml.Decoder) error {
-		return each(d, "si", func(xml.StartElement) error {
-			content, err := readContent(d)
+func (b *Book) readStrings(name string) error {
+	return b.read(name, func(part io.Reader) error {
+		t := newTokens(part)
+		return t.each("si", func() error {
+			content, err := t.readContent()
 			b.strings = append(b.strings, unescape(content.text))
 			return err
 		})
 	})
-}
-
-func (b *Book) readStyles(part string) error {
-	type format struct {
-		ID   int    `xml:"numFmtId,attr"`
-		Code string `xml:"formatCode,attr"`
-	}
-	var styles struct {
-		Formats []format `xml:"numFmts>numFmt"`
-		Cells   []format `xml:"cellXfs>xf"`
-	}
-	if err := b.decode(part, &styles); err != nil {
-		return err
-	}
-	custom := map[int]Kind{}
-	for _, f := range styles.Formats {
-		custom[f.ID] = kindOfCode(f.Code)
-	}
-	for _, style := range styles.Cells {
-		kind, isCustom := custom[style.ID]
-		if !isCustom {
-			kind = kindOfBuiltIn(style.ID)
-		}
-		b.styles = append(b.styles, kind)
-	}
-	return nil
-}
-
-// kindOfBuiltIn knows the number formats of ECMA-376 part 1, 18.8.30, those for East Asia included.
-func kindOfBuiltIn(id int) Kind {
-	switch {
-	case id >= 18 && id <= 21, id == 32, id == 33, id == 45, id == 47:
-		return TimeOfDay
-	case id == 46:
-		return Duration
-	case id >= 14 && id <= 22, id >= 27 && id <= 36, id >= 50 && id <= 58:
-		return Date
-	}
-	return Number
-}
-
-// kindOfCode says what a number format shows, from the letters that are not literal text.
-func kindOfCode(code string) Kind {
-	var letters strings.Builder
-	code = strings.ToLower(code)
-	for i := 0; i < len(code) && code[i] != ';'; i++ {
-		switch c := code[i]; c {
-		case '\\', '_', '*':
-			i++
-		case '"':
-			inside, _, _ := strings.Cut(code[i+1:], `"`)
-			i += len(inside) + 1
-		case '[':
-			inside, _, _ := strings.Cut(code[i+1:], "]")
-			if i += len(inside) + 1; inside != "" && strings.Trim(inside, "hms") == "" {
-				return Duration
-			}
-		default:
-			letters.WriteByte(c)
-		}
-	}
-	// Zeros are digits of a number, unless they are those of a second.
-	switch shown := strings.Replace(letters.String(), "s.0", "s", 1); {
-	case strings.ContainsAny(shown, "#?") || strings.Contains(shown, "general") || strings.HasPrefix(shown, "0"):
-		return Number
-	case strings.ContainsAny(shown, "yd"):
-		return Date
-	case strings.ContainsAny(shown, "hs"):
-		return TimeOfDay
-	case strings.Contains(shown, "m"):
-		return Date
-	}
-	return Number
 }
