@@ -207,6 +207,53 @@ func TestPageKeepsASwitchsWiresWithItsRules(t *testing.T) {
 	expectMention(t, saved, `"rules":[{"t":"eq","v":"off","vt":"str"},{"t":"else"}],"outputs":2,"wires":[[],["rest"]]`)
 }
 
+const threeSteps = `[
+	{"id":"tab","type":"tab"},
+	{"id":"in","type":"http in","z":"tab","method":"post","url":"/in","x":120,"y":100,"wires":[["a"]]},
+	{"id":"a","type":"function","z":"tab","func":"msg.payload.n += 1; return msg;","x":300,"y":200,"wires":[["b"]]},
+	{"id":"b","type":"function","z":"tab","func":"msg.payload.n *= 10; return msg;","x":480,"y":200,"wires":[["out"]]},
+	{"id":"out","type":"http response","z":"tab","x":660,"y":100,"wires":[]}]`
+
+func selectBothFunctions(page *browser.Page) {
+	page.Click("#node-a .body", "")
+	page.Click("#node-b .body", "", chromedp.ModifierShift)
+	page.See(".inspector h2", "2 nodes")
+}
+
+func TestPageMakesMovesAndRemovesAGroup(t *testing.T) {
+	bed, page := openPage(t, testbed.Config{Flow: threeSteps})
+	selectBothFunctions(page)
+	page.Press("g", chromedp.ModifierCtrl)
+	page.Type(".inspector [name=name]", "Sums")
+	page.Click("#node-in .body", "")
+	at := page.Find(".group text", "Sums")
+	page.Drag(at, browser.Point{X: at.X, Y: at.Y + 100}, 4)
+	deploy(page)
+	saved := strings.Join(strings.Fields(readFile(t, bed.FlowFile())), "")
+	for _, part := range []string{`"name":"Sums"`, `"nodes":["a","b"]`, `"x":300,"y":300`, `"x":480,"y":300`} {
+		expectMention(t, saved, part)
+	}
+	page.Click(".inspector button", "Ungroup")
+	expectCount(page, ".group", 0)
+	page.Press("z", chromedp.ModifierCtrl)
+	expectCount(page, ".group", 1)
+	page.Press(kb.Delete)
+	expectCount(page, ".group, .node", 2)
+}
+
+func TestPageMakesASubflowThatDoesTheSame(t *testing.T) {
+	bed, page := openPage(t, testbed.Config{Flow: threeSteps})
+	selectBothFunctions(page)
+	page.Click(".inspector button", "Group")
+	page.Click(".inspector button", "Make a subflow")
+	expectCount(page, ".group, .node", 3)
+	deploy(page)
+	expectBody(t, bed.Expect(200, "POST", "/in", `{"n":1}`), `{"n":20}`)
+	page.Click(".tab", "Subflow 1")
+	expectCount(page, ".group, .node", 5)
+	expectCount(page, ".wire", 3)
+}
+
 func TestPagePansAndWiresByTouch(t *testing.T) {
 	_, page := openPage(t, testbed.Config{Flow: `[{"id":"a","type":"inject","x":150,"y":100},{"id":"b","type":"debug","x":450,"y":200}]`})
 	page.Resize(820, 1100)

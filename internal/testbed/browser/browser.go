@@ -139,9 +139,9 @@ func (p *Page) Find(selector, text string) Point {
 }
 
 // Click clicks what Find finds.
-func (p *Page) Click(selector, text string) {
+func (p *Page) Click(selector, text string, held ...chromedp.Modifier) {
 	at := p.Find(selector, text)
-	run(p, selector, chromedp.MouseClickXY(at.X, at.Y))
+	run(p, selector, chromedp.MouseClickXY(at.X, at.Y, chromedp.ButtonModifiers(held...)))
 }
 
 // Drag presses, moves in steps and lets go.

@@ -4,12 +4,13 @@ import { fill, set, setText, svg } from "../dom.js";
 import { rate } from "../format.js";
 import { iconPath, nodeIcon } from "../icons.js";
 import { onLive } from "../live.js";
-import { portType } from "./format.js";
+import { portType, wiresFrom } from "./format.js";
 import { around, boxOf, curve, inputOf, outputOf, portOffset, shapeOf } from "./geometry.js";
+import { groupsAround, selectedGroups } from "./groups.js";
 import { Viewport } from "./viewport.js";
 
 /** @import { FlowNode } from "./format.js" */
-/** @import { Box, Shape } from "./geometry.js" */
+/** @import { Box, Point, Shape } from "./geometry.js" */
 /** @import { Model, Wire } from "./model.js" */
 /** @import { Listener } from "../live.js" */
 
@@ -105,6 +106,7 @@ export class Canvas {
   /** What a gesture shows while it lasts. */
   overlay = svg("g", { class: "overlay" });
   #drawing = svg("g");
+  #lifted = svg("svg", { class: "canvas lifted", "aria-hidden": "true" });
   element = svg("svg", {
     class: "canvas",
     tabindex: 0,
@@ -131,7 +133,7 @@ export class Canvas {
     const visible = this.model.visible();
     this.nodes = new Map(visible.map((node) => [node.id, drawNode(shapeOf(node, this.model.spec(node)))]));
     this.wires = visible
-      .flatMap((node) => (node.wires ?? []).flatMap((ends, port) => ends.map((to) => ({ from: node.id, port, to }))))
+      .flatMap(wiresFrom)
       .filter((wire) => this.nodes.has(wire.to))
       .map((wire, i) => ({
         ...wire,
@@ -141,35 +143,63 @@ export class Canvas {
       .filter((node) => node.type === "group" && this.model.tabOf(node) === this.model.tab)
       .map((group) => ({
         group,
-        element: svg("g", { class: "group" }, svg("rect", { rx: 10 }), svg("text", {}, group.name)),
+        element: svg(
+          "g",
+          { class: "group", "data-id": group.id },
+          svg("rect", { rx: 10 }),
+          svg("text", {}, group.name),
+          svg("rect", { class: "reach" }),
+        ),
       }));
     const parts = [...this.#groups, ...this.wires, ...this.nodes.values()];
     fill(
       this.#drawing,
       parts.map((part) => part.element),
     );
-    this.place(new Set(this.nodes.keys()));
+    this.#lifted.remove();
+    this.#place(this.nodes.values(), this.wires);
     this.viewport.show(this.model.tab, () => this.bounds());
     this.#showLive();
   }
 
   /**
-   * Moves nodes, with their wires and groups, to their coordinates.
-   * @param {Set<string>} ids
+   * Puts the selection on a layer that the browser can move without painting it again, until the next edit.
+   * @returns {(by: Point) => void} shows that its nodes' coordinates have changed by so much in all
    */
-  place(ids) {
-    for (const id of ids) {
-      const drawn = this.nodes.get(id);
-      drawn?.element.setAttribute("transform", `translate(${drawn.node.x} ${drawn.node.y})`);
-    }
-    for (const { from, port, to, element } of this.wires) {
+  lift() {
+    const { selected } = this.model;
+    const ends = (/** @type {Wire} */ { from, to }) => +selected.has(from) + +selected.has(to);
+    const [stretched, carried] = [1, 2].map((count) => this.wires.filter((wire) => ends(wire) === count));
+    const nodes = [...this.nodes.values()].filter(({ node }) => selected.has(node.id));
+    const world = svg(
+      "g",
+      {},
+      [...carried, ...nodes].map((part) => part.element),
+    );
+    this.element.after(fill(this.#lifted, world));
+    return ({ x, y }) => {
+      const { transform, scale } = this.viewport;
+      if (world.getAttribute("transform") !== transform) set(world, { transform });
+      this.#lifted.style.translate = `${x * scale}px ${y * scale}px`;
+      this.#place([], stretched);
+    };
+  }
+
+  /**
+   * Moves nodes and wires, and all groups, to their coordinates.
+   * @param {Iterable<{ node: FlowNode, element: Element }>} nodes
+   * @param {Canvas["wires"]} wires
+   */
+  #place(nodes, wires) {
+    for (const { node, element } of nodes) element.setAttribute("transform", `translate(${node.x} ${node.y})`);
+    for (const { from, port, to, element } of wires) {
       const [source, target] = [this.nodes.get(from), this.nodes.get(to)];
-      if (!source || !target || !(ids.has(from) || ids.has(to))) continue;
+      if (!source || !target) continue;
       for (const path of element.children) path.setAttribute("d", curve(outputOf(source, port), inputOf(target)));
     }
     for (const { group, element } of this.#groups) {
       const box = this.groupBox(group);
-      set(element.children[0], rectangle(box));
+      for (const frame of element.querySelectorAll("rect")) set(frame, rectangle(box));
       set(element.children[1], { x: box.left + 10, y: box.top + 16 });
     }
   }
@@ -190,6 +220,14 @@ export class Canvas {
     return { ...box, top: box.top - (group.name ? 14 : 0) };
   }
 
+  /** Gives the groups around the selection the size that they are drawn in, for Node-RED's sake. */
+  fitGroups() {
+    for (const group of new Set(this.model.selection().flatMap((node) => groupsAround(this.model, node)))) {
+      const { x, y, width, height } = rectangle(this.groupBox(group));
+      Object.assign(group, { x, y, w: width, h: height });
+    }
+  }
+
   /** The box around all nodes, if there are any. */
   bounds() {
     return this.nodes.size ? around([...this.nodes.values()].map(boxOf), 50) : undefined;
@@ -207,6 +245,8 @@ export class Canvas {
     for (const { from, port, to, element } of this.wires) {
       element.classList.toggle("selected", wire?.from === from && wire.port === port && wire.to === to);
     }
+    const whole = selectedGroups(this.model);
+    for (const { group, element } of this.#groups) element.classList.toggle("selected", whole.includes(group));
     set(this.element, { "aria-activedescendant": selected.size > 0 && `node-${[...selected].at(-1)}` });
   }
 

@@ -35,6 +35,10 @@ export function newID() {
 /** @param {FlowNode} node */
 export const isTab = (node) => node.type === "tab" || node.type === "subflow";
 
+/** @param {FlowNode} node */
+export const wiresFrom = (node) =>
+  (node.wires ?? []).flatMap((ends, port) => ends.map((to) => ({ from: node.id, port, to })));
+
 /**
  * @param {FlowNode} subflow
  * @returns {{ id: string, name: string, port: any, isInput: boolean }[]}

@@ -3,6 +3,7 @@
 import { fill, set, svg } from "../dom.js";
 import { rectangle } from "./canvas.js";
 import { around, boxOf, curve, inputOf, outputOf, snap } from "./geometry.js";
+import { membersOf } from "./groups.js";
 
 /** @import { Canvas } from "./canvas.js" */
 /** @import { Point } from "./geometry.js" */
@@ -26,50 +27,38 @@ const closest = (target, selector) =>
   /** @type {SVGElement | null} */ (target instanceof Element ? target.closest(selector) : null);
 
 /**
- * Records in one step of history that the selected nodes have moved, and fits their groups to them.
- * @param {Canvas} canvas
- */
-export function commitMove(canvas) {
-  const { model } = canvas;
-  model.edit(() => {
-    for (const node of model.selection()) {
-      const group = model.byID.get(node.g);
-      if (!group) continue;
-      const { x, y, width, height } = rectangle(canvas.groupBox(group));
-      Object.assign(group, { x, y, w: width, h: height });
-    }
-  });
-}
-
-/**
  * @param {Canvas} canvas
  * @param {PointerEvent} down
- * @param {string} id
+ * @param {string[]} ids those of the node or the group under the pointer
  * @param {Actions} actions
  * @returns {Gesture}
  */
-function moveNodes(canvas, down, id, actions) {
+function moveNodes(canvas, down, ids, actions) {
   const { model, viewport } = canvas;
-  const adding = down.shiftKey || down.ctrlKey || down.metaKey;
+  const [adding, isSelected] = [
+    down.shiftKey || down.ctrlKey || down.metaKey,
+    ids.every((id) => model.selected.has(id)),
+  ];
   if (adding)
-    model.select(
-      model.selected.has(id) ? [...model.selected].filter((other) => other !== id) : [...model.selected, id],
-    );
-  else if (!model.selected.has(id)) model.select([id]);
+    model.select(isSelected ? [...model.selected].filter((id) => !ids.includes(id)) : [...model.selected, ...ids]);
+  else if (!isSelected) model.select(ids);
   const start = viewport.toWorld(down);
   const origins = model.selection().map((node) => ({ node, x: node.x ?? 0, y: node.y ?? 0 }));
-  const held = origins.find(({ node }) => node.id === id) ?? { x: 0, y: 0 };
+  const held = origins.find(({ node }) => node.id === ids[0]) ?? { x: 0, y: 0 };
+  /** @type {((by: Point) => void) | undefined} */
+  let show;
   return {
     move(event) {
       const now = viewport.toWorld(event);
-      const [dx, dy] = [snap(held.x + now.x - start.x) - held.x, snap(held.y + now.y - start.y) - held.y];
-      for (const { node, x, y } of origins) Object.assign(node, { x: x + dx, y: y + dy });
-      canvas.place(model.selected);
+      const by = { x: snap(held.x + now.x - start.x) - held.x, y: snap(held.y + now.y - start.y) - held.y };
+      for (const { node, x, y } of origins) Object.assign(node, { x: x + by.x, y: y + by.y });
+      show ??= canvas.lift();
+      show(by);
     },
     end(_, moved) {
-      if (moved) return commitMove(canvas);
+      if (moved) return model.edit(() => canvas.fitGroups());
       if (adding) return;
-      model.select([id]);
+      model.select(ids);
       actions.inspect();
     },
   };
@@ -173,7 +162,9 @@ function gestureAt(canvas, down, actions) {
   if (down.button === 1) return pan(canvas, down);
   if (id && closest(down.target, ".press")) return { end: (_, moved) => moved || actions.press(id) };
   if (id && port) return pullWire(canvas, id, port);
-  if (id) return moveNodes(canvas, down, id, actions);
+  if (id) return moveNodes(canvas, down, [id], actions);
+  const group = canvas.model.byID.get(closest(down.target, ".group")?.dataset.id ?? "");
+  if (group) return moveNodes(canvas, down, membersOf(canvas.model, group), actions);
   if (wire) return { end: () => canvas.model.select([], { from: wire.from, port: wire.port, to: wire.to }) };
   return down.shiftKey ? lasso(canvas, down) : pan(canvas, down);
 }

@@ -6,8 +6,10 @@ import { icon, nodeIcon } from "../icons.js";
 import { onLive } from "../live.js";
 import { button, confirm, dot, iconButton, select } from "../widgets.js";
 import { form } from "./form.js";
+import { selectedGroup } from "./groups.js";
 import { shortcuts } from "./keys.js";
 import { labelOf, outputsOf } from "./specs.js";
+import { subflowOfSelection } from "./subflows.js";
 
 /** @import { FlowNode } from "./format.js" */
 /** @import { Finding, Model } from "./model.js" */
@@ -24,6 +26,13 @@ const tabProperties = [
     help: 'Such as [{"name": "SITE", "type": "str", "value": "north"}].',
   },
 ];
+
+/**
+ * The spec of a tab or a group.
+ * @param {Property[]} properties
+ * @returns {Spec}
+ */
+const specWith = (properties) => ({ type: "", category: "", help: "", inputs: 0, outputs: 0, properties });
 
 /**
  * Shows the part of Markdown that help texts use: paragraphs, code and bold.
@@ -82,7 +91,7 @@ function wiring(model, node) {
 
 /**
  * @param {Model} model
- * @param {{ remove: () => void, reveal: (id: string) => void }} actions
+ * @param {{ remove: () => void, group: () => void, ungroup: () => void, reveal: (id: string) => void }} actions
  */
 export function inspector(model, actions) {
   const element = h("div", { class: "inspector" });
@@ -139,15 +148,7 @@ export function inspector(model, actions) {
 
   function ofTab() {
     const tab = model.byID.get(model.tab);
-    /** @type {Spec} */
-    const spec = {
-      type: "tab",
-      category: "",
-      help: "",
-      inputs: 0,
-      outputs: 0,
-      properties: tabProperties.filter(({ name }) => name !== "disabled" || tab?.type === "tab"),
-    };
+    const spec = specWith(tabProperties.filter(({ name }) => name !== "disabled" || tab?.type === "tab"));
     const keys = shortcuts.flatMap(([key, what]) => [h("dt", {}, key), h("dd", {}, what)]);
     return [
       h(
@@ -165,11 +166,24 @@ export function inspector(model, actions) {
     ];
   }
 
+  function ofSeveral() {
+    const group = selectedGroup(model);
+    const tools = [
+      group ? button("Ungroup", actions.ungroup) : button("Group", actions.group),
+      button("Make a subflow", () => model.edit(() => subflowOfSelection(model))),
+    ];
+    return [
+      h("header", {}, h("h2", {}, group ? "Group" : plural(model.selected.size, "node")), remove()),
+      group && form(editing(group), specWith(tabProperties.filter(({ name }) => name !== "disabled"))),
+      h("div", { class: "row" }, tools),
+    ];
+  }
+
   function content() {
     const node = single();
-    if (node) return ofNode(node);
-    const what = model.wire ? "Wire" : model.selected.size > 0 && plural(model.selected.size, "node");
-    return what ? [h("header", {}, h("h2", {}, what), remove())] : ofTab();
+    if (node) return [...ofNode(node), selectedGroup(model) && button("Ungroup", actions.ungroup)];
+    if (model.wire) return [h("header", {}, h("h2", {}, "Wire"), remove())];
+    return model.selected.size > 0 ? ofSeveral() : ofTab();
   }
 
   let shown = "";

@@ -3,10 +3,10 @@
 import { attempt } from "../widgets.js";
 import { parseExport } from "./format.js";
 import { around, boxOf, grid } from "./geometry.js";
-import { commitMove } from "./gestures.js";
+import { selectionWithGroups } from "./groups.js";
 
 /** @import { Canvas } from "./canvas.js" */
-/** @typedef {{ press: (id: string) => unknown, inspect: (focus: boolean) => void, remove: () => void, deploy: () => void, search: () => void }} Commands */
+/** @typedef {{ press: (id: string) => unknown, inspect: (focus: boolean) => void, remove: () => void, group: () => void, ungroup: () => void, deploy: () => void, search: () => void }} Commands */
 
 export const shortcuts = [
   ["Arrows", "Select the next node that way"],
@@ -17,6 +17,7 @@ export const shortcuts = [
   ["/", "Find a node to add"],
   ["Ctrl + Z, Y", "Undo, redo"],
   ["Ctrl + A, C, V", "Select all, copy, paste"],
+  ["Ctrl + G", "Group; with Shift, ungroup"],
   ["Ctrl + S", "Deploy"],
   ["+  −  0", "Zoom in, out, to fit"],
   ["Shift + drag", "Select an area"],
@@ -51,7 +52,7 @@ function step(canvas, [dx, dy]) {
 function nudge(canvas, [dx, dy]) {
   for (const node of canvas.model.selection())
     Object.assign(node, { x: (node.x ?? 0) + dx * grid, y: (node.y ?? 0) + dy * grid });
-  commitMove(canvas);
+  canvas.model.edit(() => canvas.fitGroups());
 }
 
 /** @param {Canvas} canvas */
@@ -84,6 +85,7 @@ function commandFor(canvas, commands, event) {
   return {
     ...anywhere,
     "Ctrl+a": () => model.select([...canvas.nodes.keys()]),
+    "Ctrl+g": event.shiftKey ? commands.ungroup : commands.group,
     Delete: commands.remove,
     Backspace: commands.remove,
     Enter: () => commands.inspect(true),
@@ -112,7 +114,8 @@ export function addKeys(canvas, commands) {
   function copy(event) {
     if (document.activeElement !== canvas.element || !model.selected.size) return;
     event.preventDefault();
-    event.clipboardData?.setData("text/plain", JSON.stringify(model.extract((node) => model.selected.has(node.id))));
+    const ids = selectionWithGroups(model);
+    event.clipboardData?.setData("text/plain", JSON.stringify(model.extract((node) => ids.includes(node.id))));
     if (event.type === "cut") commands.remove();
   }
   document.addEventListener("copy", copy);

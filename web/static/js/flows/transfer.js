@@ -4,6 +4,7 @@ import { messageOf } from "../api.js";
 import { fill, h } from "../dom.js";
 import { button, copyFrom, dialog, labelled, select } from "../widgets.js";
 import { parseExport } from "./format.js";
+import { selectionWithGroups } from "./groups.js";
 
 /** @import { FlowNode } from "./format.js" */
 /** @import { Model } from "./model.js" */
@@ -48,9 +49,10 @@ function saveFile(text) {
 
 /** @param {Model} model */
 export function exportDialog(model) {
+  const selection = selectionWithGroups(model);
   /** @type {Record<string, (node: FlowNode) => boolean>} */
   const scopes = {
-    ...(model.selected.size > 0 && { "The selection": (node) => model.selected.has(node.id) }),
+    ...(model.selected.size > 0 && { "The selection": (node) => selection.includes(node.id) }),
     "All flows": () => true,
     "This tab": (node) =>
       node.id === model.tab || (model.tab ? node.z === model.tab : model.isDrawn(node) && !model.tabOf(node)),

@@ -11,6 +11,7 @@ import { Deployer } from "./deploy.js";
 import { newID } from "./format.js";
 import { around, boxOf } from "./geometry.js";
 import { addGestures } from "./gestures.js";
+import { groupSelection, selectionWithGroups, ungroupSelection } from "./groups.js";
 import { inspector } from "./inspector.js";
 import { addKeys, zoomToFit } from "./keys.js";
 import { Model } from "./model.js";
@@ -130,7 +131,18 @@ export function flowsView() {
     press: (/** @type {string} */ node) => attempt(() => post("press", { node }).then(() => toast("Injected."))),
     deploy: () => model.dirty && attempt(() => deployer.deploy()),
     remove() {
-      model.edit(() => (model.wire ? model.disconnect(model.wire) : model.remove([...model.selected])));
+      model.edit(() => (model.wire ? model.disconnect(model.wire) : model.remove(selectionWithGroups(model))));
+      canvas.element.focus();
+    },
+    group() {
+      model.edit(() => {
+        groupSelection(model);
+        canvas.fitGroups();
+      });
+      canvas.element.focus();
+    },
+    ungroup() {
+      model.edit(() => ungroupSelection(model));
       canvas.element.focus();
     },
     inspect(focus = false) {

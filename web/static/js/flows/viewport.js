@@ -108,9 +108,19 @@ export class Viewport {
     return { x: (screen.x - left - x) / scale, y: (screen.y - top - y) / scale };
   }
 
+  get scale() {
+    return this.#view.scale;
+  }
+
+  /** From the flow's coordinates to the canvas's, as an SVG attribute. */
+  get transform() {
+    const { x, y, scale } = this.#view;
+    return `translate(${x} ${y}) scale(${scale})`;
+  }
+
   #apply() {
     const { x, y, scale } = this.#view;
-    this.world.setAttribute("transform", `translate(${x} ${y}) scale(${scale})`);
+    this.world.setAttribute("transform", this.transform);
     this.element.style.backgroundPosition = `${x}px ${y}px`;
     this.element.style.backgroundSize = `${(scale < 0.5 ? 80 : 20) * scale}px `.repeat(2);
   }
