@@ -30,6 +30,7 @@ func NewFluxReader(r io.Reader) Reader {
 	records := csv.NewReader(input)
 	records.FieldsPerRecord = -1
 	records.ReuseRecord = true
+	records.TrimLeadingSpace = true // InfluxDB quotes a text that starts with one
 	return &fluxReader{input: input, records: records, table: Table{Flux: true}}
 }
 
@@ -42,11 +43,13 @@ func (f *fluxReader) Next() (*Table, error) {
 			return &f.table, nil
 		case err != nil:
 			return nil, err
+		case !slices.ContainsFunc(record, func(cell string) bool { return cell != "" }):
+			// A spreadsheet saves the empty line between two tables as a row of empty cells.
 		case strings.HasPrefix(record[0], "#") && len(f.table.Cells) > 0:
 			f.held = record
 			return &f.table, nil
 		case strings.HasPrefix(record[0], "#"):
-			f.annotate(record)
+			err = f.annotate(record)
 		case f.table.Columns == nil:
 			err = f.header(record)
 		default:
@@ -77,27 +80,42 @@ func (f *fluxReader) read() ([]string, error) {
 	return record, err
 }
 
-func (f *fluxReader) annotate(record []string) {
+func (f *fluxReader) annotate(record []string) error {
 	if f.table.Columns != nil {
 		f.table.Columns, f.types, f.defaults = nil, nil, nil
 	}
-	switch record[0] {
-	case "#datatype":
+	switch name := strings.TrimSpace(record[0]); {
+	case slices.ContainsFunc(record, func(cell string) bool { return strings.Contains(cell, "\r") }):
+		return f.failure("%v", errLoneReturn)
+	case name == "#datatype":
 		f.types = slices.Clone(record[1:])
-	case "#default":
+	case name == "#default":
 		f.defaults = slices.Clone(record[1:])
+	case strings.HasPrefix(name, "#datatype "):
+		return f.failure("these are the annotations of `influx write`, not of a query's result; `influx write dryrun` turns the file into line protocol")
 	}
+	return nil
+}
+
+// unpadded drops the empty cells past width, with which a spreadsheet makes all tables as wide as the widest.
+func unpadded(cells []string, width int) []string {
+	for len(cells) > width && cells[len(cells)-1] == "" {
+		cells = cells[:len(cells)-1]
+	}
+	return cells
 }
 
 func (f *fluxReader) header(record []string) error {
-	width := len(record) - 1
+	names := unpadded(record[1:], 0)
+	width := len(names)
+	f.types, f.defaults = unpadded(f.types, width), unpadded(f.defaults, width)
 	if width == 0 || len(f.types) != width || f.defaults != nil && len(f.defaults) != width {
-		return f.failure("the header has no #datatype line of its width above it; ask InfluxDB for annotated CSV")
+		return f.failure("the header has no #datatype line of its width above it; use annotated CSV as InfluxDB writes it, with commas and no title")
 	}
 	if f.defaults == nil {
 		f.defaults = make([]string, width)
 	}
-	f.table.Columns = slices.Clone(record[1:])
+	f.table.Columns = slices.Clone(names)
 	f.previous, f.last = make([]string, width), make([]Value, width)
 	return nil
 }
@@ -110,7 +128,7 @@ func (f *fluxReader) row(record []string) error {
 	if f.isErrorTable() && len(record) > 1 {
 		return &ReportedError{record[1]}
 	}
-	if len(record) != len(f.types)+1 {
+	if record = unpadded(record, len(f.types)+1); len(record) != len(f.types)+1 {
 		return f.failure("%d cells under a header of %d; the reply may have been cut short", len(record), len(f.types)+1)
 	}
 	for i, text := range record[1:] {

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"io"
 	"path"
+	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/parqflow/parqflow/schema"
@@ -18,25 +20,46 @@ func init() {
 	schema.RegisterFormat(schema.Format{Name: "line-protocol", Sniff: isLineProtocol, Read: readLines})
 }
 
+// datatypeLine also matches what a spreadsheet or an editor has made of the annotation.
+// Such a file is better refused than read as plain CSV, with its annotations for rows.
+var datatypeLine = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?im)^[ "]*#datatype[ ",;\t]+(string|long|unsignedLong|double|boolean|dateTime|measurement|tag|field|ignored?)\b`)
+})
+
 func isFlux(head []byte, from schema.Origin) bool {
-	const emptyReply = "\r\n"
+	const emptyReply, preamble = "\r\n", 4 << 10
+	if len(head) == 0 || head[0] == '{' || head[0] == '[' {
+		return false
+	}
+	head = head[:min(len(head), preamble)]
 	return startsWith(head, "#datatype,") || startsWith(head, "#group,") || startsWith(head, "#default,") ||
-		string(head) == emptyReply && from.Topic == ""
+		string(head) == emptyReply && from.Topic == "" || bytes.IndexByte(head, '#') >= 0 && datatypeLine().Match(head)
 }
 
+// isInfluxQL also knows a reply whose keys were sorted, or that is older than statement_id.
 func isInfluxQL(head []byte, _ schema.Origin) bool {
-	for _, token := range [...]string{"{", `"results"`, ":", "[", "{"} {
-		if head = bytes.TrimLeft(head, " \t\r\n"); !startsWith(head, token) {
-			return false
-		}
-		head = head[len(token):]
+	rest, found := cutTokens(head, "{", `"results"`, ":", "[", "{")
+	if !found {
+		return false
 	}
-	return startsWith(bytes.TrimLeft(head, " \t\r\n"), `"statement_id"`)
+	_, numbered := cutTokens(rest, `"statement_id"`)
+	_, series := cutTokens(rest, `"series"`, ":", "[", "{")
+	return numbered || series && bytes.Contains(rest, []byte(`"columns"`))
+}
+
+func cutTokens(text []byte, tokens ...string) (rest []byte, found bool) {
+	for _, token := range tokens {
+		if text = bytes.TrimLeft(text, " \t\r\n"); !startsWith(text, token) {
+			return nil, false
+		}
+		text = text[len(token):]
+	}
+	return text, true
 }
 
 // isLineProtocol goes by the file's ending, or else by whether the first line is a point.
 func isLineProtocol(head []byte, from schema.Origin) bool {
-	switch path.Ext(strings.TrimSuffix(from.Name, ".gz")) {
+	switch path.Ext(strings.TrimSuffix(strings.ToLower(from.Name), ".gz")) {
 	case ".lp":
 		return true
 	case ".csv", ".tsv":
@@ -45,7 +68,7 @@ func isLineProtocol(head []byte, from schema.Origin) bool {
 	if len(head) == 0 || head[0] == '{' || head[0] == '[' || bytes.IndexByte(head, '=') < 0 {
 		return false
 	}
-	parser := lineParser{rest: head}
+	parser := lineParser{rest: head, file: true}
 	_, err := parser.next()
 	return err == nil
 }
@@ -80,7 +103,7 @@ func readWith(open func(io.Reader) Reader) func(io.Reader, schema.Origin, *schem
 // readLines reads line protocol piece by piece, and merges the points of a piece that share series and time.
 func readLines(r io.Reader, from schema.Origin, o *schema.Options, b *schema.Builder) error {
 	const pieceBytes = 4 << 20
-	parser := lineParser{now: cmp.Or(from.Received, time.Now()), measurementColumn: true}
+	parser := lineParser{now: cmp.Or(from.Received, time.Now()), file: true}
 	out := feeder{builder: b}
 	var piece bytes.Buffer
 	for ended := false; !ended; {

@@ -147,10 +147,45 @@ func TestTextWithLineEndsMaySpanPieces(t *testing.T) {
 	}
 }
 
+const (
+	twoTables    = "#datatype,string,long,double\n,result,table,a\n,r,0,1\n\n#datatype,string,long,double,boolean\n,result,table,a,b\n,r,1,2,true\n"
+	paddedTables = "#datatype,string,long,double,\n,result,table,a,\n,r,0,1,\n,,,,\n#datatype,string,long,double,boolean\n,result,table,a,b\n,r,1,2,TRUE\n"
+)
+
+func TestFluxSurvivesBeingSavedAgain(t *testing.T) {
+	quoted := `"` + strings.NewReplacer(",", `","`, "\n", "\"\n\"").Replace(strings.TrimSpace(twoTables)) + "\"\n"
+	for _, input := range []string{paddedTables, quoted, "# by hand\n \n" + twoTables, strings.ReplaceAll(twoTables, ",", ", ")} {
+		expectRows(t, input, nil, "a:double b:boolean", `{"a":1,"b":null}`, `{"a":2,"b":true}`)
+	}
+}
+
+func TestWhatCannotBeReadAsMeantIsRefused(t *testing.T) {
+	for input, want := range map[string]string{
+		strings.ReplaceAll(twoTables, ",", ";"):                 "with commas",
+		"Vat 3\n\n" + twoTables:                                 "line 1: the header has no #datatype",
+		strings.ReplaceAll(twoTables, "\n", "\r"):               "carriage return",
+		"#datatype measurement,tag,double\nm,site,a\nvat,x,1\n": "influx write",
+		"m a=1 1\n# note\rm a=2 2\r":                            "carriage return",
+	} {
+		if _, err := schema.Decode([]byte(input), schema.Origin{}, nil); !errors.Is(err, schema.ErrMalformed) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", input, err, want)
+		}
+	}
+}
+
+func TestInfluxQLWithSortedKeys(t *testing.T) {
+	expectRows(t, `{"results": [{"series": [{"columns": ["a"], "name": "m", "values": [[1.5]]}], "statement_id": 0}]}`, nil, "a:double", `{"a":1.5}`)
+}
+
+func TestAnExportOfInfluxInspect(t *testing.T) {
+	const export = "# DDL\nCREATE DATABASE plant WITH NAME autogen\n# DML\n# CONTEXT-DATABASE:plant\nm a=1 1741075200000000000\n"
+	expectRows(t, export, nil, "time:timestamp measurement:string series:string a:double", `{"time":"2025-03-04T08:00:00Z","measurement":"m","series":"","a":1}`)
+}
+
 func TestOtherFormatsAreLeftAlone(t *testing.T) {
 	for _, input := range []string{
 		`{"results":[{"temp":1}]}`, `{"a":"b c=1"}`, "name,formula\nx,a=1", "Time,Temp (T=5)\n1,2", "sep=;\na;b\n1;2", "a b", "21.5", "",
-		"# exported a=1\ntime,x\n1,2",
+		"# exported a=1\ntime,x\n1,2", "#datatype of each tag\ntag,type\na,long", `{"results":[{"series":[{"x":1}]}]}`,
 	} {
 		head, from := []byte(input), schema.Origin{}
 		if isFlux(head, from) || isInfluxQL(head, from) || isLineProtocol(head, from) {

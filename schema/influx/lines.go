@@ -41,6 +41,7 @@ var (
 	errTimestamp  = errors.New("bad timestamp")
 	errTimeRange  = errors.New("time outside range; is the precision right?")
 	errNotUnicode = errors.New("text is not UTF-8")
+	errLoneReturn = errors.New("lines end in a carriage return alone; save the file with LF or CRLF line ends")
 )
 
 // lineParser parses line protocol into tables of one row.
@@ -49,8 +50,8 @@ type lineParser struct {
 	precision time.Duration
 	// now is the time of a point that has none.
 	now time.Time
-	// measurementColumn adds the measurement to each row.
-	measurementColumn bool
+	// file adds the measurement to each row, and passes over the statements that influx_inspect export writes.
+	file bool
 
 	rest   []byte
 	line   int
@@ -64,17 +65,22 @@ func (p *lineParser) next() (*series, error) {
 	for len(p.rest) > 0 {
 		p.line++
 		text := bytes.TrimLeft(p.rest, " \t\r")
-		if len(text) == 0 || text[0] == '\n' || text[0] == '#' {
-			_, p.rest, _ = bytes.Cut(text, newline)
-			continue
+		var problem error
+		if len(text) > 0 && text[0] != '\n' && text[0] != '#' {
+			s, rest, err := p.point(text)
+			if err == nil {
+				p.rest = rest
+				return s, nil
+			}
+			problem = err
 		}
-		s, rest, err := p.point(text)
-		if err != nil {
-			text, p.rest, _ = bytes.Cut(text, newline)
-			return nil, &LineError{Line: p.line, Text: string(bytes.TrimSpace(text)), Reason: err}
+		text, p.rest, _ = bytes.Cut(text, newline)
+		if text = bytes.TrimSpace(text); bytes.IndexByte(text, '\r') >= 0 && !errors.Is(problem, errOpenQuote) {
+			problem = errLoneReturn // a comment would otherwise swallow the whole file
 		}
-		p.rest = rest
-		return s, nil
+		if problem != nil && (!p.file || !startsWith(text, "CREATE DATABASE ")) {
+			return nil, &LineError{Line: p.line, Text: string(text), Reason: problem}
+		}
 	}
 	return nil, io.EOF
 }

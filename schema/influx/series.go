@@ -66,7 +66,7 @@ func (p *lineParser) seriesOf(text []byte) (*series, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := newSeries(unescapeMeasurement.Replace(string(text[:end])), tags, p.measurementColumn)
+	s := newSeries(unescapeMeasurement.Replace(string(text[:end])), tags, p.file)
 	if p.series == nil || len(p.series) == maxKnownSeries {
 		p.series = map[string]*series{}
 	}
@@ -106,14 +106,14 @@ func parseTags(text []byte) ([]tag, error) {
 	return tags, nil
 }
 
-func newSeries(measurement string, tags []tag, measurementColumn bool) *series {
+func newSeries(measurement string, tags []tag, withMeasurement bool) *series {
 	pairs := make([]string, len(tags))
 	for i, tag := range tags {
 		pairs[i] = tag.written
 	}
 	s := &series{measurement: measurement, key: strings.Join(pairs, ",")}
 	s.addColumn(TimeColumn, Value{})
-	if measurementColumn {
+	if withMeasurement {
 		s.addColumn(MeasurementColumn, textValue(measurement))
 	}
 	s.addColumn(SeriesColumn, textValue(s.key))

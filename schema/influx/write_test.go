@@ -126,7 +126,7 @@ func TestReadsWhatInfluxDataEncodes(t *testing.T) {
 			encoder.EndLine(time.Unix(0, at))
 			want = append(want, point)
 		}
-		parser := lineParser{precision: 1, measurementColumn: true, rest: encoder.Bytes()}
+		parser := lineParser{precision: 1, file: true, rest: encoder.Bytes()}
 		for _, point := range want {
 			s, err := parser.next()
 			if err != nil {
@@ -170,4 +170,23 @@ func BenchmarkParseWrite(b *testing.B) {
 			b.Fatal(err)
 		}
 	}
+}
+
+func FuzzWrite(f *testing.F) {
+	f.Add(sample(f, "telegraf.lp"))
+	f.Add([]byte("m a=1,a=\"x\" 1\nm,a=b a=t\nn time=1i 2\nm a=\n"))
+	var parser WriteParser
+	f.Fuzz(func(t *testing.T, body []byte) {
+		write, err := parser.Parse(body, time.Nanosecond, arrival)
+		if err != nil {
+			return
+		}
+		points := write.BadLines
+		for _, m := range write.Measurements {
+			points += m.Rows.Len()
+		}
+		if lines := strings.Count(string(body), "\n") + 1; points > lines {
+			t.Errorf("%d points in %d lines", points, lines)
+		}
+	})
 }
