@@ -63,11 +63,12 @@ func (d *decoder) Input(m *flow.Msg) error {
 	if errors.Is(err, errNoBirth) {
 		d.requestRebirth(from)
 	}
+	if from.isBirth() {
+		// Even one that cannot be read voids the last, whose aliases may now mean other metrics.
+		d.remember(from, declared)
+	}
 	if err != nil {
 		return err
-	}
-	if from.isBirth() {
-		d.remember(from, declared)
 	}
 	if len(rows) > 0 {
 		m.Set("payload", rows)

@@ -67,6 +67,18 @@ func TestDataWithoutABirthIsRefusedAndOneIsRequested(t *testing.T) {
 	}
 }
 
+func TestABirthThatCannotBeReadVoidsTheLast(t *testing.T) {
+	f := flowtest.Start(t, decoding)
+	cut := sample(t, "DBIRTH")
+	cut.Set("payload", []byte{0x12, 0x7f})
+	if first, second := f.Send("in", sample(t, "DBIRTH")), f.Send("in", cut); first != nil || second == nil {
+		t.Fatalf("the births gave %v and %v", first, second)
+	}
+	if err := f.Send("in", sample(t, "DDATA")); err == nil || !strings.Contains(err.Error(), "no birth") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestOtherMessages(t *testing.T) {
 	f := flowtest.Start(t, decoding)
 	for _, topic := range []string{"spBv1.0/STATE/scada", "STATE/scada", "spBv1.0/g/NDEATH/n", "spBv1.0/g/DCMD/n/d"} {

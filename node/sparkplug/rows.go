@@ -36,7 +36,7 @@ const namespace = "spBv1.0/"
 func parseTopic(text string) (topic, error) {
 	prefix, rest, found := strings.Cut(text, namespace)
 	levels := strings.Split(rest, "/")
-	if levels[0] == "STATE" || strings.HasPrefix(text, "STATE/") { // older hosts publish theirs outside the namespace
+	if levels[0] == "STATE" && len(levels) <= 2 || strings.HasPrefix(text, "STATE/") { // older hosts publish theirs outside the namespace
 		return topic{kind: "STATE"}, nil
 	}
 	if !found || len(levels) < 3 || len(levels) > 4 {

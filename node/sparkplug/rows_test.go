@@ -172,5 +172,8 @@ func FuzzRows(f *testing.F) {
 		if err := value.Validate(value.AppendJSON(nil, born), value.MaxDepth); err != nil {
 			t.Error(err)
 		}
+		if again, err := decodeRows(ddata, data, declared, arrival); err == nil && len(again) != len(born) {
+			t.Errorf("%d rows as a birth, and %d as data", len(born), len(again))
+		}
 	})
 }
