@@ -88,7 +88,7 @@ func (a *archive) readTimes(config *archiveConfig) (err error) {
 	}
 	a.span = min(a.slice, time.Hour)
 	if config.From != "" {
-		if a.from, err = time.Parse(time.RFC3339Nano, config.From); err != nil || !time.Unix(0, a.from.UnixNano()).Equal(a.from) {
+		if a.from, err = time.Parse(time.RFC3339Nano, config.From); err != nil || !isInfluxTime(a.from) {
 			return fmt.Errorf(`property "from": %q is not a time between 1678 and 2262, such as 2026-07-01T00:00:00Z`, config.From)
 		}
 	}

@@ -105,6 +105,18 @@ func TestAnOutageAtTheFirstStartLeavesNoGap(t *testing.T) {
 	a.Next("out")
 }
 
+func TestAClockThatIsAheadLeavesNoGap(t *testing.T) {
+	db := influxtest.NewStandIn(t)
+	db.Override(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Date", hoursAgo(24).Format(http.TimeFormat))
+	})
+	a := startArchive(t, server(version3, db.URL), sqlQuery+since(hoursAgo(30)), "")
+	awaitStatus(a.Flow, "green", "")
+	if through := a.through(); through.After(hoursAgo(25)) || through.Before(hoursAgo(26)) {
+		t.Errorf("the checkpoint is at %s, and InfluxDB's clock at %s", through, hoursAgo(24))
+	}
+}
+
 func TestFailedRunsMoveNoCheckpoint(t *testing.T) {
 	midstream, err := os.ReadFile("../../schema/influx/testdata/influx_error_midstream.csv")
 	must(t, err)

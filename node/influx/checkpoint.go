@@ -23,6 +23,13 @@ type checkpoint struct {
 	Through time.Time `json:"through"`
 }
 
+func (c *checkpoint) isSound() bool {
+	return isInfluxTime(c.From) && isInfluxTime(c.Through) && !c.Through.Before(c.From)
+}
+
+// isInfluxTime reports whether nanoseconds since 1970 can hold a time.
+func isInfluxTime(t time.Time) bool { return time.Unix(0, t.UnixNano()).Equal(t) }
+
 // checkpointFile is a checkpoint and its place on disk.
 type checkpointFile struct {
 	checkpoint
@@ -39,7 +46,7 @@ func (f *checkpointFile) load() error {
 	} else if err != nil {
 		return err
 	}
-	if json.Unmarshal(data, &f.checkpoint) != nil || f.Version != checkpointVersion || f.Through.IsZero() {
+	if json.Unmarshal(data, &f.checkpoint) != nil || f.Version != checkpointVersion || !f.isSound() {
 		return fmt.Errorf(`the checkpoint %s is damaged or from a newer parqflow; set "from" and delete the file to archive again from there`, f.path)
 	}
 	return nil

@@ -78,6 +78,8 @@ type query struct {
 type reply struct {
 	io.ReadCloser
 	language, mediaType string
+	// date is what the server's clock said, or zero.
+	date time.Time
 }
 
 func (r *reply) tables() influx.Reader {
@@ -197,6 +199,7 @@ func (c *client) send(ctx context.Context, through *http.Client, asked call) (*r
 	}
 	mediaType, _, _ := strings.Cut(answer.Header.Get("Content-Type"), ";")
 	received := &reply{mediaType: mediaType, ReadCloser: &watchedBody{answer.Body, silence, c.timeout, cancel}}
+	received.date, _ = http.ParseTime(answer.Header.Get("Date"))
 	if answer.StatusCode/100 != 2 {
 		defer received.Close()
 		return nil, &refusal{status: answer.StatusCode, message: cmp.Or(received.message(), "no reason given")}

@@ -22,12 +22,14 @@ type template struct {
 }
 
 type templatePatterns struct {
-	placeholder, openStart, closedStop, limit, window, amount, shifted, manySources, reordered *regexp.Regexp
+	placeholder, start, stop, openStart, closedStop, limit, window, amount, shifted, manySources, reordered *regexp.Regexp
 }
 
 var patterns = sync.OnceValue(func() templatePatterns {
 	return templatePatterns{
 		placeholder: regexp.MustCompile(`'\$(start|stop)'|\$(start|stop)\b`),
+		start:       regexp.MustCompile(`\$start\b`),
+		stop:        regexp.MustCompile(`\$stop\b`),
 		openStart:   regexp.MustCompile(`>\s*'?\$start\b`),
 		closedStop:  regexp.MustCompile(`<=\s*'?\$stop\b`),
 		limit:       regexp.MustCompile(`(?i)\bs?limit\s+\d|\|>\s*limit\s*\(`),
@@ -38,6 +40,8 @@ var patterns = sync.OnceValue(func() templatePatterns {
 		manySources: regexp.MustCompile(`(?i)\bfrom\s+(/|("[^"]*"|[\w.])+\s*(,|/))|;\s*select\b`),
 	}
 })
+
+const longestWindow = 10 * 366 * 24 * time.Hour
 
 var windowUnits = map[string]time.Duration{
 	"ns": time.Nanosecond, "u": time.Microsecond, "µ": time.Microsecond, "us": time.Microsecond, "µs": time.Microsecond,
@@ -50,7 +54,7 @@ func parseTemplate(text, language string) (template, error) {
 	t := template{text: text, language: language}
 	match := patterns()
 	switch {
-	case !strings.Contains(text, "$start") || !strings.Contains(text, "$stop"):
+	case !match.start.MatchString(text) || !match.stop.MatchString(text):
 		return t, errors.New("it must use $start and $stop, as in time >= $start AND time < $stop, or range(start: $start, stop: $stop)")
 	case match.openStart.MatchString(text) && !match.closedStop.MatchString(text):
 		return t, errors.New("time > $start would miss the points that lie where two slices meet; use time >= $start")
@@ -74,7 +78,7 @@ func parseWindow(text string) (window time.Duration, ok bool) {
 			unit, known = windowUnits[strings.TrimSuffix(part[2], "s")]
 		}
 		count, err := strconv.ParseInt(part[1], 10, 32)
-		if !known || err != nil {
+		if !known || err != nil || time.Duration(count) > (longestWindow-window)/unit {
 			return 0, false
 		}
 		window += time.Duration(count) * unit

@@ -1,6 +1,7 @@
 package influx
 
 import (
+	"strings"
 	"testing"
 	"time"
 )
@@ -48,4 +49,22 @@ func TestSeveralMeasurementsAreNoticed(t *testing.T) {
 			t.Errorf("%s: got %v, %v", text, parsed.manyMeasurements, err)
 		}
 	}
+}
+
+func FuzzTemplate(f *testing.F) {
+	f.Add("SELECT mean(a) FROM m WHERE time >= $start AND time < '$stop' GROUP BY time(1h30m)")
+	f.Add("range(start: $start, stop: $stop) |> aggregateWindow(every: 30501w, fn: mean)")
+	at := time.Date(2026, 7, 13, 6, 0, 0, 1, time.UTC)
+	f.Fuzz(func(t *testing.T, text string) {
+		parsed, err := parseTemplate(text, influxQL)
+		if err != nil {
+			return
+		}
+		if start := parsed.align(at); start.After(at) || parsed.window > 0 && at.Sub(start) >= parsed.window || parsed.window > longestWindow {
+			t.Errorf("a window of %s starts at %s", parsed.window, start)
+		}
+		if filled := parsed.fill(at, at); !strings.Contains(filled, timeText(at)) {
+			t.Errorf("no time is in %q", filled)
+		}
+	})
 }
