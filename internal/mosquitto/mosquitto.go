@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 	"net/url"
 	"os"
 	"os/exec"
@@ -17,6 +18,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/parqflow/parqflow/internal/testbed"
 	"github.com/parqflow/parqflow/internal/testenv"
 	"github.com/parqflow/parqflow/node/mqtt/client"
 )
@@ -57,11 +59,11 @@ func ForTest(t testing.TB, settings ...string) *Broker {
 
 // FreePort returns a loopback port that nothing listens on.
 func FreePort() (int, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	address, err := testbed.FreeAddress()
 	if err != nil {
 		return 0, err
 	}
-	return listener.Addr().(*net.TCPAddr).Port, listener.Close()
+	return int(netip.MustParseAddrPort(address).Port()), nil
 }
 
 // Configure replaces the settings, for the next Start.

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -38,4 +39,24 @@ func TestParseRefuses(t *testing.T) {
 			t.Errorf("%s: got %v, want %q", location, err, want)
 		}
 	}
+}
+
+func FuzzParse(f *testing.F) {
+	for _, seed := range []string{"s3://bucket/a%20b#1", "abfss://box@acct.dfs.core.windows.net/a", "file:///a", "https://[::1]:1/a"} {
+		f.Add(seed)
+	}
+	const secret = "hunter2"
+	f.Fuzz(func(t *testing.T, location string) {
+		at, err := Parse(location)
+		if err == nil && at.IsLocal() == IsRemote(location) {
+			t.Errorf("local: %v", at.IsLocal())
+		}
+		if !IsRemote(location) || strings.Contains(location, secret) || err != nil {
+			return
+		}
+		at, err = Parse(location + "?sig=" + secret)
+		if said := fmt.Sprint(at.Join("a"), err); strings.Contains(said, secret) {
+			t.Errorf("the secret is in %s", said)
+		}
+	})
 }

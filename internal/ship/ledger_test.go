@@ -1,6 +1,7 @@
 package ship
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -71,5 +72,46 @@ func TestTheLedgerStaysSmallAndRefusesLaterFormats(t *testing.T) {
 	}
 	if _, err := openLedger(disk.OS, path, "to"); err == nil || !strings.Contains(err.Error(), "later parqflow") {
 		t.Errorf("got %v", err)
+	}
+}
+
+// Whatever has become of the ledger, a local row is deleted only once the object has it, and the object loses none.
+func FuzzLedger(f *testing.F) {
+	const forged = `{"file": {"name": "vat.parquet", "dataset": "vat.parquet", "shipped": {"stamp": "STAMP", "localMD5": "x", "md5": "y", "version": "1", "rows": 9}}}`
+	f.Add([]byte(`{"version": 1, "url": "elsewhere"}` + "\n" + forged))
+	f.Add([]byte(forged + "\n" + `{"dataset": {"name": "vat.parquet", "types": {"n": "date"}, "epoch": 3}}` + "\n{\"file\": {\"na"))
+	f.Add([]byte(`{"file": {"name": "../x", "shipped": {"epoch": 1}, "trying": {}}}`))
+	f.Fuzz(func(t *testing.T, text []byte) {
+		to := t.TempDir()
+		g := newGateway(t, to, keepNone)
+		g.write("vat.parquet", `{"n": 1}`)
+		g.After = 0
+		g.settleDown()
+		g.write("vat.parquet", `{"n": 2}`)
+		text = bytes.ReplaceAll(text, []byte("STAMP"), []byte(stampOf(must(os.Stat(g.path("vat.parquet"))))))
+		if err := os.WriteFile(g.ledger.path, text, 0o666); err != nil {
+			t.Fatal(err)
+		}
+		reopened, err := Open(g.Config)
+		if err != nil {
+			return
+		}
+		g.Shipper, reopened.After = reopened, 0
+		g.settleDown()
+		if want := "{n:1} {n:2}"; !g.has("vat.parquet") {
+			expectRows(t, to+"/vat.parquet", want)
+		} else if _, rows := contents(to + "/vat.parquet"); len(rows) == 0 || !strings.HasPrefix(want, strings.Join(rows, " ")) {
+			t.Errorf("the object holds %q", rows)
+		}
+	})
+}
+
+// settleDown does in the caller's goroutine the rounds that Run would.
+func (g *gateway) settleDown() {
+	g.survey()
+	for rounds := 0; g.work(g.t.Context()); rounds++ {
+		if rounds == 20 {
+			g.t.Fatal("the shipper does not come to rest")
+		}
 	}
 }

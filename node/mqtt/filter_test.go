@@ -66,3 +66,22 @@ func matching(subscriptions []client.Subscription, topic string) (count int, qos
 	}
 	return count, qos
 }
+
+func FuzzFilters(f *testing.F) {
+	f.Add("plant/+/temp", "plant/vat/#", "plant/vat/temp")
+	f.Add("$share/g/+", "#", "$SYS")
+	f.Fuzz(func(t *testing.T, a, b, topic string) {
+		if checkFilter(a) != nil || checkFilter(b) != nil || checkTopic(topic) != nil {
+			return
+		}
+		a, _ = splitShare(a)
+		b, _ = splitShare(b)
+		inA, inB := overlap(a, topic), overlap(b, topic)
+		if overlap(a, b) != overlap(b, a) || inA && inB && !overlap(a, b) {
+			t.Fatalf("%q and %q overlap: %v", a, b, overlap(a, b))
+		}
+		if wider := widen(a, b); overlap(a, b) && (inA || inB) && !overlap(wider, topic) {
+			t.Errorf("%q misses %q", wider, topic)
+		}
+	})
+}

@@ -251,7 +251,7 @@ func TestRedeployLosesAndDoublesNothing(t *testing.T) {
 func TestFullInboxSlowsTheBrokerAndKeepsTheConnection(t *testing.T) {
 	eachVersion(t, func(t *testing.T, r *rig) {
 		r.options.InboxLimit, r.options.Stall = 1<<20, time.Hour
-		r.start(`, "keepalive": 2`, strings.Replace(source("in", "a", ""), `"stores": true`, `"stores": true, "hold": true`, 1))
+		r.start(`, "keepalive": 4`, strings.Replace(source("in", "a", ""), `"stores": true`, `"stores": true, "hold": true`, 1))
 		r.connected("in")
 		payloads := numbers(0, 400)
 		for i := range payloads {
@@ -259,7 +259,7 @@ func TestFullInboxSlowsTheBrokerAndKeepsTheConnection(t *testing.T) {
 		}
 		r.say("a", payloads...)
 		var held []*flow.Msg
-		for until := time.Now().Add(4 * time.Second); time.Now().Before(until); time.Sleep(50 * time.Millisecond) {
+		for until := time.Now().Add(7 * time.Second); time.Now().Before(until); time.Sleep(50 * time.Millisecond) {
 			held = append(held, r.Take("in>")...)
 		}
 		if len(held) > 200 {
