@@ -5,8 +5,9 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/parqflow/parqflow/internal/jsonstring"
 )
 
 // Parse turns JSON text into a value that shares no memory with it. A number
@@ -99,6 +100,8 @@ func (p *parser) value(depth int) any {
 func (p *parser) push(v any) {
 	if p.stack == nil {
 		p.stack = make([]any, 0, 16)
+	} else if len(p.stack) == cap(p.stack) {
+		p.stack = slices.Grow(p.stack, len(p.stack)) // append would grow a long one by a quarter
 	}
 	p.stack = append(p.stack, v)
 }
@@ -183,20 +186,10 @@ func (p *parser) text() []byte {
 	}
 }
 
-var escapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
-
+// escape reads one whose backslash has been consumed.
 func (p *parser) escape() rune {
-	if c := p.next(); c != 'u' {
-		return rune(escapes[c])
-	}
-	r := hex4(p.data, p.pos)
-	p.pos += 4
-	if utf16.IsSurrogate(r) && byteAt(p.data, p.pos) == '\\' && byteAt(p.data, p.pos+1) == 'u' {
-		if pair := utf16.DecodeRune(r, hex4(p.data, p.pos+2)); pair != utf8.RuneError {
-			p.pos += 6
-			return pair
-		}
-	}
+	r, size := jsonstring.Unescape(textFrom(p.data, p.pos-1))
+	p.pos += max(size-1, 0)
 	return r
 }
 

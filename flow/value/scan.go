@@ -4,6 +4,9 @@ import (
 	"bytes"
 	"fmt"
 	"unicode/utf8"
+	"unsafe"
+
+	"github.com/parqflow/parqflow/internal/jsonstring"
 )
 
 // MaxDepth is how deeply arrays and objects may nest in one value.
@@ -160,21 +163,10 @@ func (s *scanner) key(i int) int {
 	return skipSpace(s.data, i+1)
 }
 
-// special marks the bytes that cannot stand for themselves in a JSON string.
-var special = func() (table [256]bool) {
-	for c := range ' ' {
-		table[c] = true
-	}
-	table['"'], table['\\'] = true, true
-	return table
-}()
+// textFrom returns the data from i on, without copying it.
+func textFrom(data []byte, i int) string { return unsafe.String(unsafe.SliceData(data), len(data))[i:] }
 
-func skipPlain(data []byte, i int) int {
-	for i < len(data) && !special[data[i]] {
-		i++
-	}
-	return i
-}
+func skipPlain(data []byte, i int) int { return i + jsonstring.Plain(textFrom(data, i)) }
 
 func (s *scanner) text(i int) int {
 	for i++; i >= 0; {
@@ -182,7 +174,7 @@ func (s *scanner) text(i int) int {
 		case '"':
 			return i + 1
 		case '\\':
-			i = s.escape(i + 1)
+			i = s.escape(i)
 		default:
 			return s.expected(i, "the closing quote")
 		}
@@ -191,31 +183,10 @@ func (s *scanner) text(i int) int {
 }
 
 func (s *scanner) escape(i int) int {
-	switch byteAt(s.data, i) {
-	case '"', '\\', '/', 'b', 'f', 'n', 'r', 't':
-		return i + 1
-	case 'u':
-		if hex4(s.data, i+1) >= 0 {
-			return i + 5
-		}
+	if _, size := jsonstring.Unescape(textFrom(s.data, i)); size > 0 {
+		return i + size
 	}
-	return s.expected(i, `an escape such as \n or \u00b0`)
-}
-
-// hex4 reads four hexadecimal digits, or gives -1.
-func hex4(data []byte, i int) rune {
-	var r rune
-	for j := range 4 {
-		switch c := byteAt(data, i+j); {
-		case isDigit(c):
-			r = r<<4 | rune(c-'0')
-		case 'a' <= c|0x20 && c|0x20 <= 'f':
-			r = r<<4 | rune(c|0x20-'a'+10)
-		default:
-			return -1
-		}
-	}
-	return r
+	return s.expected(i+1, `an escape such as \n or \u00b0`)
 }
 
 func isDigit(c byte) bool { return c-'0' <= 9 }

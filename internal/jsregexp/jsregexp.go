@@ -13,13 +13,16 @@ import (
 	"github.com/parqflow/parqflow/internal/allowance"
 )
 
-// MatchTimeout bounds the search for one match.
-const MatchTimeout = 2 * time.Second
+// The limits on the search for one match are the library's defaults, since goja offers no other way to set them.
+func init() {
+	regexp2.DefaultMatchTimeout = 2 * time.Second
+	regexp2.DefaultOptimizationOptions.MaxBacktrackingStackSize = 2 << 20
+}
 
 // matchOverhead estimates the memory of a match, and of what a caller makes of it.
 const matchOverhead = 256
 
-var errTimeout = errors.New("the regular expression took too long; avoid nested repeats such as (a+)+")
+var errTimeout = errors.New("the regular expression took too long or too much memory; avoid nested repeats such as (a+)+")
 
 // Regexp is a compiled expression. It is safe for concurrent use.
 type Regexp struct{ re *regexp2.Regexp }
@@ -44,7 +47,6 @@ func Compile(pattern, flags string) (*Regexp, error) {
 	if err != nil {
 		return nil, fmt.Errorf("invalid regular expression: %w", err)
 	}
-	re.MatchTimeout = MatchTimeout
 	return &Regexp{re}, nil
 }
 

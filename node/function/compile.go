@@ -18,7 +18,7 @@ import (
 )
 
 // scopeNames are the variables that are a node's own, in the order of function.newScope.
-const scopeNames = "node, context, flow, global, env, " + fieldsName + ", " + spreadName + ", " + textName + ", " + countName
+const scopeNames = "node, context, flow, global, env, " + fieldsName + ", " + spreadName + ", " + textName + ", " + countName + ", " + dateName
 
 // compile turns code into a program whose value is a function of the scope,
 // which returns a function of params. The code starts on the program's second line.
@@ -33,6 +33,7 @@ func (l *literals) compile(name, params, code string) (*goja.Program, error) {
 	var program *goja.Program
 	if err == nil {
 		rewrite(reflect.ValueOf(tree.Body), withSizeChecks, map[any]bool{})
+		rewrite(reflect.ValueOf(tree.Body), withDateCheck, map[any]bool{})
 		if !needsRealObjects().MatchString(code) {
 			rewrite(reflect.ValueOf(tree.Body), l.rewrite, map[any]bool{})
 		}

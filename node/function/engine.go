@@ -18,6 +18,7 @@ type engine struct {
 	vm       *goja.Runtime
 	builtins *goja.Object // the prototype of each node's global object
 	watchdog watchdog
+	models   models
 	enter    goja.Callable // calls task
 	task     func()
 
@@ -42,7 +43,7 @@ type rejection struct {
 func newEngine() *engine {
 	vm := goja.New()
 	e := &engine{vm: vm, builtins: vm.GlobalObject(), objectPrototype: vm.NewObject().Prototype(), libraries: map[string]*goja.Object{}, zones: map[string]*time.Location{}}
-	e.watchdog.vm = vm
+	e.watchdog.vm, e.models = vm, modelsOf(vm)
 	e.enter = e.callable(e.native(func(goja.FunctionCall) goja.Value { e.task(); return nil }))
 	vm.SetMaxCallStackSize(maxCallDepth)
 	vm.SetParserOptions(parser.WithDisableSourceMaps)

@@ -75,9 +75,6 @@ func (x *exporter) value(v any, depth int) any {
 	case string:
 		x.add(len(t))
 		return v
-	case goja.String:
-		x.add(t.Length())
-		return t.String()
 	case *goja.Object:
 		return x.object(t, depth)
 	case *goja.Symbol:
@@ -114,8 +111,13 @@ func (x *exporter) add(bytes int) {
 }
 
 func (x *exporter) primitive(v goja.Value) any {
-	exported := v.Export()
+	exported := x.models.unbox(v)
+	if exported == nil {
+		exported = v.Export()
+	}
 	switch t := exported.(type) {
+	case string:
+		x.add(len(t))
 	case nil:
 		if goja.IsUndefined(v) {
 			return omitted{}

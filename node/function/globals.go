@@ -79,6 +79,8 @@ func (e *engine) addGlobals() {
 	e.addLocaleMethods()
 	e.addSizeChecks()
 	e.replaceMethod(e.prototypeOf("String"), "localeCompare", e.compareNumerically)
+	e.replaceMethod(e.builtin("Date"), "parse", refuseDigits)
+	e.define(e.builtin("Error"), "captureStackTrace", e.native(func(goja.FunctionCall) goja.Value { return nil }))
 	e.replaceMethod(e.builtin("JSON"), "parse", e.parseJSON)
 	for _, name := range []string{"freeze", "seal", "preventExtensions"} {
 		e.replaceMethod(e.builtin("Object"), name, keepThawed)

@@ -3,6 +3,7 @@ package function
 import (
 	"bytes"
 	"cmp"
+	"math"
 	"reflect"
 	"slices"
 	"strconv"
@@ -24,7 +25,17 @@ var (
 // toJS gives the code a message value, which it never changes.
 func (e *engine) toJS(v any) goja.Value {
 	switch t := v.(type) {
-	case nil, bool, string, float64:
+	case nil, bool:
+		return e.vm.ToValue(v)
+	case string:
+		if isShortASCII(t) {
+			return relabel(boxOf(v), e.models.ascii)
+		}
+		return e.vm.ToValue(v)
+	case float64:
+		if t != math.Trunc(t) && !math.IsNaN(t) {
+			return relabel(boxOf(v), e.models.float)
+		}
 		return e.vm.ToValue(v)
 	case int64, uint64:
 		return e.integer(v)

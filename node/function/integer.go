@@ -1,7 +1,6 @@
 package function
 
 import (
-	"reflect"
 	"unsafe"
 
 	"github.com/dop251/goja"
@@ -25,24 +24,20 @@ const (
 )
 
 func (e *engine) integer(number any) goja.Value {
-	n, signed := number.(int64)
-	switch {
-	case signed && -value.MaxSafeInteger <= n && n <= value.MaxSafeInteger:
-		return e.vm.ToValue(number)
-	case signed && -maxWideInteger < n && n < maxWideInteger:
-		return reflect.ValueOf(number).Convert(reflect.TypeOf(e.vm.ToValue(0))).Interface().(goja.Value)
+	if n, signed := number.(int64); signed && -maxWideInteger < n && n < maxWideInteger {
+		return relabel(boxOf(number), e.models.integer)
 	}
 	double := e.vm.ToValue(value.Float(number))
 	if e.exact == nil {
 		e.exact = map[unsafe.Pointer]any{}
 	}
-	e.exact[addressOf(double)] = number
+	e.exact[boxOf(double).data] = number
 	return double
 }
 
 // exactly returns the integer that a double stands for, or else the double.
 func (e *engine) exactly(v goja.Value, double any) any {
-	if number, ok := e.exact[addressOf(v)]; ok {
+	if number, ok := e.exact[boxOf(v).data]; ok {
 		return number
 	}
 	return double
@@ -54,5 +49,3 @@ func (e *engine) forgetIntegers() {
 		e.exact = nil
 	}
 }
-
-func addressOf(v goja.Value) unsafe.Pointer { return (*[2]unsafe.Pointer)(unsafe.Pointer(&v))[1] }

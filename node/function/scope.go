@@ -22,7 +22,7 @@ func (f *function) newScope() []goja.Value {
 	}})
 	return []goja.Value{
 		f.newNodeObject(), context, flowStore, globalStore, env,
-		e.vm.ToValue(f.addFields), e.vm.ToValue(e.addSpread), e.vm.ToValue(e.checkText), e.vm.ToValue(e.checkCount),
+		e.vm.ToValue(f.addFields), e.vm.ToValue(e.addSpread), e.vm.ToValue(e.checkText), e.vm.ToValue(e.checkCount), e.vm.ToValue(checkDate),
 	}
 }
 

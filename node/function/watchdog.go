@@ -6,19 +6,15 @@ import (
 	"sync"
 	"time"
 
-	"github.com/dlclark/regexp2/v2"
 	"github.com/dop251/goja"
 
 	"github.com/parqflow/parqflow/internal/allowance"
-	"github.com/parqflow/parqflow/internal/jsregexp"
+	_ "github.com/parqflow/parqflow/internal/jsregexp" // limits goja's regular expressions, which no interrupt reaches
 )
 
 const watchInterval = 10 * time.Millisecond
 
 var errTimedOut = errors.New("the code timed out")
-
-// An interrupt cannot reach into a regular expression that backtracks, so that needs its own limit.
-func init() { regexp2.DefaultMatchTimeout = jsregexp.MatchTimeout }
 
 // watchdog interrupts a turn that takes too long or too much memory. Its timer
 // runs only while there are turns, and a turn costs it no more than a lock.

@@ -73,13 +73,21 @@ func unitOf(arg any) moment.Unit {
 	return unit
 }
 
+func amount(arg any) float64 {
+	n := number(arg, 0)
+	if math.IsNaN(n) {
+		fail("expected a number of units, as in add(2, \"hours\"), not %s", describe(arg))
+	}
+	return n
+}
+
 // move runs the methods that give another instant.
 func move(t time.Time, method string, args []any) (time.Time, bool) {
 	switch method {
 	case "add":
-		return unitOf(args[1]).Add(t, number(args[0], 0)), true
+		return unitOf(args[1]).Add(t, amount(args[0])), true
 	case "subtract":
-		return unitOf(args[1]).Add(t, -number(args[0], 0)), true
+		return unitOf(args[1]).Add(t, -amount(args[0])), true
 	case "startOf":
 		return unitOf(args[0]).Start(t), true
 	case "endOf":
@@ -93,7 +101,11 @@ func move(t time.Time, method string, args []any) (time.Time, bool) {
 	case "utcOffset":
 		return t.In(fixedZone(args[0])), args[0] != undefined
 	case "hour", "minute", "second", "millisecond", "hours", "minutes", "seconds", "milliseconds", "date", "day", "year":
-		return unitOf(method).Add(t, number(args[0], 0)-value.Float(moment.Format(t, getters[method]))), true
+		return unitOf(method).Add(t, amount(args[0])-value.Float(moment.Format(t, getters[method]))), true
+	case "month":
+		return unitOf(method).Add(t, amount(args[0])-float64(t.Month()-1)), args[0] != undefined
+	case "set":
+		return move(t, text(args[0]), []any{args[1], undefined})
 	}
 	return t, method == "clone" || (method == "locale" && len(text(args[0])) >= 2 && text(args[0])[:2] == "en")
 }
@@ -122,6 +134,8 @@ func inspect(f *frame, t time.Time, method string, args []any) any {
 			return moment.Format(t, "YYYY-MM-DDTHH:mm:ss.SSSZ")
 		}
 		return value.FormatTime(t)
+	case "get":
+		return instant(t).method(text(args[0])).(*function).apply(f, undefined)
 	case "toDate":
 		return t
 	case "month":

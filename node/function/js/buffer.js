@@ -24,7 +24,7 @@ const bytesOf = (value, encoding) => (typeof value === "number" ? Uint8Array.of(
 class Bytes extends Uint8Array {
   /** @param {string} [encoding] @param {number} [start] @param {number} [end] @returns {string} */
   toString(encoding, start, end) {
-    return host.toText(start === undefined && end === undefined ? this : this.subarray(start, end), encoding);
+    return host.toText(start === undefined && end === undefined ? this : this.subarray(Math.max(start ?? 0, 0), Math.max(end ?? this.length, 0)), encoding);
   }
 
   toJSON() {

@@ -167,8 +167,13 @@ function NumberFormat(tag, options) {
   return { format: (/** @type {number} */ number) => numberText(number, tag, options) };
 }
 
+/** @param {Tag} tag @param {Options} [options] */
+function Collator(tag, options) {
+  return { compare: (/** @type {unknown} */ a, /** @type {unknown} */ b) => String(a).localeCompare(String(b), tag, options) };
+}
+
 module.exports = {
-  Intl: { DateTimeFormat, NumberFormat },
+  Intl: { Collator, DateTimeFormat, NumberFormat },
   numberText,
   dateText: dateFormatter(dateFields, numericDate),
   timeText: dateFormatter(timeFields, numericTime),
