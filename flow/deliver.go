@@ -83,7 +83,7 @@ func (rt *Runtime) emit(m *Msg) {
 		return
 	}
 	rt.open.push(o, &o.link)
-	if o.ticket.resent && n.handler != nil {
+	if o.ticket.forgotten = n.forgotten; o.ticket.resent && n.handler != nil {
 		n.notify(m, []*Node{n})
 	} else {
 		n.Send(m)

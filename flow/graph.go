@@ -64,6 +64,7 @@ func compile(flows []byte, path string, rt *Runtime) *graph {
 	}
 	g.connectWatchers()
 	g.markPathsToFiles()
+	g.markForgotten()
 	g.findIslands()
 	for _, n := range g.startOrder() {
 		n.checkWires()
@@ -186,6 +187,16 @@ func (g *graph) markPathsToFiles() {
 	storing := slices.DeleteFunc(slices.Clone(g.nodes), func(n *Node) bool { return !n.stores })
 	for n := range g.upstream(storing...) {
 		n.leadsToFile, n.scope.leadsToFile, g.global.leadsToFile = true, true, true
+	}
+}
+
+func (g *graph) markForgotten() {
+	keeps := func(n *Node) bool { return !n.forgetful }
+	keepers := g.upstream(slices.DeleteFunc(slices.Clone(g.nodes), func(n *Node) bool {
+		return !slices.ContainsFunc(n.successors(), keeps) && n.watchers[WatchFailures] == nil
+	})...)
+	for _, n := range g.nodes {
+		n.forgotten = !keepers[n]
 	}
 }
 

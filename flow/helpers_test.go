@@ -28,6 +28,16 @@ func init() {
 	register("pass", func(n *flow.Node, _ *struct{}) (flow.HandlerFunc, error) {
 		return func(m *flow.Msg) error { n.Send(m); return nil }, nil
 	})
+	register("forgetful", func(n *flow.Node, _ *struct{}) (flow.HandlerFunc, error) {
+		n.MarkForgetful()
+		return func(m *flow.Msg) error {
+			if m.Has("fail") {
+				return errBad
+			}
+			n.Send(m)
+			return nil
+		}, nil
+	})
 	register("script", func(n *flow.Node, _ *struct{}) (flow.HandlerFunc, error) {
 		scripts, _ := flow.Service[script](n)
 		return func(m *flow.Msg) error { return scripts[n.Name()](n, m) }, nil

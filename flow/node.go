@@ -29,6 +29,8 @@ type Node struct {
 	watch       *Watch
 	watchers    [watchKinds][]*Node
 	stores      bool
+	forgetful   bool
+	forgotten   bool // all the nodes that its messages reach are forgetful
 	slow        bool
 	island      *island // nil if no node that it is connected to is slow
 	leadsToFile bool
@@ -89,6 +91,9 @@ func (n *Node) Impl() any { return n.impl }
 
 // MarkStoring says that this node is where data becomes durable. Call it in build.
 func (n *Node) MarkStoring() { n.stores = true }
+
+// MarkForgetful says that the node keeps no part of a message once it is done with it. Call it in build.
+func (n *Node) MarkForgetful() { n.forgetful = true }
 
 // LeadsToFile reports whether this node stores, or its messages can reach one that does.
 // It is known from Check and Start on.

@@ -3,6 +3,7 @@ package flow_test
 import (
 	"context"
 	"errors"
+	"strings"
 	"testing"
 	"time"
 
@@ -177,4 +178,18 @@ func BenchmarkAccept(b *testing.B) {
 		must(b, source.Accept(b.Context(), delivery, func(error) {}))
 	}
 	f.Stop()
+}
+
+func TestMessageIsForgottenOnlyIfNoNodeCanKeepIt(t *testing.T) {
+	const forgetful, keeping = `"type":"forgetful"`, `"type":"pass"`
+	withCatch := strings.Replace(chain(forgetful), "[", `[{"id":"catch","type":"watcher"},`, 1)
+	for flows, want := range map[string]bool{chain(forgetful, forgetful): true, chain(forgetful, keeping): false, withCatch: false} {
+		f := flowtest.Start(t, flows)
+		for _, message := range []string{`{}`, `{"fail":true}`} {
+			ticket := f.Emit("in", message)
+			if err := f.Wait(ticket); ticket.Forgotten() != (want && err == nil) {
+				t.Errorf("%s: forgotten is %v after the outcome %v", flows, ticket.Forgotten(), err)
+			}
+		}
+	}
 }

@@ -31,9 +31,9 @@ type Ticket struct {
 	resent bool // it goes to the node's input
 
 	// The rest belongs to the loop until done is closed.
-	resolved     bool
-	err, safeErr error
-	securing     []chan error
+	resolved, forgotten bool
+	err, safeErr        error
+	securing            []chan error
 }
 
 // Emit sends a message from the first output. It waits while the flows are full or being redeployed,
@@ -66,6 +66,17 @@ func (t *Ticket) Done() <-chan struct{} { return t.done }
 // Err returns the outcome once Done is closed: nil, or the first failure, caught or not.
 // A failure that is not [Kept] goes before one that is. A failure at a node is a [*NodeError].
 func (t *Ticket) Err() error { return t.err }
+
+// Forgotten reports whether the outcome has settled well and no node has kept a part of the message, so that
+// the source may use its memory again. See [Node.MarkForgetful].
+func (t *Ticket) Forgotten() bool {
+	select {
+	case <-t.done:
+		return t.err == nil && t.forgotten
+	default:
+		return false
+	}
+}
 
 // Wait returns the outcome, or ctx's error.
 func (t *Ticket) Wait(ctx context.Context) error {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 
 	"github.com/parqflow/parqflow/flow"
@@ -45,6 +46,10 @@ type changeRule struct {
 	Regex    bool   `flow:"re"`
 }
 
+func (r changeRule) writesContext() bool {
+	return cmp.Or(r.Scope, "msg") != "msg" || r.Action == "move" && cmp.Or(r.ToType, "msg") != "msg"
+}
+
 // changeStep applies one rule to a message.
 type changeStep func(msg *value.Object) error
 
@@ -52,6 +57,9 @@ func newChange(n *flow.Node, c *changeConfig) (flow.HandlerFunc, error) {
 	if c.Rules == nil && c.Action != "" {
 		action := strings.Replace(c.Action, "replace", "set", 1)
 		c.Rules = []changeRule{{Action: action, Property: c.Property, From: c.From, To: c.To, Regex: c.Regex}}
+	}
+	if !slices.ContainsFunc(c.Rules, changeRule.writesContext) {
+		n.MarkForgetful()
 	}
 	steps := make([]changeStep, len(c.Rules))
 	for i, rule := range c.Rules {
