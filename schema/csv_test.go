@@ -6,6 +6,9 @@ import (
 	"encoding/csv"
 	"errors"
 	"io"
+	"math"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -192,4 +195,32 @@ func FuzzCSV(f *testing.F) {
 	}
 	f.Add("a,b\n\"1,250\",2025-03-04T08:00:00Z\n")
 	f.Fuzz(func(t *testing.T, text string) { _ = checkAgreement(t, text, &Options{}) })
+}
+
+// FuzzTableNumber holds the quick ways of reading a number equal to the plain one.
+func FuzzTableNumber(f *testing.F) {
+	for _, seed := range []string{"21,5", "-0,750", "1.250,5", "12-", "(0.75)", "+ 021.5", "1e5", "123456789012,345"} {
+		f.Add(seed, true)
+		f.Add(seed, false)
+	}
+	f.Fuzz(func(t *testing.T, text string, comma bool) {
+		mark := ".,"[boolBits(comma)]
+		want, err := strconv.ParseFloat(PlainNumber(text, mark), 64)
+		if err != nil || !mayBeNumber(text) || text != strings.TrimSpace(text) || math.Abs(want) >= 1<<53 {
+			return
+		}
+		d, row := &dataset{}, text+";"+text+";\""+text+"\"\n"
+		if err := d.decode("a;b;c\n"+strings.Repeat(row, 3), Origin{}, options(t, "delimiter=;&headerRow=1&types=a:double,c:double&decimal="+string(mark))); err != nil {
+			t.Fatal(err)
+		}
+		for _, got := range slices.Concat(d.batch.Columns[0].Floats, d.batch.Columns[2].Floats) {
+			if got != want {
+				t.Fatalf("got %v, want %v", got, want)
+			}
+		}
+		d = &dataset{}
+		if err := d.decode("a;b;c\n"+row+row+"x;x;x\n", Origin{}, &Options{Delimiter: ';', HeaderRow: 1, Decimal: mark}); err != nil || d.batch.Columns[1].Texts[1] != text {
+			t.Fatalf("the spelling is lost: %v\n%v", err, d)
+		}
+	})
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/parqflow/parqflow/internal/remote"
 	"github.com/parqflow/parqflow/internal/ship"
+	"github.com/parqflow/parqflow/internal/toolbox"
 	"github.com/parqflow/parqflow/schema"
 	_ "github.com/parqflow/parqflow/schema/influx" // Line protocol and InfluxDB's query results are input formats.
 	"github.com/parqflow/parqflow/store"
@@ -68,7 +69,7 @@ func (c *appendCommand) Run(ctx context.Context, console *Console) error {
 	if err := c.openSources(ctx, sources, console.In, write.Received); err != nil {
 		return err
 	}
-	stopBar := showProgress(console.Err, sources.size, sources.progress)
+	stopBar := toolbox.NewStatus(console.Err).Follow("Appending", sources.size, sources.progress)
 	result, err := c.perform(ctx, write, sources)
 	if stopBar(); err != nil {
 		return withFlagNames(err)

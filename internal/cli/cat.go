@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"os"
 	"runtime/debug"
 
 	"github.com/parqflow/parqflow/internal/parquet/reader"
@@ -49,14 +48,9 @@ func (c *catCommand) Run(ctx context.Context, console *Console) error {
 	}
 	return c.With(ctx, c.URI, func(file *reader.File) error {
 		// A bar would garble rows that reach the terminal, also through a pipe.
-		if out, ok := console.Out.(*os.File); ok && isRegular(out) {
+		if isRegularFile(console.Out) {
 			status.Start("Printing", options.Rows(file))
 		}
 		return cat.Print(ctx, console.Out, file, options)
 	})
-}
-
-func isRegular(file *os.File) bool {
-	info, err := file.Stat()
-	return err == nil && info.Mode().IsRegular()
 }

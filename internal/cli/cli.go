@@ -20,6 +20,15 @@ type Console struct {
 	Out, Err io.Writer
 }
 
+func isRegularFile(out io.Writer) bool {
+	file, ok := out.(*os.File)
+	if !ok {
+		return false
+	}
+	info, err := file.Stat()
+	return err == nil && info.Mode().IsRegular()
+}
+
 type command struct {
 	name, help, group string
 	// build returns a kong struct whose Run method may take a context.Context and a *Console.

@@ -43,15 +43,6 @@ func (c *initCommand) Run(console *Console) error {
 	return err
 }
 
-func isRegularFile(out io.Writer) bool {
-	file, ok := out.(*os.File)
-	if !ok {
-		return false
-	}
-	info, err := file.Stat()
-	return err == nil && info.Mode().IsRegular()
-}
-
 func (c *initCommand) write(flows []byte) error {
 	mode := os.O_EXCL
 	if c.Force {

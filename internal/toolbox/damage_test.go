@@ -12,12 +12,15 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/parqflow/parqflow/internal/parquet/column"
 	"github.com/parqflow/parqflow/internal/parquet/crypt"
 	"github.com/parqflow/parqflow/internal/parquet/reader"
 	"github.com/parqflow/parqflow/internal/parquet/writer"
 	"github.com/parqflow/parqflow/internal/toolbox"
 	"github.com/parqflow/parqflow/internal/toolbox/cat"
 	"github.com/parqflow/parqflow/internal/toolbox/report"
+	"github.com/parqflow/parqflow/internal/toolbox/retype"
+	"github.com/parqflow/parqflow/store"
 )
 
 func TestDamageIsNamed(t *testing.T) {
@@ -48,10 +51,14 @@ func exercise(ctx context.Context, data []byte) (failures []error) {
 	failures = append(failures, cat.Print(ctx, io.Discard, file, printing), report.Meta(ctx, io.Discard, file))
 	printing.Format, printing.Skip = "table", 2
 	failures = append(failures, cat.Print(ctx, io.Discard, file, printing))
-	for column := 0; column < len(file.Root.Leaves) && len(file.Groups) > 0; column++ {
-		described, err := report.Inspect(ctx, file, []int{0, column})
+	for leaf := 0; leaf < len(file.Root.Leaves) && len(file.Groups) > 0; leaf++ {
+		described, err := report.Inspect(ctx, file, []int{0, leaf})
 		described.Append(nil, true)
-		failures = append(failures, err)
+		_, pageErr := report.Inspect(ctx, file, []int{0, leaf, 0})
+		if pageErr != nil && strings.Contains(pageErr.Error(), "out of range") {
+			pageErr = nil
+		}
+		failures = append(failures, err, pageErr)
 	}
 	layout, err := toolbox.SchemaOf(file, true)
 	if err != nil {
@@ -62,14 +69,14 @@ func exercise(ctx context.Context, data []byte) (failures []error) {
 	for i := range layout.Storage {
 		layout.Storage[i].Codec, layout.Storage[i].Bloom = nil, 0
 	}
-	w, err := writer.New(io.Discard, file.Root, layout.Storage, writer.Options{BoundLength: 2})
-	if err == nil && len(file.Spans(0, 1)) > 0 {
-		err = rewriteStart(ctx, w, file)
+	if len(file.Spans(0, 1)) > 0 {
+		err = rewriteStart(ctx, file, layout.Storage)
 	}
 	return append(failures, err)
 }
 
-func rewriteStart(ctx context.Context, w *writer.Writer, file *reader.File) error {
+// rewriteStart copies, transcodes and retypes the first rows.
+func rewriteStart(ctx context.Context, file *reader.File, storage []column.Storage) error {
 	span := file.Spans(0, 1000)[0]
 	group, err := file.Group(span.Group)
 	if err != nil {
@@ -83,7 +90,24 @@ func rewriteStart(ctx context.Context, w *writer.Writer, file *reader.File) erro
 	if err != nil {
 		return err
 	}
+	every := retype.Rules{Int96ToTimestamp: true, BSONToString: true, UUIDToString: true, VariantToString: true, Float16ToFloat32: true, RepeatedToList: true}
+	if plan, err := retype.NewPlan(file.Root, storage, every); err == nil {
+		_, _ = plan.Apply(batch.Vectors) // a valid value may not fit its new type
+	}
+	w, err := writer.New(io.Discard, file.Root, storage, writer.Options{BoundLength: 2})
+	if err != nil {
+		return err
+	}
 	return errors.Join(w.Write(batch.Vectors, batch.Rows), w.Copy(ctx, group), w.Close())
+}
+
+// readAsSource does what append and merge --key do, which word their own errors.
+func readAsSource(data []byte) {
+	if file, err := store.OpenFile(bytes.NewReader(data), int64(len(data))); err == nil {
+		if rows, err := file.Source(0).Next(); err == nil {
+			_, _ = rows.Bind(nil, nil)
+		}
+	}
 }
 
 func allocated() uint64 {
@@ -95,6 +119,7 @@ func allocated() uint64 {
 func survive(t *testing.T, data []byte) {
 	t.Helper()
 	before := allocated()
+	readAsSource(data)
 	for _, err := range exercise(t.Context(), data) {
 		explained := errors.Is(err, reader.ErrDamaged) || errors.Is(err, reader.ErrNotParquet) || errors.Is(err, reader.ErrEncrypted)
 		if err != nil && !explained && !errors.Is(err, errors.ErrUnsupported) {
@@ -109,6 +134,7 @@ func survive(t *testing.T, data []byte) {
 func samples(t testing.TB) (files [][]byte) {
 	for _, path := range []string{
 		everyType(t, "-z", "uncompressed"), everyType(t, "-z", "uncompressed", "--data-page-version", "1", "--page-size", "1"),
+		produce(t, "import", "-s", write(t, "in.csv", "at,tag,v\n2026-07-13T06:00:00Z,a,1.5\n2026-07-13T06:00:01Z,a,\n2026-07-13T06:00:02Z,a,1.5\n"), "-z", "uncompressed"),
 		readings(t, 0, 40, "--row-group-size", "500"), readings(t, 0, 9, "--writer-footer-key", footerKey, "--encrypt-all-columns", "--encryption-algorithm", "AES-GCM-CTR-V1"),
 	} {
 		files = append(files, []byte(read(t, path)))

@@ -209,9 +209,12 @@ func TestImportInfersWithoutASchemaFile(t *testing.T) {
 
 // FuzzImport checks that what is imported can be printed, under any schema file.
 func FuzzImport(f *testing.F) {
-	f.Add(read(f, testdata("types.schema")), read(f, testdata("types.jsonl")), true)
-	f.Add(flatSchema, "a;21,5;2026-07-13\n", false)
-	f.Fuzz(func(t *testing.T, layout, source string, isJSON bool) {
+	formats := []string{"csv", "json", "jsonl"}
+	f.Add(read(f, testdata("types.schema")), read(f, testdata("types.jsonl")), uint8(2))
+	f.Add(readingsSchema, `[{"n":1,"tag":"a","codes":[1,2]},{"n":2,"tag":"\u00e9","value":0.5}]`, uint8(1))
+	f.Add(flatSchema, "a;21,5;2026-07-13\n", uint8(0))
+	f.Add(flatSchema, "sep=,\nat, tag, value\n2026-07-13, \"a\", (1.5)\n", uint8(3))
+	f.Fuzz(func(t *testing.T, layout, source string, kind uint8) {
 		parsed, err := tags.Parse([]byte(layout))
 		if err != nil {
 			return
@@ -224,7 +227,7 @@ func FuzzImport(f *testing.F) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		options := importer.Options{Format: map[bool]string{true: "json", false: "csv"}[isJSON], Options: parse.Options{Warn: func(string) {}}}
+		options := importer.Options{Format: formats[kind%3], SkipHeader: kind > 2, MaxLine: 1 << 20, Options: parse.Options{Warn: func(string) {}}}
 		if importer.Read(t.Context(), strings.NewReader(source), parsed.Root, options, w.Write) != nil {
 			return
 		}

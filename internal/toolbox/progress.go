@@ -6,14 +6,15 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 )
 
-// patience is how long a job runs before its progress is shown.
-const patience = 500 * time.Millisecond
+// patience is how long a job runs before its progress is shown, and redraw how often it is then.
+const patience, redraw = 500 * time.Millisecond, 100 * time.Millisecond
 
 // Status tells the user how a job is going: warnings always, and a progress bar on a terminal.
 type Status struct {
@@ -57,9 +58,32 @@ func (s *Status) Advance(steps int64) {
 			return
 		}
 		s.bar = progressbar.NewOptions64(s.total, progressbar.OptionSetWriter(s.out), progressbar.OptionSetDescription(s.label),
-			progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
+			progressbar.OptionThrottle(redraw), progressbar.OptionClearOnFinish())
 	}
-	_ = s.bar.Set64(min(s.done, s.total)) // a job does not fail for want of its bar
+	// A full bar cannot go back, and a second pass may follow. A job does not fail for want of its bar.
+	_ = s.bar.Set64(min(s.done, s.total-1))
+}
+
+// Follow shows the progress of a stage that is counted elsewhere, until stop clears it. No other method may be called until then.
+func (s *Status) Follow(label string, total int64, done func() int64) (stop func()) {
+	s.Start(label, total)
+	var drawing sync.WaitGroup
+	stopped := make(chan struct{})
+	drawing.Go(func() {
+		for ticks := time.Tick(redraw); s.terminal; {
+			select {
+			case <-ticks:
+				s.Advance(done() - s.done)
+			case <-stopped:
+				s.Clear()
+				return
+			}
+		}
+	})
+	return func() {
+		close(stopped)
+		drawing.Wait()
+	}
 }
 
 // Clear removes the bar.

@@ -54,6 +54,16 @@ func AppendFloat(dst []byte, f float64, width int) []byte {
 	return binary.LittleEndian.AppendUint16(dst, float16.Fromfloat32(float32(f)).Bits())
 }
 
+// CoverZeros changes the least and the greatest of some floats so that a zero stands for both zeros, as the format asks.
+func CoverZeros(least, greatest []byte) {
+	if Float(least) == 0 {
+		least[len(least)-1] = 0x80
+	}
+	if Float(greatest) == 0 {
+		clear(greatest)
+	}
+}
+
 // BigInt reads the big-endian two's complement in which a decimal's digits are stored as bytes.
 func BigInt(value []byte) *big.Int {
 	n := new(big.Int).SetBytes(value)

@@ -3,11 +3,11 @@ package writer
 import (
 	"bytes"
 	"cmp"
-	"encoding/binary"
 	"math"
 	"slices"
 	"unicode/utf8"
 
+	"github.com/parquet-go/bitpack/unsafecast"
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/parqflow/parqflow/internal/parquet/column"
@@ -75,8 +75,12 @@ func (s *statistics) bounds(values *column.Values) (least, greatest []byte) {
 		return nil, nil
 	}
 	found, floats := false, s.isFloat()
-	if values.Width == 8 && floats {
-		values = s.extremesOfDoubles(values)
+	switch {
+	case values.Width != 8 || values.Len() == 0:
+	case floats:
+		values = extremes[float64](values)
+	case s.leaf.PhysicalKind() == tree.Signed && s.leaf.Kind != tree.Unsigned:
+		values = extremes[int64](values)
 	}
 	for i := range values.Len() {
 		switch v := values.At(i); {
@@ -94,33 +98,29 @@ func (s *statistics) bounds(values *column.Values) (least, greatest []byte) {
 		return nil, nil
 	}
 	least, greatest = append([]byte{}, least...), append([]byte{}, greatest...)
-	// The format wants a zero bound to cover both zeros.
-	if floats && column.Float(least) == 0 {
-		least[len(least)-1] = 0x80
-	}
-	if floats && column.Float(greatest) == 0 {
-		clear(greatest)
+	if floats {
+		column.CoverZeros(least, greatest)
 	}
 	return least, greatest
 }
 
-// extremesOfDoubles picks out the values that bounds would, several times faster.
-func (s *statistics) extremesOfDoubles(values *column.Values) *column.Values {
-	low, high := math.Inf(1), math.Inf(-1)
-	for value := range slices.Chunk(values.Data, 8) {
-		f := math.Float64frombits(binary.LittleEndian.Uint64(value))
-		if f < low {
-			low = f
+// extremes picks out of doubles or integers of 8 bytes the values that bounds would, several times faster.
+// It leaves values that have a NaN as they are.
+func extremes[T float64 | int64](values *column.Values) *column.Values {
+	numbers := unsafecast.Slice[T](values.Data)
+	low, high := numbers[0], numbers[0]
+	for _, n := range numbers {
+		switch {
+		case n >= low && n <= high:
+		case n < low:
+			low = n
+		case n > high:
+			high = n
+		default:
+			return values
 		}
-		if f > high {
-			high = f
-		}
-		s.sawNaN = s.sawNaN || math.IsNaN(f)
 	}
-	if low > high {
-		return values
-	}
-	return &column.Values{Width: 8, Data: column.AppendFloat(column.AppendFloat(nil, low, 8), high, 8)}
+	return &column.Values{Width: 8, Data: unsafecast.Slice[byte]([]T{low, high})}
 }
 
 // addPage returns the statistics for the page's header.

@@ -84,11 +84,11 @@ type cursor struct {
 	*field
 	column.Vector
 	cells *column.Values
-	// words holds the values of a column of 8 bytes without a dictionary.
-	words []uint64
+	// words marks a column of 8-byte values without a dictionary.
+	words bool
 	memo  []memoCell
 	next  int
-	// spelt is the latest of words, and previous where the text holds it, as a time often comes in several rows.
+	// spelt is the latest of those, and previous where the text holds it, as a time often comes in several rows.
 	spelt    uint64
 	previous [2]int
 }
@@ -102,7 +102,7 @@ func (p *printer) format(j *job) {
 		if c := &cursors[i]; j.tables[i] != nil {
 			c.cells = j.tables[i].cells()
 		} else if c.spell != nil && c.Dictionary == nil && c.Values.Width == 8 {
-			if c.words = unsafecast.Slice[uint64](c.Values.Data); c.node.Kind == tree.Float {
+			if c.words = true; c.node.Kind == tree.Float {
 				c.memo = j.room.memo(i, len(cursors))
 			}
 		}
@@ -141,7 +141,7 @@ func (p *printer) appendRow(dst []byte, cursors []cursor, nested *render.Assembl
 			c.next++
 		case c.memo != nil:
 			dst = appendCell(dst, c.lead[:cap(c.lead)], len(c.lead))
-			start, value := len(dst), c.words[c.next]
+			start, value := len(dst), c.word()
 			if m := slotOf(c.memo, value); m.value == value && m.text != 0 {
 				dst = binary.LittleEndian.AppendUint64(dst, m.text)[:start+int(m.text>>56)]
 			} else {
@@ -149,7 +149,7 @@ func (p *printer) appendRow(dst []byte, cursors []cursor, nested *render.Assembl
 				m.keep(value, dst[start:])
 			}
 			c.next++
-		case c.words != nil:
+		case c.words:
 			dst = c.appendWord(dst)
 		default:
 			dst = c.spell(append(dst, c.lead...), c.Value(c.next))
@@ -159,13 +159,15 @@ func (p *printer) appendRow(dst []byte, cursors []cursor, nested *render.Assembl
 	return dst
 }
 
+func (c *cursor) word() uint64 { return binary.LittleEndian.Uint64(c.Values.Data[8*c.next:]) }
+
 func (c *cursor) appendWord(dst []byte) []byte {
-	at, start := c.next, len(dst)
-	if c.next++; c.previous[1] > 0 && c.words[at] == c.spelt {
+	at, start, value := c.next, len(dst), c.word()
+	if c.next++; c.previous[1] > 0 && value == c.spelt {
 		return append(dst, dst[c.previous[0]:c.previous[1]]...)
 	}
 	dst = c.spell(append(dst, c.lead...), c.Values.At(at))
-	c.spelt, c.previous = c.words[at], [2]int{start, len(dst)}
+	c.spelt, c.previous = value, [2]int{start, len(dst)}
 	return dst
 }
 

@@ -106,7 +106,7 @@ func timeType(t *tagSet, prefix string) *wire.Time {
 }
 
 func geography(t *tagSet, prefix string) *wire.Geography {
-	if crs := t.take(prefix + "crs"); crs != "" {
+	if crs := t.take(prefix + "crs"); crs != "" && crs != format.GeometryDefaultCRS {
 		return &wire.Geography{CRS: &crs}
 	}
 	return &wire.Geography{}

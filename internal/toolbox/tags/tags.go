@@ -2,6 +2,7 @@
 package tags
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -86,6 +87,18 @@ func logicalTags(n *tree.Node) (l list) {
 	return nil
 }
 
+// shapeTags gives what is not the default. A reference system that is spelt with commas cannot be a tag.
+func shapeTags(n *tree.Node) (l list) {
+	geo := wire.Or(cmp.Or(n.Means.Geometry, n.Means.Geography))
+	if crs := wire.Or(geo.CRS); crs != "" && crs != format.GeometryDefaultCRS && !strings.Contains(crs, ",") {
+		l = l.with("logicaltype.crs", crs)
+	}
+	if edges := format.EdgeInterpolationAlgorithm(wire.Or(geo.Edges)); edges != format.Spherical {
+		l = l.with("logicaltype.algorithm", edges)
+	}
+	return l
+}
+
 func typeName(n *tree.Node) string {
 	switch n.Kind {
 	case tree.Struct:
@@ -153,7 +166,7 @@ func (f field) parts() (parts []field) {
 // details are the tags after a field's type.
 func (s Schema) details(f field) (l list) {
 	if f.IsLeaf() || f.Kind == tree.Variant {
-		l = slices.Concat(convertedTags(f.Node), logicalTags(f.Node))
+		l = slices.Concat(convertedTags(f.Node), logicalTags(f.Node), shapeTags(f.Node))
 	}
 	if f.repetition != format.Required && f.Parent != nil {
 		l = l.with("repetitiontype", f.repetition)

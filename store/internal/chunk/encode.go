@@ -106,7 +106,9 @@ func (e *encoder) fillNumbers(v *column.Vector, c *schema.Column, width int, sta
 	}
 	if bounds := boundsOf(words, c.Type); bounds != nil {
 		data := narrow(nil, bounds, c.Type, width)
-		stats.Min, stats.Max = data[:width], data[width:]
+		if stats.Min, stats.Max = data[:width], data[width:]; c.Type.Storage() == schema.InFloats {
+			column.CoverZeros(stats.Min, stats.Max)
+		}
 	}
 	values := column.Values{Width: width, Data: unsafecast.Slice[byte](words)}
 	if width < 8 {
@@ -153,13 +155,6 @@ func boundsOf(words []uint64, t schema.Type) []uint64 {
 	least, greatest := slices.Min(floats), slices.Max(floats)
 	if math.IsNaN(least) {
 		return nil
-	}
-	// The format asks for zero bounds to cover both zeros.
-	if least == 0 {
-		least = math.Copysign(0, -1)
-	}
-	if greatest == 0 {
-		greatest = 0
 	}
 	return []uint64{math.Float64bits(least), math.Float64bits(greatest)}
 }
