@@ -94,6 +94,8 @@ func TestCSVValues(t *testing.T) {
 		{name: "cut in a time", input: "t,v\n2025-03-04 09:00:00,5\n2025-03-04 09:0", want: "t:timestamp(local) v:int64\n2025-03-04T09:00:00|5", says: `"2025-03-04 09:0" on line 3`},
 		{name: "statistics under times", input: lines("t,v", "2025-03-04T08:00:00Z,5", "2025-03-04T08:00:01Z,5", "Min,5", "Max:,5"), want: "t:timestamp v:int64\n2025-03-04T08:00:00Z|5\n2025-03-04T08:00:01Z|5", says: "2 lines of totals skipped"},
 		{name: "settings as wide as the table", input: lines("File,A1.CSV", "Mode,Tc", "Range,100 C", "Ratio,1", "Time,U1", "0,21.5", "1,21.6"), want: "Time:int64 U1:double\n0|21.5\n1|21.6", says: "taken from line 5"},
+		{name: "settings wider than the table", input: lines("CH,Input,Range", "CH1,TEMP,2000", "CH2,DC,25", "Data", "No,CH1", "1,+  21.5", "2,+  21.6"), want: "No:int64 CH1:double\n1|21.5\n2|21.6", says: "taken from line 5"},
+		{name: "names on two lines", input: lines(",Temp,Out", "No,Out,Hum", "1,41.2,80", "2,40.2,70"), want: "No:int64 Out:double Hum:int64\n1|41.2|80\n2|40.2|70", says: "taken from line 2"},
 		{name: "whole lines in quotes", input: lines(`"a,b"`, `"x,y"`), want: "a,b:string\nx,y", says: "read as one column"},
 		{name: "quotes", input: lines("a,b", `"x ""y"", z","two`, `lines"`, `" kept ",5" pipe`), want: "a:string b:string\nx \"y\", z|two\nlines\n kept |5\" pipe"},
 		{name: "blank and repeated names", input: lines(`,a,a,a_2,"two`, `lines"`, "1,2,3,4,5"), want: "column_1:int64 a:int64 a_3:int64 a_2:int64 two lines:int64\n1|2|3|4|5", says: `stored as "a_3"`},

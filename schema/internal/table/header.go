@@ -138,20 +138,19 @@ func namesValues(rows []Row, at int) bool {
 
 // supersedes reports whether a later row is the header, and the present choice only a note that happens to be wide enough.
 func supersedes(rows []Row, header, later int) bool {
-	was, now := rows[header], rows[later]
-	if now.values() > 0 || now.filled() < was.filled() || now.count(isNoReading) > 0 ||
+	was, now, last := rows[header], rows[later], rows[len(rows)-1]
+	// Above rows that start with a number or a time, loggers list settings as wide as the table, or the first half of each name.
+	underSettings := last.Cells[0].Value && now.filled() >= last.filled() && (later > header+2 || was.Cells[0].Text == "")
+	if now.values() > 0 || now.filled() < was.filled() && !underSettings || now.count(isNoReading) > 0 ||
 		rows[later+1].values() == 0 && !isUnits(rows, later+1) || isUnits(rows, later) {
 		return false
 	}
-	last := rows[len(rows)-1]
 	for _, between := range rows[header:later] {
 		if between.values() > 0 && slices.EqualFunc(between.Cells, last.Cells, func(a, b Cell) bool { return a.Value == b.Value }) && !isNote(between) {
 			return false
 		}
 	}
 	setApart := now.Number > rows[later-1].Number+1 && rows[later+1].Number == now.Number+1
-	// Loggers list their settings, as wide as the table, above rows that start with a number or a time.
-	underSettings := later > header+2 && last.Cells[0].Value && now.filled() >= last.filled()
 	return (setApart || underSettings || isNote(was) || was.values() > 0 || now.filled() > was.width() && now.width() <= len(last.Cells)) && namesValues(rows, later)
 }
 
