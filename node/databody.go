@@ -1,7 +1,7 @@
 package node
 
 import (
-	"bytes"
+	"errors"
 	"strings"
 	"sync/atomic"
 
@@ -17,31 +17,19 @@ type dataBody struct {
 	ahead atomic.Pointer[decodedBody]
 }
 
-// decodedBody is what [schema.Decode] made of a body under certain options.
+// decodedBody is what [schema.DecodeChunk] made of a body under certain options.
 type decodedBody struct {
 	options *schema.Options
 	rows    *schema.Rows
 	err     error
 }
 
-// streamFromBytes is the size from which a body is decoded in chunks, since all its columns could take twice as much again.
-const streamFromBytes = 24 << 20
-
-// isHuge leaves out workbooks: only decoding one whole bounds how far it expands.
-func (b *dataBody) isHuge() bool {
-	return len(b.data) > streamFromBytes && !bytes.HasPrefix(b.data, []byte("PK"))
-}
-
 // Source implements [RowSource].
 func (b *dataBody) Source(from schema.Origin, options *schema.Options) (schema.Source, error) {
-	if b.isHuge() {
-		return schema.Open(bytes.NewReader(b.data), int64(len(b.data)), b.origin(from), options)
+	if ahead := b.ahead.Swap(nil); ahead != nil && ahead.options == options {
+		return ahead.source(b.data, b.origin(from))
 	}
-	rows, err := b.decode(from, options)
-	if err != nil {
-		return nil, err
-	}
-	return ownRows{rows.Source(), rows}, nil
+	return sourceOf(b.data, b.origin(from), options)
 }
 
 func (b *dataBody) origin(from schema.Origin) schema.Origin {
@@ -49,11 +37,33 @@ func (b *dataBody) origin(from schema.Origin) schema.Origin {
 	return from
 }
 
-func (b *dataBody) decode(from schema.Origin, options *schema.Options) (*schema.Rows, error) {
-	if ahead := b.ahead.Swap(nil); ahead != nil && ahead.options == options {
-		return ahead.rows, ahead.err
+// sourceOf reads a body or payload in memory that does not grow with its rows. The source is an [io.Closer].
+func sourceOf(data []byte, from schema.Origin, options *schema.Options) (schema.Source, error) {
+	decoded := decodedBody{options: options}
+	decoded.rows, decoded.err = schema.DecodeChunk(data, from, options)
+	return decoded.source(data, from)
+}
+
+func (d *decodedBody) source(data []byte, from schema.Origin) (schema.Source, error) {
+	switch {
+	case errors.Is(d.err, schema.ErrManyRows):
+		return schema.OpenBody(data, from, d.options)
+	case d.err != nil:
+		return nil, d.err
 	}
-	return schema.Decode(b.data, b.origin(from), options)
+	return ownRows{d.rows.Source(), d.rows}, nil
+}
+
+// ownRows is the source of rows that were decoded for one write.
+type ownRows struct {
+	schema.Source
+	rows *schema.Rows
+}
+
+// Close implements [io.Closer].
+func (o ownRows) Close() error {
+	o.rows.Release()
+	return nil
 }
 
 // Value is the parsed JSON, or the rows of another format as objects. What is neither stays text.
@@ -61,7 +71,7 @@ func (b *dataBody) Value() any {
 	if parsed, err := value.Parse(b.data); err == nil {
 		return parsed
 	}
-	if rows, err := b.decode(schema.Origin{}, nil); err == nil {
+	if rows, err := schema.Decode(b.data, b.origin(schema.Origin{}), nil); err == nil {
 		if bound, err := rows.Bind(nil, nil); err == nil && len(bound.Rejected) == 0 {
 			return (&readRows{batches: []*schema.Batch{bound.Batch}}).Value()
 		}

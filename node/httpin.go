@@ -113,7 +113,7 @@ func (h *httpIn) serve(w http.ResponseWriter, r *http.Request) error {
 		return h.accept(w, r, flow.Delivery{Data: request.pack(), Received: received})
 	}
 	if writer != nil {
-		writer.decodeAhead(properties, received)
+		defer writer.decodeAhead(properties, received)()
 	}
 	return h.emit(w, r, flow.Arrival{Properties: properties, Received: received, Pack: request.pack})
 }

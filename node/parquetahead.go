@@ -2,6 +2,9 @@ package node
 
 import (
 	"errors"
+	"io"
+	"runtime"
+	"sync/atomic"
 	"time"
 
 	"github.com/parqflow/parqflow/flow/value"
@@ -11,19 +14,48 @@ import (
 
 // This file is what a writer does for an http in node before the message is sent. It runs off the loop.
 
-// decodeAhead decodes a request's body. A failure waits for Input, where catch nodes see it.
-func (p *parquetWriter) decodeAhead(properties *value.Object, received time.Time) {
+// aheadBytes bounds the columns that requests hold. Past it, bodies are decoded in turn as the store finds room.
+const aheadBytes = 24 << 20
+
+var (
+	heldAhead atomic.Int64
+	// decoders has a place for each core, since a body that is half decoded is in no budget.
+	decoders = make(chan struct{}, runtime.GOMAXPROCS(0))
+)
+
+// takeTurn waits for a place among the decoders, unless the body is too small to matter.
+func takeTurn(body *dataBody) (leave func()) {
+	if len(body.data) <= 2<<10 {
+		return func() {}
+	}
+	decoders <- struct{}{}
+	return func() { <-decoders }
+}
+
+// decodeAhead decodes a request's body, and returns what to call once it is answered.
+// A failure waits for Input, where catch nodes see it.
+func (p *parquetWriter) decodeAhead(properties *value.Object, received time.Time) (answered func()) {
 	payload, _ := properties.Peek("payload")
 	body, ok := payload.(*dataBody)
-	if plan, err := p.plan(properties); ok && err == nil && !body.isHuge() {
-		decoded := &decodedBody{options: &plan.options.Options}
-		decoded.rows, decoded.err = body.decode(schema.Origin{Received: received}, decoded.options)
-		body.ahead.Store(decoded)
+	plan, err := p.plan(properties)
+	if !ok || err != nil {
+		return func() {}
 	}
+	defer takeTurn(body)()
+	var size int64
+	if heldAhead.Load() < aheadBytes {
+		decoded := &decodedBody{options: &plan.options.Options}
+		if decoded.rows, decoded.err = schema.DecodeChunk(body.data, body.origin(schema.Origin{Received: received}), decoded.options); decoded.err == nil {
+			size = int64(decoded.rows.Size())
+		}
+		body.ahead.Store(decoded)
+		heldAhead.Add(size)
+	}
+	return func() { heldAhead.Add(-size) }
 }
 
 // vet finds the faults of a request that will not wait for its outcome, while its sender can still be told.
-// Invalid values are not among them: those rows are set aside later.
+// Invalid values are not among them, nor is damage after the first chunk: those rows are set aside later.
 func (p *parquetWriter) vet(properties *value.Object, received time.Time) error {
 	if p.lookup == nil {
 		if err := p.vetName(properties); err != nil {
@@ -33,10 +65,19 @@ func (p *parquetWriter) vet(properties *value.Object, received time.Time) error 
 	payload, _ := properties.Peek("payload")
 	body, ok := payload.(*dataBody)
 	plan, err := p.plan(properties)
-	if !ok || err != nil || body.isHuge() {
+	if !ok || err != nil {
 		return err
 	}
-	rows, err := body.decode(schema.Origin{Received: received}, &plan.options.Options)
+	defer takeTurn(body)()
+	source, err := body.Source(schema.Origin{Received: received}, &plan.options.Options)
+	if err != nil {
+		return err
+	}
+	defer source.(io.Closer).Close()
+	rows, err := source.Next()
+	if errors.Is(err, io.EOF) || errors.Is(err, schema.ErrRestart) {
+		return nil
+	}
 	if err != nil || len(plan.options.Key) == 0 || rows.Len() == 0 || plan.keyFits.Load() {
 		return err
 	}

@@ -164,39 +164,20 @@ func (p *parquetWriter) fail(m *flow.Msg, w *store.Write, err error) {
 }
 
 func rowsOfPayload(payload any, from schema.Origin, options *schema.Options) (schema.Source, error) {
-	var rows *schema.Rows
-	var err error
 	switch v := payload.(type) {
 	case nil:
-		err = schema.Errorf(schema.ErrUnusable, "msg.payload is empty; it must be an object, or an array of objects, one for each row")
+		return nil, schema.Errorf(schema.ErrUnusable, "msg.payload is empty; it must be an object, or an array of objects, one for each row")
 	case RowSource:
 		return v.Source(from, options)
 	case []byte:
-		rows, err = schema.Decode(v, from, options)
+		return sourceOf(v, from, options)
 	case string:
-		rows, err = schema.Decode([]byte(v), from, options)
+		return sourceOf([]byte(v), from, options)
 	case value.Raw:
 		from.ContentType = "application/json"
-		rows, err = schema.Decode(v, from, options)
-	default:
-		return rowsOfPayload(value.Raw(value.Encoder{KeepFloats: true}.Append(nil, v)), from, options)
+		return sourceOf(v, from, options)
 	}
-	if err != nil {
-		return nil, err
-	}
-	return ownRows{rows.Source(), rows}, nil
-}
-
-// ownRows is the source of rows that were decoded for one write.
-type ownRows struct {
-	schema.Source
-	rows *schema.Rows
-}
-
-// Close implements [io.Closer].
-func (o ownRows) Close() error {
-	o.rows.Release()
-	return nil
+	return rowsOfPayload(value.Raw(value.Encoder{KeepFloats: true}.Append(nil, payload)), from, options)
 }
 
 func (p *parquetWriter) report(m *flow.Msg, name string, result store.Result) {

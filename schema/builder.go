@@ -87,7 +87,7 @@ func (b *Builder) EndRow() error {
 // Rows returns the finished rows and empties the builder.
 func (b *Builder) Rows() (*Rows, error) {
 	defer b.reset()
-	if b.checkEmptyCells(); b.err != nil {
+	if b.checkCells(); b.err != nil {
 		return nil, b.err
 	}
 	n, numeric, textual := b.rows, 0, 0
@@ -100,7 +100,7 @@ func (b *Builder) Rows() (*Rows, error) {
 			textual++
 		}
 	}
-	rows := &Rows{n: n, columns: make([]cells, 0, len(b.columns)), notes: b.notes, textBytes: b.bytes}
+	rows := &Rows{n: n, columns: make([]cells, 0, len(b.columns)), notes: b.notes, textBytes: b.bytes, filled: b.filled}
 	var all slabs
 	if size := n * len(b.columns); b.reserved == 0 && size < chunkCells {
 		if size > fewCells {
@@ -172,8 +172,12 @@ func (b *Builder) reset() {
 	b.columns, b.rows, b.filled, b.bytes, b.notes, b.err = b.columns[:0], 0, 0, 0, nil, nil
 }
 
-func (b *Builder) checkEmptyCells() {
-	if b.err == nil && int64(b.rows)*int64(len(b.columns))-b.filled > int64(b.limits.EmptyCells) {
+func (b *Builder) checkCells() {
+	switch cells := int64(b.rows) * int64(len(b.columns)); {
+	case b.err != nil:
+	case b.limits.cells > 0 && cells > int64(b.limits.cells):
+		b.err = ErrTooLarge
+	case cells-b.filled > int64(b.limits.EmptyCells):
 		b.err = tooManyEmptyCells(b.rows, len(b.columns), b.limits.EmptyCells)
 	}
 }
@@ -190,7 +194,7 @@ func (c *Cell) grow() bool {
 			b.err = tooManyColumns(b.limits.Columns)
 		}
 	}
-	if b.checkEmptyCells(); b.err != nil {
+	if b.checkCells(); b.err != nil {
 		return false
 	}
 	if b.reserved > 0 && cap(c.tags) == 0 {

@@ -63,6 +63,9 @@ type Limits struct {
 	Columns int
 	// EmptyCells bounds the nulls that stand in for absent fields in one body, since they cost memory but no input.
 	EmptyCells int
+
+	// cells, unless it is 0, bounds the cells that are decoded at once.
+	cells int
 }
 
 // The default [Limits].
@@ -79,6 +82,7 @@ func (l Limits) orDefaults() Limits {
 		Depth:      cmp.Or(l.Depth, DefaultMaxDepth),
 		Columns:    cmp.Or(l.Columns, DefaultMaxColumns),
 		EmptyCells: cmp.Or(l.EmptyCells, DefaultMaxEmptyCells),
+		cells:      l.cells,
 	}
 }
 

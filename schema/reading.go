@@ -24,6 +24,8 @@ type reading struct {
 	// take receives the rows: once, unless chunked is set.
 	take    func(*Rows) error
 	chunked bool
+	// isBody says that the limits hold for all the chunks together.
+	isBody bool
 	// notes wait for the next rows.
 	notes []string
 
@@ -87,6 +89,9 @@ func (r *reading) read(source io.ReaderAt, size int64) error {
 	if err != nil {
 		return err
 	}
+	if r.isBody && packed {
+		text = &boundedReader{Reader: text, limit: limit}
+	}
 	if r.chunked {
 		return r.readText(blocks.NewReader(text, limit))
 	}
@@ -131,11 +136,7 @@ func gzipError(err error) error {
 }
 
 func readUpTo(r io.Reader, limit int64) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, limit+1))
-	if err == nil && int64(len(data)) > limit {
-		err = tooLong(limit)
-	}
-	return data, err
+	return io.ReadAll(&boundedReader{Reader: r, limit: limit})
 }
 
 func tooLong(limit int64) error {

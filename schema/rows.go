@@ -19,9 +19,11 @@ type Rows struct {
 	// first is the index of the first row in the whole input.
 	first     int
 	textBytes int
-	topic     string
-	received  time.Time
-	notes     []string
+	// filled counts the cells that the input had.
+	filled   int64
+	topic    string
+	received time.Time
+	notes    []string
 	// shaped records that the options which act on rows have been applied.
 	shaped bool
 	// surveyed marks one chunk of several, whose types are those of the whole input.

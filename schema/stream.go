@@ -16,6 +16,8 @@ type Input struct {
 	Origin Origin
 	// Rows, where set, stands in for decoding Reader. It is called for each pass, and its source must not restart.
 	Rows func() Source
+
+	isBody bool
 }
 
 // Stream is a [Source] that reads large inputs in bounded memory, a little ahead of its caller.
@@ -110,7 +112,7 @@ func (s *streamState) send(rows *Rows, err error) error {
 func (s *streamState) run() {
 	readings := make([]reading, len(s.inputs))
 	for i, input := range s.inputs {
-		readings[i] = reading{from: input.Origin, options: s.options, chunked: true}
+		readings[i] = reading{from: input.Origin, options: s.options, chunked: true, isBody: input.isBody}
 	}
 	planner := &planner{options: s.options, send: s.send}
 	for {
@@ -158,7 +160,13 @@ func (s *streamState) pass(readings []reading, planner *planner) error {
 }
 
 func (s *streamState) readInput(r *reading, input Input, planner *planner) (gave bool, err error) {
+	var tally bodyTally
 	r.take = func(rows *Rows) error {
+		if input.isBody {
+			if err := tally.add(rows, s.options.Limits.orDefaults()); err != nil {
+				return err
+			}
+		}
 		for i := 0; len(s.inputs) > 1 && i < len(rows.notes); i++ {
 			rows.notes[i] = input.Origin.Name + ": " + rows.notes[i]
 		}

@@ -21,7 +21,7 @@ func (r *reading) readWorkbook(source io.ReaderAt, size int64) error {
 	// A file may be of any size, but no real workbook is packed as tightly as this.
 	const tightestPacking = 100
 	budget := r.options.Limits.orDefaults().Bytes
-	if r.chunked {
+	if r.chunked && !r.isBody {
 		budget = max(budget, tightestPacking*size)
 	}
 	book, err := workbook.Open(source, size, uint64(budget))

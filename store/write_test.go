@@ -5,9 +5,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
+	"runtime/metrics"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/apache/arrow-go/v18/parquet/file"
 
@@ -259,4 +262,36 @@ func TestUnknownOptionsAreRefused(t *testing.T) {
 	refused(t, new(store.Options).Set("Key", "id"), schema.ErrMalformed, `did you mean "key"`)
 	refused(t, new(store.Options).Set("compression", "pfor"), schema.ErrMalformed, "gzip, snappy")
 	refused(t, new(store.Options).Set("pageSize", "-1"), schema.ErrMalformed, "whole number")
+}
+
+func TestNarrowRowsInAWideFileTakeLittleMemory(t *testing.T) {
+	s := open(t, store.Config{FS: unsynced{}})
+	wide, narrow := []byte(`{"n":500.5`), []byte("n,v\n")
+	for column := range 1000 {
+		wide = fmt.Appendf(wide, `,"c%d":1.5`, column)
+	}
+	for n := range 20_000 {
+		narrow = fmt.Appendf(narrow, "%d,1\n", n*7919%19_997)
+	}
+	for name, first := range map[string]string{"among": string(wide), "after": strings.Replace(string(wide), "500.5", "-1", 1)} {
+		post(t, s, name+"?key=n", first+"}")
+		runtime.GC()
+		var peak uint64
+		done := make(chan error)
+		go func() { _, err := try(s, name, string(narrow)); done <- err }()
+		for sample, running := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}, true; running; {
+			select {
+			case err := <-done:
+				running = false
+				expect(t, err, nil)
+			case <-time.After(time.Millisecond):
+			}
+			metrics.Read(sample)
+			peak = max(peak, sample[0].Value.Uint64())
+		}
+		if dense := uint64(1000 * 20_000 * 9); peak > dense/2 {
+			t.Errorf("%s: %d bytes were live, where all the cells take %d", name, peak, dense)
+		}
+		expect(t, must(s.Describe(name)).Files[0].Rows, 19_998)
+	}
 }

@@ -5,7 +5,6 @@ package table
 import (
 	"io"
 	"runtime"
-	"slices"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -138,7 +137,7 @@ func convert(c *schema.Column, to schema.Field) (schema.Column, error) {
 		same := *c
 		same.Field = to
 		return same, nil
-	case c.Present != nil && !slices.Contains(c.Present, 1):
+	case isNull(c):
 		return schema.Nulls(to, c.Len()), nil
 	}
 	return schema.Convert(c, to)

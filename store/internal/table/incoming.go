@@ -1,6 +1,7 @@
 package table
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/parqflow/parqflow/schema"
@@ -38,7 +39,24 @@ type incoming struct {
 	columns []schema.Column
 	rules   []*Rule // one for each row
 	keys    rowkey.Keys
+	// absent has, for each storage, the one column of nulls that all the columns share which no part brings.
+	absent map[schema.Storage]schema.Column
 }
+
+func (in *incoming) nulls(field schema.Field) schema.Column {
+	c, made := in.absent[field.Type.Storage()]
+	if !made {
+		if c = schema.Nulls(field, in.len()); in.absent == nil {
+			in.absent = map[schema.Storage]schema.Column{}
+		}
+		in.absent[field.Type.Storage()] = c
+	}
+	c.Field = field
+	return c
+}
+
+// isNull reports whether a column has no value.
+func isNull(c *schema.Column) bool { return c.Present != nil && bytes.IndexByte(c.Present, 1) < 0 }
 
 func (in *incoming) len() int { return len(in.rules) }
 
@@ -97,7 +115,7 @@ func (d *Draft) gatherColumns(in *incoming, parts []Part) error {
 	}
 	for i := range in.columns {
 		if c := &in.columns[i]; c.Type == 0 {
-			*c = schema.Nulls(d.fields[i], in.len())
+			*c = in.nulls(d.fields[i])
 		} else if !slices.Contains(c.Present, 0) {
 			c.Present = nil
 		}
@@ -158,7 +176,9 @@ func (d *Draft) sort(in *incoming) {
 	}
 	in.rules, in.keys = rules, in.keys.Take(order)
 	_ = eachColumn(len(in.columns), in.len(), func(i int) error {
-		in.columns[i] = in.columns[i].Take(order)
+		if !isNull(&in.columns[i]) {
+			in.columns[i] = in.columns[i].Take(order)
+		}
 		return nil
 	})
 }

@@ -75,6 +75,8 @@ func (m *matching) apply(column int, stored *schema.Column, memory *loan.Loan) (
 	switch {
 	case m.inserts == 0 && !changed:
 		return *stored, false
+	case stored.Len() == 0 && isNull(folded):
+		return folded.Slice(0, m.rows), true
 	case len(m.spans) == 1:
 		return folded.Slice(m.spans[0].from, m.spans[0].to), true
 	}
@@ -151,6 +153,9 @@ func extend(spans []span, s span) []span {
 // It returns the incoming values with those that they keep, and whether a stored row ends up with another value.
 func (m *matching) fold(column int, stored *schema.Column) (folded *schema.Column, changed bool) {
 	own := &m.in.columns[column]
+	if isNull(own) && (stored.Len() == 0 || isNull(stored)) {
+		return own, false
+	}
 	if folded = own; m.inherits {
 		folded = new(schema.Nulls(own.Field, own.Len()))
 		copyRows(folded, 0, own, 0, own.Len())

@@ -1,7 +1,6 @@
 package table
 
 import (
-	"runtime"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -21,14 +20,14 @@ func distinct(in *incoming) []schema.Column {
 	return columns
 }
 
-// mergeScattered merges rows that touch many groups. Each column is encoded as soon as it is merged, so memory
+// mergeScattered merges rows that touch many cells. Each column is encoded as soon as it is merged, so memory
 // follows the column. Groups run side by side, since one column of ids can cost more than all the others.
 func (d *Draft) mergeScattered(landings []*landing) error {
 	if err := d.lay(); err != nil {
 		return err
 	}
 	var workers errgroup.Group
-	workers.SetLimit(min(runtime.GOMAXPROCS(0), 4))
+	workers.SetLimit(2)
 	for _, l := range landings {
 		if !l.overlaps {
 			continue
@@ -51,7 +50,7 @@ type merger struct {
 	// pieces take the place of old, if any column has changed.
 	pieces  []*group
 	changed atomic.Bool
-	// encode says that the pieces get encoded cells, and that the caller keeps the other cores busy.
+	// encode says that the pieces get encoded cells.
 	encode bool
 }
 
@@ -61,11 +60,7 @@ func (d *Draft) merge(g *group, in *incoming, encode bool) ([]*group, error) {
 	if err := m.mergeKey(in); err != nil {
 		return nil, err
 	}
-	effort := g.rows
-	if encode {
-		effort = 0
-	}
-	if err := eachColumn(len(d.fields), effort, m.mergeColumn); err != nil {
+	if err := eachColumn(len(d.fields), m.rows, m.mergeColumn); err != nil {
 		return nil, err
 	}
 	d.counting.Lock()

@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// roundCells bounds the cells of many small parts that are lined up at once.
+	// roundCells bounds the cells that are lined up or merged at once.
 	roundCells = 2 << 20
 	// heldBytes is how much a draft keeps decoded before it encodes to the scratch file.
 	heldBytes = 24 << 20
@@ -52,7 +52,7 @@ func (d *Draft) upsert(in *incoming) error {
 		return nil
 	}
 	landings := d.route(in)
-	if d.reach(landings) > 2*d.shape.limit {
+	if reach := d.reach(landings); reach > 2*d.shape.limit || reach > 0 && reach+in.len() > roundCells/len(d.fields) {
 		if err := d.mergeScattered(landings); err != nil {
 			return err
 		}

@@ -61,7 +61,8 @@ func (v *Version) Fits(key []string, fields []schema.Field) bool {
 
 // Size is about the memory that the version holds.
 func (v *Version) Size() (bytes int) {
-	const perCell = 450
+	const perCell, perColumn = 450, 1000
+	bytes = perColumn * len(v.Fields)
 	for _, g := range v.groups {
 		for _, c := range g.cells {
 			bytes += perCell + c.held()
