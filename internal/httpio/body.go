@@ -2,6 +2,7 @@ package httpio
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"io"
 	"net/http"
@@ -29,9 +30,17 @@ func ReadBody(r *http.Request) ([]byte, error) {
 	case "", "identity":
 		return b.readAll(b, r.ContentLength)
 	case "gzip", "x-gzip":
-		return b.inflate(gzip.NewReader(b))
+		packed, err := b.readAll(b, r.ContentLength)
+		if err != nil {
+			return nil, err
+		}
+		return b.gunzip(packed)
 	case "deflate":
-		return b.inflate(zlib.NewReader(b))
+		from, err := zlib.NewReader(b)
+		if err != nil {
+			return nil, b.unreadable(err)
+		}
+		return b.readAll(from, unknownSize)
 	}
 	return nil, Errorf(http.StatusUnsupportedMediaType, "Content-Encoding %q is not supported; use gzip or none", encoding)
 }
@@ -42,17 +51,26 @@ func ReadFile(r *http.Request) ([]byte, error) {
 	if err != nil || !bytes.HasPrefix(data, []byte{0x1f, 0x8b}) {
 		return data, err
 	}
-	return r.Body.(*body).inflate(gzip.NewReader(bytes.NewReader(data)))
+	return r.Body.(*body).gunzip(data)
 }
 
 // Borrow has the body that is read next lie in memory that the caller will give back.
 func Borrow(r *http.Request, memory *loan.Loan) { r.Body.(*body).memory = memory }
 
-func (b *body) inflate(from io.Reader, err error) ([]byte, error) {
+// gunzip asks for its memory at once, by the size that gzip puts last. Bodies that grew side by side would get in each other's way.
+func (b *body) gunzip(packed []byte) ([]byte, error) {
+	from, err := gzip.NewReader(bytes.NewReader(packed))
 	if err != nil {
 		return nil, b.unreadable(err)
 	}
-	return b.readAll(from, unknownSize)
+	size := int64(binary.LittleEndian.Uint32(packed[len(packed)-4:]))
+	if limit := b.intake.limits.MaxBody; size > limit {
+		// A body that is cut short ends in any four bytes. Telling which it is takes no memory.
+		if _, err := io.CopyN(io.Discard, from, limit+1); err != nil {
+			return nil, b.unreadable(err)
+		}
+	}
+	return b.readAll(from, size)
 }
 
 // readAll reserves memory in steps, so that a client must send a large body, not just announce it, to get room for it.
@@ -87,7 +105,7 @@ func (b *body) readAll(from io.Reader, size int64) ([]byte, error) {
 func nextRoom(have, size int64) int64 {
 	const first = 16 << 10
 	switch {
-	case size == unknownSize:
+	case have > size: // the size is unknown, or was that of the last of several gzip members
 		return max(first, (have-1)*4)
 	case have == 0 && size > 2*smallBody:
 		return first

@@ -11,7 +11,9 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 )
 
@@ -23,9 +25,9 @@ func compress[W io.WriteCloser](newWriter func(io.Writer) W, data []byte) []byte
 	return out.Bytes()
 }
 
-// echo serves bodies back. While hold is open, a request to /hold keeps its memory.
-func echo(t *testing.T, limits Limits, holding chan<- struct{}, hold <-chan struct{}) *httptest.Server {
-	server := httptest.NewUnstartedServer(NewIntake(limits).Limit(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+// echoHandler serves bodies back. While hold is open, a request to /hold keeps its memory.
+func echoHandler(holding chan<- struct{}, hold <-chan struct{}) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
 		data, err := ReadFile(r)
 		if err != nil {
 			Fail(w, r, err)
@@ -36,7 +38,11 @@ func echo(t *testing.T, limits Limits, holding chan<- struct{}, hold <-chan stru
 			<-hold
 		}
 		Write(w, http.StatusOK, "text/plain", data)
-	})))
+	}
+}
+
+func echo(t *testing.T, limits Limits, holding chan<- struct{}, hold <-chan struct{}) *httptest.Server {
+	server := httptest.NewUnstartedServer(NewIntake(limits).Limit(echoHandler(holding, hold)))
 	server.Config.ReadTimeout = limits.Stall
 	server.Start()
 	t.Cleanup(server.Close)
@@ -65,11 +71,12 @@ func TestBodiesUpToTheLimitArriveWhole(t *testing.T) {
 			body     io.Reader
 			encoding string
 		}{
-			"with a length": {bytes.NewReader(data), ""},
-			"in chunks":     {io.MultiReader(bytes.NewReader(data)), ""},
-			"gzip":          {bytes.NewReader(compress(gzip.NewWriter, data)), "gzip"},
-			"a .gz file":    {bytes.NewReader(compress(gzip.NewWriter, data)), ""},
-			"deflate":       {bytes.NewReader(compress(zlib.NewWriter, data)), "deflate"},
+			"with a length":    {bytes.NewReader(data), ""},
+			"in chunks":        {io.MultiReader(bytes.NewReader(data)), ""},
+			"gzip":             {bytes.NewReader(compress(gzip.NewWriter, data)), "gzip"},
+			"a .gz file":       {bytes.NewReader(compress(gzip.NewWriter, data)), ""},
+			"two gzip members": {bytes.NewReader(append(compress(gzip.NewWriter, data[:size-size/9]), compress(gzip.NewWriter, data[size-size/9:])...)), "gzip"},
+			"deflate":          {bytes.NewReader(compress(zlib.NewWriter, data)), "deflate"},
 		} {
 			status, _, got := post(t, server.URL, sent.body, sent.encoding)
 			if size > limit && status != http.StatusRequestEntityTooLarge || size <= limit && !bytes.Equal(got, data) {
@@ -93,8 +100,8 @@ func TestUnreadableBodies(t *testing.T) {
 	}
 }
 
-// sendRaw writes parts of a request with a pause after each, and only then reads the status.
-func sendRaw(t *testing.T, server *httptest.Server, length int, pause time.Duration, parts ...string) int {
+// sendRaw reads the status only after it has sent all that it will.
+func sendRaw(t *testing.T, server *httptest.Server, length int, sent string) int {
 	conn, err := net.Dial("tcp", server.Listener.Addr().String())
 	if err != nil {
 		t.Fatal(err)
@@ -102,11 +109,8 @@ func sendRaw(t *testing.T, server *httptest.Server, length int, pause time.Durat
 	defer conn.Close()
 	_ = conn.SetDeadline(time.Now().Add(30 * time.Second))
 	fmt.Fprintf(conn, "POST / HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n", length)
-	for _, part := range parts {
-		if _, err := io.WriteString(conn, part); err != nil {
-			t.Fatal(err)
-		}
-		time.Sleep(pause)
+	if _, err := io.WriteString(conn, sent); err != nil {
+		t.Fatal(err)
 	}
 	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
 	if err != nil {
@@ -118,23 +122,48 @@ func sendRaw(t *testing.T, server *httptest.Server, length int, pause time.Durat
 
 func TestOversizedBodyIsRefusedWhetherOrNotItIsSent(t *testing.T) {
 	server := echo(t, Limits{MaxBody: 1000, Stall: time.Minute}, nil, nil)
-	for _, parts := range [][]string{nil, {strings.Repeat("x", 8<<20)}} {
-		if status := sendRaw(t, server, 8<<20, 0, parts...); status != http.StatusRequestEntityTooLarge {
+	for _, sent := range []string{"", strings.Repeat("x", 8<<20)} {
+		if status := sendRaw(t, server, 8<<20, sent); status != http.StatusRequestEntityTooLarge {
 			t.Errorf("status %d", status)
 		}
 	}
 }
 
 func TestStalledBodyIsCutAndSlowOneIsNot(t *testing.T) {
-	t.Parallel()
-	server := echo(t, Limits{MaxBody: 1 << 20, Stall: 1500 * time.Millisecond}, nil, nil)
-	if status := sendRaw(t, server, 100, 0, "abc"); status != http.StatusRequestTimeout {
-		t.Errorf("stalled: status %d", status)
-	}
-	parts := strings.SplitAfter(strings.Repeat(strings.Repeat("x", progress)+"\n", 20), "\n")
-	if status := sendRaw(t, server, 20*(progress+1), 100*time.Millisecond, parts...); status != http.StatusOK {
-		t.Errorf("slow: status %d", status)
-	}
+	synctest.Test(t, func(t *testing.T) {
+		const stall = 10 * time.Second
+		for pause, want := range map[time.Duration]int{stall - time.Second: http.StatusOK, stall + time.Second: http.StatusRequestTimeout} {
+			if status := sendSlowly(t, stall, pause); status != want {
+				t.Errorf("with pauses of %v: status %d", pause, status)
+			}
+		}
+	})
+}
+
+// pipeWriter gives a handler a connection whose deadlines follow synctest's clock.
+type pipeWriter struct {
+	*httptest.ResponseRecorder
+	conn net.Conn
+}
+
+func (w pipeWriter) SetReadDeadline(t time.Time) error { return w.conn.SetReadDeadline(t) }
+
+func sendSlowly(t *testing.T, stall, pause time.Duration) int {
+	const parts = 20
+	client, server := net.Pipe()
+	var sender sync.WaitGroup
+	defer sender.Wait()
+	defer server.Close()
+	sender.Go(func() {
+		for range parts {
+			_, _ = client.Write(make([]byte, progress)) // it fails once the server has hung up
+			time.Sleep(pause)
+		}
+	})
+	w := pipeWriter{httptest.NewRecorder(), server}
+	r := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/", io.LimitReader(server, parts*progress))
+	NewIntake(Limits{MaxBody: 1 << 20, Stall: stall}).Limit(echoHandler(nil, nil)).ServeHTTP(w, r)
+	return w.Code
 }
 
 func TestFullBudgetRefusesLargeBodiesButNotSmallOnes(t *testing.T) {
@@ -158,4 +187,26 @@ func TestFullBudgetRefusesLargeBodiesButNotSmallOnes(t *testing.T) {
 	if status, _, _ := post(t, server.URL, bytes.NewReader(large), ""); status != http.StatusOK {
 		t.Errorf("afterwards: status %d", status)
 	}
+}
+
+// The body must be what the standard library's gzip makes of it, or be refused.
+func FuzzGzipBody(f *testing.F) {
+	const limit = 40_000
+	for _, text := range []string{"", "[1]", strings.Repeat("ab", limit/2), strings.Repeat("ab", limit)} {
+		packed := compress(gzip.NewWriter, []byte(text))
+		f.Add(packed)
+		f.Add(append(packed, compress(gzip.NewWriter, []byte("x"))...))
+	}
+	f.Fuzz(func(t *testing.T, packed []byte) {
+		b := &body{intake: NewIntake(Limits{MaxBody: limit}), ctx: t.Context()}
+		got, err := b.gunzip(packed)
+		var want []byte
+		from, wantErr := gzip.NewReader(bytes.NewReader(packed))
+		if wantErr == nil {
+			want, wantErr = io.ReadAll(io.LimitReader(from, limit+1))
+		}
+		if wantErr == nil && (err == nil) != (len(want) <= limit) || err == nil && !bytes.Equal(got, want) {
+			t.Errorf("got %d bytes, %v; want %d, %v", len(got), err, len(want), wantErr)
+		}
+	})
 }

@@ -39,20 +39,25 @@ type Limits struct {
 // Intake admits request bodies within one memory budget.
 type Intake struct {
 	limits       Limits
-	small, large *semaphore.Weighted
-	// growing is the full size of the large bodies that hold memory while they wait for more, as one that
-	// is being inflated does. While that fits the budget, they cannot all be waiting for each other.
+	small, large pool
+}
+
+// pool is memory that bodies queue for.
+type pool struct {
+	free *semaphore.Weighted
+	// growing bounds the bodies that hold some of the pool while they wait for more, as one that
+	// is being inflated does, so that they are never all waiting for each other.
 	growing *semaphore.Weighted
 }
 
 // NewIntake returns an Intake. The budget always has room for one body of the largest size.
 func NewIntake(limits Limits) *Intake {
 	limits.Memory = max(limits.Memory, limits.MaxBody)
+	small := max(limits.Memory/8, 2*smallBody)
 	return &Intake{
-		limits:  limits,
-		small:   semaphore.NewWeighted(max(limits.Memory/8, smallBody)),
-		large:   semaphore.NewWeighted(limits.Memory),
-		growing: semaphore.NewWeighted(limits.Memory),
+		limits: limits,
+		small:  pool{semaphore.NewWeighted(small), semaphore.NewWeighted(small - smallBody)},
+		large:  pool{semaphore.NewWeighted(limits.Memory), semaphore.NewWeighted(limits.Memory)},
 	}
 }
 
@@ -88,7 +93,7 @@ type body struct {
 	small, large int64 // bytes reserved in each pool
 	unpaid       int   // bytes read since the deadline last moved
 	ended        bool
-	memory *loan.Loan
+	memory       *loan.Loan
 }
 
 // Read moves the read deadline on for as long as the client makes progress.
@@ -109,51 +114,50 @@ func (b *body) allow(d time.Duration) {
 
 // reserve raises the body's share of the budget to size bytes.
 func (b *body) reserve(size int64) error {
-	pool, held := b.intake.large, &b.large
-	if size <= smallBody {
-		pool, held = b.intake.small, &b.small
+	// Of the small pool, the growing leave enough for any one body. In the large one, they must all fit when grown.
+	from, held, claim := b.intake.small, &b.small, b.small
+	if size > smallBody {
+		size = min(size, b.intake.limits.Memory)
+		from, held, claim = b.intake.large, &b.large, size
 	}
-	size = min(size, b.intake.limits.Memory)
 	more := size - *held
 	if more <= 0 || size <= tinyBody {
 		return nil
 	}
-	if !pool.TryAcquire(more) && !b.await(pool, size, more) {
+	if *held == 0 {
+		claim = 0
+	}
+	if !from.free.TryAcquire(more) && !b.await(from, more, claim) {
 		return Errorf(http.StatusServiceUnavailable, "the server is busy with other requests; send this one again in a moment")
 	}
-	*held += more
+	if *held += more; held == &b.large {
+		b.intake.small.release(&b.small)
+	}
 	return nil
 }
 
 // await queues for more of a pool, and reports whether it got it.
-func (b *body) await(pool *semaphore.Weighted, size, more int64) bool {
-	if pool == b.intake.large {
-		b.releaseSmall()
+func (b *body) await(from pool, more, claim int64) bool {
+	if !from.growing.TryAcquire(claim) {
+		return false
 	}
-	if b.large > 0 {
-		if !b.intake.growing.TryAcquire(size) {
-			return false
-		}
-		defer b.intake.growing.Release(size)
-	}
+	defer from.growing.Release(claim)
 	ctx, cancel := context.WithTimeout(b.ctx, memoryWait)
 	defer cancel()
 	b.unpaid = progress // the wait is ours, not the client's
-	return pool.Acquire(ctx, more) == nil
+	return from.free.Acquire(ctx, more) == nil
 }
 
-func (b *body) releaseSmall() {
-	if b.small > 0 {
-		b.intake.small.Release(b.small)
-		b.small = 0
+func (p pool) release(held *int64) {
+	if *held > 0 {
+		p.free.Release(*held)
+		*held = 0
 	}
 }
 
 func (b *body) release() {
-	b.releaseSmall()
-	if b.large > 0 {
-		b.intake.large.Release(b.large)
-	}
+	b.intake.small.release(&b.small)
+	b.intake.large.release(&b.large)
 }
 
 // linger sends the reply and drops the rest of the body. Closing on unread data would reset the

@@ -3,6 +3,8 @@ package httpio
 import (
 	"net/http"
 	"testing"
+	"testing/synctest"
+	"time"
 )
 
 func bodiesOf(t *testing.T, intake *Intake, count int, each int64) []*body {
@@ -24,14 +26,20 @@ func TestAReadingGetsInWhileUploadsHoldAllMemory(t *testing.T) {
 }
 
 func TestBodiesThatAllGrowDoNotWaitForEachOther(t *testing.T) {
-	const count, limit = 4, 64 << 20
+	synctest.Test(t, func(t *testing.T) {
+		growTogether(t, 4, 16<<20, 64<<20)
+		growTogether(t, 128, 64<<10, smallBody)
+	})
+}
+
+// growTogether fills a pool with bodies that then all want more.
+func growTogether(t *testing.T, count int, held, wanted int64) {
+	start := time.Now()
 	results := make(chan error)
-	for _, b := range bodiesOf(t, NewIntake(Limits{MaxBody: limit}), count, limit/count) {
+	for _, b := range bodiesOf(t, NewIntake(Limits{MaxBody: 64 << 20}), count, held) {
 		go func() {
-			err := b.reserve(limit)
-			if err != nil {
-				b.release()
-			}
+			err := b.reserve(wanted)
+			b.release()
 			results <- err
 		}()
 	}
@@ -43,7 +51,7 @@ func TestBodiesThatAllGrowDoNotWaitForEachOther(t *testing.T) {
 			t.Error(err)
 		}
 	}
-	if grown != 1 {
-		t.Errorf("%d bodies got all the memory", grown)
+	if grown == 0 || time.Since(start) > 0 {
+		t.Errorf("%d of %d bodies grew, after %v", grown, count, time.Since(start))
 	}
 }
