@@ -12,6 +12,7 @@ import (
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/value"
 	"github.com/parqflow/parqflow/internal/httpio"
+	"github.com/parqflow/parqflow/internal/loan"
 	"github.com/parqflow/parqflow/schema"
 )
 
@@ -94,6 +95,12 @@ func (h *httpIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (h *httpIn) serve(w http.ResponseWriter, r *http.Request) error {
+	writer, async := h.writer(), h.Method != http.MethodGet && prefersAsync(r.Header)
+	var memory *loan.Loan
+	if writer != nil && !async {
+		memory = new(loan.Loan)
+		httpio.Borrow(r, memory)
+	}
 	request, err := h.read(r)
 	if err != nil {
 		return err
@@ -103,8 +110,7 @@ func (h *httpIn) serve(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	// Decoding here and not on the way through the flow lets parallel requests use every core.
-	writer := h.writer()
-	if h.Method != http.MethodGet && prefersAsync(r.Header) {
+	if async {
 		if writer != nil {
 			if err := writer.vet(properties, received); err != nil {
 				return err
@@ -115,7 +121,7 @@ func (h *httpIn) serve(w http.ResponseWriter, r *http.Request) error {
 	if writer != nil {
 		defer writer.decodeAhead(properties, received)()
 	}
-	return h.emit(w, r, flow.Arrival{Properties: properties, Received: received, Pack: request.pack})
+	return h.emit(w, r, flow.Arrival{Properties: properties, Received: received, Pack: request.pack}, memory)
 }
 
 func (h *httpIn) read(r *http.Request) (request *inboundRequest, err error) {
@@ -168,7 +174,8 @@ func (h *httpIn) Unpack(m *flow.Msg, data []byte) error {
 }
 
 // emit does not watch the request's context: a sensor that hangs up after sending still wants its rows stored.
-func (h *httpIn) emit(w http.ResponseWriter, r *http.Request, arrival flow.Arrival) error {
+// It gives back the memory of the body only if no node can have kept it.
+func (h *httpIn) emit(w http.ResponseWriter, r *http.Request, arrival flow.Arrival, memory *loan.Loan) error {
 	limit := httpio.LimitsOf(r).Answer
 	ctx, cancel := context.WithTimeout(context.Background(), min(roomWait, limit))
 	defer cancel()
@@ -178,6 +185,11 @@ func (h *httpIn) emit(w http.ResponseWriter, r *http.Request, arrival flow.Arriv
 	if err != nil {
 		return err
 	}
+	defer func() {
+		if ticket.Forgotten() {
+			memory.Return()
+		}
+	}()
 	ctx, cancel = context.WithTimeout(context.Background(), limit)
 	defer cancel()
 	response, err := awaitResponse(ctx, ticket, replies)

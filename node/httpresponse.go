@@ -44,6 +44,7 @@ type outboundResponse struct {
 }
 
 func newHTTPResponse(n *flow.Node, c *httpResponseConfig) (*httpResponder, error) {
+	n.MarkForgetful()
 	return &httpResponder{*c, n}, checkStatus(cmp.Or(c.StatusCode, http.StatusOK))
 }
 

@@ -56,6 +56,7 @@ type parquetWriter struct {
 
 func newParquetWriter(target *parquetTarget, options *store.Options) *parquetWriter {
 	target.node.MarkStoring()
+	target.node.MarkForgetful()
 	own := &writePlan{action: store.Action(slices.Index(store.ActionNames, target.Action)), options: options}
 	return &parquetWriter{parquetTarget: target, own: own, plans: map[string]*writePlan{}, allowed: map[string]bool{}}
 }

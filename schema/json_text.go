@@ -1,12 +1,11 @@
 package schema
 
 import (
-	"math/bits"
 	"strconv"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
 
+	"github.com/parqflow/parqflow/internal/jsonstring"
 	"github.com/parqflow/parqflow/internal/textfmt"
 )
 
@@ -161,17 +160,9 @@ func (j *jsonText) word(i int) (t tag, bits int64, end int) {
 
 // string reads the string that opens at i. The text is valid until the next call.
 func (j *jsonText) string(i int) (text string, end int) {
-	const ones = 0x0101010101010101
 	s := j.s[i+1:]
-	for n := 0; n+8 <= len(s); n += 8 {
-		// A byte's top bit is set where it is a quote, a backslash or a control character; only the first such is exact.
-		word := load8(s[n : n+8])
-		if ends := (((word ^ '"'*ones) - ones) | ((word ^ '\\'*ones) - ones) | (word - ' '*ones)) &^ word & (0x80 * ones); ends != 0 {
-			if n += bits.TrailingZeros64(ends) / 8; s[n] == '"' {
-				return s[:n], i + n + 2
-			}
-			break
-		}
+	if n := jsonstring.Plain(s); n < len(s) && s[n] == '"' {
+		return s[:n], i + n + 2
 	}
 	return j.escapedString(i)
 }
@@ -185,9 +176,11 @@ func (j *jsonText) escapedString(start int) (text string, end int) {
 		case c < ' ':
 			return "", j.fail(ErrMalformed, i, "a string holds a line break or control character; is its closing quote missing?")
 		case c != '\\':
-			j.unescaped = append(j.unescaped, c)
+			plain := jsonstring.Plain(j.s[i:])
+			j.unescaped = append(j.unescaped, j.s[i:i+plain]...)
+			i += plain - 1
 		default:
-			r, size := unescape(j.s[i:])
+			r, size := jsonstring.Unescape(j.s[i:])
 			if size == 0 {
 				return "", j.expected(i, `an escape such as \n, \\ or \u00b0`)
 			}
@@ -196,34 +189,6 @@ func (j *jsonText) escapedString(start int) (text string, end int) {
 		}
 	}
 	return "", j.expected(len(j.s), "a closing quote")
-}
-
-// unescape reads the escape that s starts with. Size is 0 if it is not one.
-func unescape(s string) (r rune, size int) {
-	if len(s) < 2 {
-		return 0, 0
-	}
-	if i := strings.IndexByte(`"\/bfnrt`, s[1]); i >= 0 {
-		return rune("\"\\/\b\f\n\r\t"[i]), 2
-	}
-	r, ok := codeUnit(s)
-	if !ok {
-		return 0, 0
-	}
-	if low, ok := codeUnit(s[6:]); ok {
-		if both := utf16.DecodeRune(r, low); both != utf8.RuneError {
-			return both, 12
-		}
-	}
-	return r, 6
-}
-
-func codeUnit(s string) (rune, bool) {
-	if len(s) < 6 || s[:2] != `\u` {
-		return 0, false
-	}
-	unit, err := strconv.ParseUint(s[2:6], 16, 16)
-	return rune(unit), err == nil
 }
 
 // compact returns a checked value without spaces. Python's bare NaN and Infinity are put
