@@ -28,7 +28,7 @@ const (
 )
 
 // gcs is a Google Cloud Storage bucket, reached through the few calls of its JSON API that we need.
-// The Google storage client is not used because linking it adds 17 MB to every process's resident memory.
+// Google's storage client, and gcsblob on top of it, would add a third to the binary and to every process's memory.
 type gcs struct {
 	client, plain    *http.Client
 	endpoint, bucket string

@@ -75,7 +75,8 @@ func (p *lineParser) next() (*series, error) {
 			problem = err
 		}
 		text, p.rest, _ = bytes.Cut(text, newline)
-		if text = bytes.TrimSpace(text); bytes.IndexByte(text, '\r') >= 0 && !errors.Is(problem, errOpenQuote) {
+		text, _, loneReturn := bytes.Cut(bytes.TrimSpace(text), []byte{'\r'})
+		if loneReturn && !errors.Is(problem, errOpenQuote) {
 			problem = errLoneReturn // a comment would otherwise swallow the whole file
 		}
 		if problem != nil && (!p.file || !startsWith(text, "CREATE DATABASE ")) {
