@@ -6,6 +6,7 @@ import (
 	"mime/multipart"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -102,18 +103,21 @@ func withArrays(form *value.Object) *value.Object {
 func parseMultipart(body []byte, boundary string) (fields *value.Object, files []any, err error) {
 	fields, files = value.NewObject(), []any{}
 	parts := multipart.NewReader(bytes.NewReader(body), boundary)
+	// One buffer of the right size takes all the parts. Left to grow, it would hold a large file three times.
+	contents := bytes.NewBuffer(make([]byte, 0, len(body)+bytes.MinRead))
 	for range maxFormFields + 1 {
 		part, err := parts.NextPart()
 		if err == io.EOF { //nolint:errorlint // a wrapped EOF is an upload that was cut short
 			return withArrays(fields), files, nil
 		}
-		var content []byte
+		start := contents.Len()
 		if err == nil {
-			content, err = io.ReadAll(part)
+			_, err = contents.ReadFrom(part)
 		}
 		if err != nil {
 			return nil, nil, httpio.Errorf(http.StatusBadRequest, "the multipart body is malformed: %w", err)
 		}
+		content := slices.Clip(contents.Bytes()[start:])
 		if part.FileName() == "" {
 			addField(fields, part.FormName(), string(content))
 			continue

@@ -2,7 +2,9 @@ package node
 
 import (
 	"bytes"
+	"mime/multipart"
 	"net/http"
+	"net/url"
 	"reflect"
 	"testing"
 
@@ -48,6 +50,31 @@ func FuzzPackedRequest(f *testing.F) {
 		}
 		if got.body = body; !reflect.DeepEqual(got, sent) {
 			t.Errorf("got %+v, want %+v", got, sent)
+		}
+	})
+}
+
+func FuzzParseMultipart(f *testing.F) {
+	f.Add("io[di]", "1", []byte("t\n1\r\n--b"))
+	f.Add("", "", []byte("--b\r\nContent-Disposition: form-data; name=a[]\r\n\r\n1\r\n--b--"))
+	f.Fuzz(func(t *testing.T, name, text string, content []byte) {
+		_, _, _ = parseMultipart(content, "b") // damage must not panic
+		var body bytes.Buffer
+		form := multipart.NewWriter(&body)
+		for range 2 {
+			file, _ := form.CreateFormFile("file", "a.csv")
+			_, _ = file.Write(content)
+			_ = form.WriteField(url.QueryEscape(name), text)
+		}
+		_ = form.Close()
+		_, files, err := parseMultipart(body.Bytes(), form.Boundary())
+		if err != nil || len(files) != 2 {
+			t.Fatalf("%d files, %v", len(files), err)
+		}
+		for _, file := range files {
+			if got, _ := file.(*value.Object).Peek("buffer"); !bytes.Equal(got.([]byte), content) {
+				t.Errorf("got %q", got)
+			}
 		}
 	})
 }

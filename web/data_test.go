@@ -256,3 +256,21 @@ func TestMetricsCountRowsByOutcome(t *testing.T) {
 		t.Error("the process's figures are missing")
 	}
 }
+
+func TestPreviewOfALargeFileHasEveryRowAndTheLastTypes(t *testing.T) {
+	bed := start(t, testbed.Config{})
+	var preview struct {
+		Total   int
+		Columns []struct{ Type string }
+		Rows    [][]string
+	}
+	file := "n,state\n" + strings.Repeat("1,2\n", 1_500_000) + "1.5,off\n"
+	if err := bed.Expect(200, "POST", "/_api/preview?target=a.parquet&source=a.csv", file).Decode(&preview); err != nil {
+		t.Fatal(err)
+	}
+	if got := fmt.Sprint(preview.Total, preview.Columns, len(preview.Rows)); got != "1500001 [{double} {string}] 6" {
+		t.Errorf("got %s", got)
+	}
+	bed.Expect(422, "POST", "/_api/preview?target=a.parquet&types=n:double", `{"n":"n/a"}`)
+	bed.Expect(404, "GET", "/data/a.parquet", "")
+}

@@ -1,7 +1,9 @@
 package web
 
 import (
+	"cmp"
 	"errors"
+	"io"
 	"io/fs"
 	"net/http"
 	"time"
@@ -12,7 +14,7 @@ import (
 	"github.com/parqflow/parqflow/store"
 )
 
-const previewRows = 6
+const previewRows, previewWarnings = 6, 8
 
 func settings(*http.Request) ([]flow.Property, error) {
 	var list []flow.Property
@@ -26,10 +28,11 @@ func settings(*http.Request) ([]flow.Property, error) {
 type dropped struct {
 	target  string
 	options *store.Options
-	rows    *schema.Rows
+	rows    *schema.Stream
 }
 
 // readDropped takes the file from the body. The query has its name, the target and write options.
+// The caller closes the rows.
 func (s *Server) readDropped(r *http.Request) (*dropped, error) {
 	query := r.URL.Query()
 	d := &dropped{target: query.Get("target"), options: new(store.Options)}
@@ -44,7 +47,7 @@ func (s *Server) readDropped(r *http.Request) (*dropped, error) {
 	}
 	data, err := httpio.ReadFile(r)
 	if err == nil {
-		d.rows, err = schema.Decode(data, from, &d.options.Options)
+		d.rows, err = schema.OpenBody(data, from, &d.options.Options)
 	}
 	return d, err
 }
@@ -62,6 +65,7 @@ func (s *Server) preview(r *http.Request) (*preview, error) {
 	if err != nil {
 		return nil, err
 	}
+	defer d.rows.Close()
 	stored, err := s.Store.Describe(d.target)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -69,12 +73,39 @@ func (s *Server) preview(r *http.Request) (*preview, error) {
 	if len(d.options.Key) == 0 {
 		d.options.Key = stored.Key
 	}
-	bound, err := d.rows.Bind(stored.Fields, &d.options.Options)
-	if err != nil {
-		return nil, err
+	for {
+		if p, err := previewOf(d.rows, stored.Fields, &d.options.Options); !errors.Is(err, schema.ErrRestart) {
+			return p, err
+		}
 	}
-	p := &preview{tablePage{Rows: [][]*string{}}, bound.Batch.Len, len(bound.Rejected), append([]string{}, bound.Warnings...)}
-	p.add(bound.Batch.Slice(0, min(bound.Batch.Len, previewRows)))
+}
+
+// previewOf counts all the rows, and keeps the first few with the types that the last ones end up with.
+func previewOf(source schema.Source, fields []schema.Field, options *schema.Options) (*preview, error) {
+	p := &preview{tablePage: tablePage{Rows: [][]*string{}}, Warnings: []string{}}
+	var unusable error
+	for {
+		rows, err := source.Next()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		bound, err := rows.Bind(fields, options)
+		if _, allInvalid := errors.AsType[*schema.AllInvalidError](err); allInvalid {
+			p.Skipped, unusable = p.Skipped+rows.Len(), cmp.Or(unusable, err)
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		fields = bound.Batch.Fields()
+		p.Total, p.Skipped = p.Total+bound.Batch.Len, p.Skipped+len(bound.Rejected)
+		p.Warnings = append(p.Warnings, bound.Warnings[:min(len(bound.Warnings), previewWarnings-len(p.Warnings))]...)
+		p.add(bound.Batch.Slice(0, min(bound.Batch.Len, previewRows-len(p.Rows))))
+	}
+	if p.Total == 0 {
+		return p, unusable
+	}
 	return p, nil
 }
 
@@ -88,6 +119,7 @@ func (s *Server) load(r *http.Request) (*loaded, error) {
 	if err != nil {
 		return nil, err
 	}
-	result, err := s.Store.Write(r.Context(), store.Write{Name: d.target, Source: d.rows.Source(), Options: d.options})
+	defer d.rows.Close()
+	result, err := s.Store.Write(r.Context(), store.Write{Name: d.target, Source: d.rows, Options: d.options})
 	return &loaded{result, result.Dataset}, err
 }

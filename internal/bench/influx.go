@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/parqflow/parqflow/internal/bench/plant"
 	"github.com/parqflow/parqflow/internal/influxtest"
 	"github.com/parqflow/parqflow/internal/testbed"
@@ -162,16 +160,11 @@ func lineProtocol(b *bench) error {
 }
 
 func postLines(server *testbed.Server, bodies [][]byte, clients int) error {
-	var group errgroup.Group
-	group.SetLimit(clients)
-	for _, body := range bodies {
-		group.Go(func() error {
-			reply, err := server.Do(http.MethodPost, "/api/v2/write?bucket=plant", body, "Content-Type", "text/plain")
-			if err == nil && reply.Status != http.StatusNoContent {
-				err = fmt.Errorf("the write was answered %s", reply)
-			}
-			return err
-		})
-	}
-	return group.Wait()
+	return inParallel(clients, len(bodies), func(n int) error {
+		reply, err := server.Do(http.MethodPost, "/api/v2/write?bucket=plant", bodies[n], "Content-Type", "text/plain")
+		if err == nil && reply.Status != http.StatusNoContent {
+			err = fmt.Errorf("the write was answered %s", reply)
+		}
+		return err
+	})
 }

@@ -2,56 +2,17 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"compress/gzip"
-	"context"
 	"errors"
-	"flag"
 	"fmt"
-	"io"
-	"maps"
 	"net/http"
-	"slices"
 	"strings"
-	"sync"
-	"time"
 
 	"github.com/xuri/excelize/v2"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/parqflow/parqflow/internal/bench/plant"
 	"github.com/parqflow/parqflow/internal/testbed"
 )
-
-var memoryCap = flag.Int("cap", 256, "the memory cap of the overload-*, limits and stalls scenarios, in MiB")
-
-// crowd is clients that each repeat one request. In its path, # stands for the client's number.
-type crowd struct {
-	clients      int
-	method, path string
-	body         []byte
-	headers      []string
-	// status is the answer, besides 503, that is right. Zero means 200.
-	status int
-}
-
-func writers(clients int, target string, body []byte) crowd {
-	return crowd{clients: clients, method: http.MethodPost, path: "/data/" + target, body: body}
-}
-
-func readers(clients int, path string) crowd {
-	return crowd{clients: clients, method: http.MethodGet, path: path}
-}
-
-func (c crowd) async() crowd {
-	c.headers, c.status = []string{"Prefer", "respond-async"}, http.StatusAccepted
-	return c
-}
-
-func (c crowd) refused(status int) crowd {
-	c.status = status
-	return c
-}
 
 const (
 	keyed = ".parquet?key=" + plant.Key
@@ -91,11 +52,31 @@ func init() {
 		return []crowd{writers(16, "#.parquet?key=n", wideRows(4000)(0, b.size(200)))}, nil
 	})
 	add("sparse", "small bodies whose rows each fill one of 4,000 columns", func(b *bench) ([]crowd, error) {
-		rows := jsonArray(0, b.size(20_000), func(dst []byte, row int) []byte { return fmt.Appendf(dst, `{"n":%d,"c%d":1.5}`, row, row%4000) })
-		return []crowd{writers(4, "#.parquet?key=n", rows)}, nil
+		post := func(rows int) crowd {
+			return writers(4, "#.parquet?key=n", jsonArray(0, rows, func(dst []byte, row int) []byte { return fmt.Appendf(dst, `{"n":%d,"c%d":1.5}`, row, row%4000) }))
+		}
+		// The first is just under the limit on empty cells.
+		return []crowd{post(b.size(3400)), post(20_000).refused(http.StatusRequestEntityTooLarge)}, nil
 	})
 	add("narrow", "bodies of 20 MB, of one-digit cells", func(b *bench) ([]crowd, error) {
 		return []crowd{writers(4, "#.parquet", digits(b.size(1_300_000)))}, nil
+	})
+	add("form", "the largest files, sent as curl -F does", func(b *bench) ([]crowd, error) {
+		const part = "--b\r\nContent-Disposition: form-data; name=file; filename=vat.csv\r\n\r\n%s\r\n--b--"
+		c := writers(4, "#"+keyed, fmt.Appendf(nil, part, plant.Rows{To: b.size(largestCSV)}.CSV()))
+		c.headers = []string{"Content-Type", "multipart/form-data; boundary=b"}
+		return []crowd{c}, nil
+	})
+	add("page", "the largest files, dropped on the page", func(b *bench) ([]crowd, error) {
+		file := digits(b.size(4_000_000))
+		return []crowd{
+			{clients: 2, method: http.MethodPost, path: "/_api/preview?target=#.parquet", body: file},
+			{clients: 2, method: http.MethodPost, path: "/_api/load?target=#.parquet", body: file},
+		}, nil
+	})
+	add("lines", "the largest bodies of line protocol", func(b *bench) ([]crowd, error) {
+		lines := plantLines(plant.Rows{To: b.size(largestJSON)}, plantFields)
+		return []crowd{{clients: 4, method: http.MethodPost, path: "/api/v2/write?bucket=#", body: lines, status: http.StatusNoContent}}, nil
 	})
 	add("xlsx", "workbooks of 100,000 rows", func(b *bench) ([]crowd, error) {
 		book, err := workbook(b.size(100_000))
@@ -158,91 +139,6 @@ func workbook(rows int) ([]byte, error) {
 	var file bytes.Buffer
 	err = errors.Join(sheet.Flush(), book.Write(&file))
 	return file.Bytes(), err
-}
-
-// underCap runs a scenario's server in a cgroup, and reports its peak memory. Where no cgroup can be made, it runs free.
-func underCap(b *bench, run func(testbed.Config) (server *testbed.Server, outcome string, err error)) error {
-	cgroup, uncapped := testbed.NewCgroup(int64(*memoryCap) << 20)
-	if uncapped == nil {
-		b.cleanup(func() { _ = cgroup.Remove() })
-	}
-	server, outcome, err := run(testbed.Config{Cgroup: cgroup})
-	if uncapped != nil {
-		outcome += "; not capped: " + uncapped.Error()
-	} else {
-		err = cmp.Or(cgroup.Killed(), err)
-	}
-	if err == nil {
-		b.report(figure{value: server.PeakMB(), unit: "MB", atMost: float64(*memoryCap), detail: outcome})
-	}
-	return err
-}
-
-func (b *bench) overloadTime() (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.Background(), 10*time.Second/time.Duration(b.shrink))
-}
-
-func overload(b *bench, crowds []crowd) error {
-	return underCap(b, func(config testbed.Config) (*testbed.Server, string, error) {
-		server, err := b.serve(config)
-		if err != nil {
-			return nil, "", err
-		}
-		ctx, cancel := b.overloadTime()
-		defer cancel()
-		clients, ctx := errgroup.WithContext(ctx)
-		answers := newTally()
-		for _, c := range crowds {
-			for client := range c.clients {
-				clients.Go(func() (err error) {
-					for sent := false; err == nil && (!sent || ctx.Err() == nil); sent = true {
-						err = c.send(server, client, answers)
-					}
-					return err
-				})
-			}
-		}
-		err = clients.Wait()
-		return server, answers.String(), err
-	})
-}
-
-func (c crowd) send(server *testbed.Server, client int, answers *tally) error {
-	path := strings.ReplaceAll(c.path, "#", fmt.Sprint(client))
-	reply, err := server.Request(c.method, path, bytes.NewReader(c.body), append([]string{"Content-Type", ""}, c.headers...)...)
-	if err != nil {
-		return err
-	}
-	defer reply.Body.Close()
-	answers.add(reply.StatusCode)
-	if reply.StatusCode != cmp.Or(c.status, http.StatusOK) && reply.Header.Get("Retry-After") == "" {
-		text, _ := io.ReadAll(reply.Body)
-		return fmt.Errorf("%s %s: %s %.300s", c.method, path, reply.Status, text)
-	}
-	_, err = io.Copy(io.Discard, reply.Body)
-	return err
-}
-
-// tally counts answers by their status.
-type tally struct {
-	sync.Mutex
-	counts map[int]int
-}
-
-func newTally() *tally { return &tally{counts: map[int]int{}} }
-
-func (t *tally) add(status int) {
-	t.Lock()
-	defer t.Unlock()
-	t.counts[status]++
-}
-
-func (t *tally) String() string {
-	var parts []string
-	for _, status := range slices.Sorted(maps.Keys(t.counts)) {
-		parts = append(parts, fmt.Sprintf("%d got %d", t.counts[status], status))
-	}
-	return strings.Join(parts, ", ")
 }
 
 // overloadMQTT lets the broker queue without limit, so all that is published must arrive.

@@ -19,7 +19,7 @@ function previewOf(preview) {
     h(
       "ul",
       { class: "warnings" },
-      preview.warnings.slice(0, 8).map((warning) => h("li", {}, warning)),
+      preview.warnings.map((warning) => h("li", {}, warning)),
     ),
   ];
 }
