@@ -32,12 +32,16 @@ func DecodeChunk(data []byte, from Origin, o *Options) (*Rows, error) {
 	return rows, err
 }
 
-// OpenBody is [Open] with the [Limits] that [Decode] keeps to.
+// OpenBody is [Open] with the [Limits] that [Decode] keeps to. Data must not change until the stream is closed.
 func OpenBody(data []byte, from Origin, o *Options) (*Stream, error) {
 	if limit := o.orDefaults().Limits.orDefaults().Bytes; int64(len(data)) > limit {
 		return nil, tooLong(limit)
 	}
-	return OpenAll([]Input{{Reader: bytes.NewReader(data), Size: int64(len(data)), Origin: from, isBody: true}}, o)
+	input := Input{Reader: bytes.NewReader(data), Size: int64(len(data)), Origin: from, isBody: true}
+	if o.orDefaults().takesAsItIs(data) {
+		input.text = data
+	}
+	return OpenAll([]Input{input}, o)
 }
 
 // bodyTally holds the chunks of a body to the limit on empty cells.

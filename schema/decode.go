@@ -16,7 +16,7 @@ func Decode(data []byte, from Origin, o *Options) (*Rows, error) {
 		return nil, tooLong(limit)
 	}
 	quick := reading{from: from, options: o}
-	if !isPlainText(data) || o.Encoding != "" || o.InputFormat == formatXLSX {
+	if !o.takesAsItIs(data) {
 		return decodeSlowly(quick, func(r *reading) error { return r.read(bytes.NewReader(data), int64(len(data))) })
 	}
 	var rows *Rows
@@ -34,6 +34,11 @@ func Decode(data []byte, from Origin, o *Options) (*Rows, error) {
 	}
 	rows.shape(from, o)
 	return rows, nil
+}
+
+// takesAsItIs reports whether data can be parsed where it lies.
+func (o *Options) takesAsItIs(data []byte) bool {
+	return o.Encoding == "" && o.InputFormat != formatXLSX && isPlainText(data)
 }
 
 // isPlainText reports whether data is UTF-8 as it stands, with nothing to unpack.

@@ -100,6 +100,10 @@ func (d *dataset) stream(o *Options, inputs ...Input) error {
 	if err != nil {
 		return err
 	}
+	return d.drain(s, o)
+}
+
+func (d *dataset) drain(s *Stream, o *Options) error {
 	defer func() { _ = s.Close() }()
 	before := *d
 	var allInvalid error
@@ -185,6 +189,13 @@ func runCases(t *testing.T, cases []testCase) {
 			if c.stored == "" && c.skipped == nil {
 				defer inSmallBlocks(16)()
 				c.check(t, "streamed in small blocks", false, streamed)
+				c.check(t, "streamed in place", false, func(d *dataset) error {
+					s, err := OpenBody([]byte(c.input), c.from, o)
+					if err != nil {
+						return err
+					}
+					return d.drain(s, o)
+				})
 			}
 		})
 	}

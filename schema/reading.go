@@ -66,7 +66,6 @@ func (r *reading) finish(b *Builder) error {
 
 // read reads an input in any format.
 func (r *reading) read(source io.ReaderAt, size int64) error {
-	r.notes = nil
 	raw, head, packed, err := unpack(source, size)
 	if err != nil {
 		return err

@@ -7,6 +7,8 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+
+	"github.com/parqflow/parqflow/internal/blocks"
 )
 
 // Input is a file to read in chunks.
@@ -18,6 +20,8 @@ type Input struct {
 	Rows func() Source
 
 	isBody bool
+	// text is all of Reader, where that is in memory and needs no decoding.
+	text []byte
 }
 
 // Stream is a [Source] that reads large inputs in bounded memory, a little ahead of its caller.
@@ -176,7 +180,12 @@ func (s *streamState) readInput(r *reading, input Input, planner *planner) (gave
 	if input.Rows != nil {
 		return true, s.readRows(r, input.Rows())
 	}
-	if err = r.read(&watchedReader{input.Reader, s}, input.Size); err == nil && len(r.notes) > 0 {
+	if r.notes = nil; input.text != nil {
+		err = r.readText(blocks.InMemory(input.text, s.options.Limits.orDefaults().Bytes))
+	} else {
+		err = r.read(&watchedReader{input.Reader, s}, input.Size)
+	}
+	if err == nil && len(r.notes) > 0 {
 		err = r.emit(&Rows{})
 	}
 	return gave, err

@@ -18,7 +18,7 @@ var ErrLongRow = errors.New("no row ends within the limit")
 
 // Reader gives out text in blocks.
 type Reader struct {
-	// Limit bounds the length of a row.
+	// Limit bounds the length of a row. With none, the text is not cut.
 	Limit int64
 
 	source io.Reader
@@ -30,8 +30,13 @@ type Reader struct {
 // NewReader returns the blocks of source.
 func NewReader(source io.Reader, limit int64) *Reader { return &Reader{source: source, Limit: limit} }
 
+// InMemory returns the blocks of text, which share its memory.
+func InMemory(text []byte, limit int64) *Reader {
+	return &Reader{pending: text, ended: true, Limit: limit}
+}
+
 // Whole returns text as one block.
-func Whole(text []byte) *Reader { return &Reader{pending: text, ended: true} }
+func Whole(text []byte) *Reader { return InMemory(text, 0) }
 
 // Ended reports whether the source has been read to its end, so that Peek shows all that is left.
 func (r *Reader) Ended() bool { return r.ended }
@@ -77,7 +82,7 @@ func (r *Reader) Skip(n int) { r.pending = r.pending[n:] }
 // Next returns the next block, or io.EOF. Cut says how much of some text is whole rows.
 // The block is in *buffer, which Next allocates or reuses.
 func (r *Reader) Next(buffer *[]byte, cut func(text string) int) (string, error) {
-	for size := Size; r.source != nil; size *= 2 {
+	for size := Size; r.Limit > 0; size *= 2 {
 		if len(r.pending) < size && !r.ended {
 			if err := r.fill(*buffer, size); err != nil {
 				return "", err
