@@ -23,8 +23,8 @@ func (p *csvParser) skipRecord() (skipped bool, err error) {
 	case p.passesHeading(first):
 		p.count(&p.headlines, start, first)
 		return true, nil
-	case p.valueFirst && first != "" && len(p.given) > 1 && first == p.given[0].Text:
-		return false, Errorf(ErrUnusable, "CSV line %d is a second header with other names, so the columns under it are not those above; split the file at that line", p.block.LineAt(start))
+	case p.startsHeader(first):
+		return false, secondHeader("CSV line", p.block.LineAt(start))
 	case table.IsSummary(first):
 		if skips = &p.summaries; !p.timeFirst {
 			p.count(skips, start, first)

@@ -21,6 +21,8 @@ type heading struct {
 	dataRow int
 	// above holds the header, with its title and its units, which come again where files were joined.
 	above []table.Row
+	// lead is the index of the table's first column, after any empty ones.
+	lead int
 	// valueFirst says that the rows start with a number or their time, and timeFirst that it is their time.
 	valueFirst, timeFirst bool
 	notes                 []string
@@ -63,7 +65,10 @@ func findHeading(rows []table.Row, noun string, o *Options) (*heading, error) {
 		h.above = rows[title : at+1]
 	}
 	if at+1 < len(rows) {
-		first := rows[at+1].Cells[0]
+		for h.lead < len(h.given) && h.given[h.lead].Text+rows[at+1].Cell(h.lead).Text == "" {
+			h.lead++
+		}
+		first := rows[at+1].Cell(h.lead)
 		_, h.timeFirst = clock.ParseWritten(first.Text)
 		h.valueFirst = first.Value
 	}
@@ -74,6 +79,16 @@ func (h *heading) note(format string, args ...any) {
 	if len(h.notes) < namedProblems {
 		h.notes = append(h.notes, fmt.Sprintf(format, args...))
 	}
+}
+
+// startsHeader reports whether a row's first cell is the header's, where a value belongs.
+func (h *heading) startsHeader(first string) bool {
+	return h.valueFirst && first != "" && len(h.given) > h.lead+1 && first == h.given[h.lead].Text
+}
+
+// secondHeader refuses a table whose columns change their meaning.
+func secondHeader(noun string, number int) error {
+	return Errorf(ErrUnusable, "%s %d is a second header, with other names; save what is under it as a table of its own", noun, number)
 }
 
 // summaryFate says what becomes of a row of totals. In place of a time, the word leaves no doubt that the row is no reading.

@@ -5,14 +5,9 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"math"
-	"math/big"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
-	"github.com/parqflow/parqflow/schema/internal/clock"
 	"github.com/parqflow/parqflow/schema/internal/table"
 	"github.com/parqflow/parqflow/schema/internal/workbook"
 )
@@ -54,7 +49,7 @@ func (r *reading) readSheet(book *workbook.Book) error {
 		if others := slices.Delete(slices.Clone(names), i, i+1); len(others) > 0 {
 			s.builder.Warn("sheet %s was read, and not %s; the sheet option chooses another", names[i], listNames(others))
 		}
-		if err := book.Rows(sheet, s.row); err != nil {
+		if err := book.Rows(sheet, s.row, s.merge); err != nil {
 			return fmt.Errorf("sheet %s: %w", names[i], err)
 		}
 		if len(s.sample) > 0 || s.heading != nil || wanted != "" {
@@ -73,10 +68,11 @@ type sheetReader struct {
 	from1904 bool
 	builder  *Builder
 	// sample holds the first rows until the heading is known.
-	sample                                                   []sheetRow
-	heading                                                  *heading
-	cells                                                    []*Cell
-	errorCells, uncalculated, duration, summaries, headlines tally
+	sample                                                             []sheetRow
+	heading                                                            *heading
+	cells                                                              []*Cell
+	errorCells, uncalculated, doubtful, duration, summaries, headlines tally
+	lastMerge                                                          workbook.Merge
 }
 
 type sheetRow struct {
@@ -128,14 +124,20 @@ func (s *sheetReader) put(row sheetRow) error {
 	if row.number < s.heading.dataRow {
 		return nil
 	}
-	if first := row.cells[0]; first.Column == 0 && table.IsSummary(strings.TrimSpace(first.Text)) {
-		if s.summaries.add(tally{1, row.number, s.cells[0].name}); s.heading.timeFirst {
+	var first string
+	if row.cells[0].Column == s.heading.lead {
+		first = strings.TrimSpace(row.cells[0].Text)
+	}
+	switch where := (tally{1, row.number, s.nameAt(row.cells[0].Column)}); {
+	case s.repeatsHeader(row):
+		s.headlines.add(where)
+		return nil
+	case s.heading.startsHeader(first):
+		return secondHeader("row", row.number)
+	case table.IsSummary(first):
+		if s.summaries.add(where); s.heading.timeFirst {
 			return nil
 		}
-	}
-	if s.repeatsHeader(row) {
-		s.headlines.add(tally{1, row.number, s.cells[0].name})
-		return nil
 	}
 	for i := 0; s.builder.rows == 0 && i < len(s.heading.names); i++ {
 		s.cells[i].Null()
@@ -156,82 +158,25 @@ func (s *sheetReader) put(row sheetRow) error {
 	return s.builder.EndRow()
 }
 
+func (s *sheetReader) nameAt(column int) string {
+	if column < len(s.cells) {
+		return s.cells[column].name
+	}
+	return table.Unnamed(column)
+}
+
+// merge keeps the lowest range that spans rows.
+func (s *sheetReader) merge(m workbook.Merge) {
+	if m.LastRow > m.FirstRow && m.LastRow > s.lastMerge.LastRow {
+		s.lastMerge = m
+	}
+}
+
 func (s *sheetReader) repeatsHeader(row sheetRow) bool {
 	header := table.Row{Cells: s.heading.given}
 	return len(row.cells) > 1 && !slices.ContainsFunc(row.cells, func(c workbook.Cell) bool {
 		return c.Kind != workbook.Text || strings.TrimSpace(c.Text) != header.Cell(c.Column).Text
 	})
-}
-
-// date reads a cell that is formatted as one. A time of day with days in it is a date too.
-func (s *sheetReader) date(c workbook.Cell) (clock.Reading, bool) {
-	if c.Kind != workbook.Date && c.Kind != workbook.TimeOfDay {
-		return clock.Reading{}, false
-	}
-	days, isNumber := sheetFloat(c.Text)
-	reading, ok := clock.Serial(days, s.from1904)
-	const fewestDays = 366
-	return reading, ok && isNumber && (c.Kind == workbook.Date || days > fewestDays)
-}
-
-func (s *sheetReader) putCell(to *Cell, c workbook.Cell, row int) {
-	one := tally{1, row, to.name}
-	switch text := strings.TrimSpace(c.Text); c.Kind {
-	case workbook.Text, workbook.ISODate:
-		switch written, isDate := clock.ParseWritten(text); {
-		case isDate && c.Kind == workbook.ISODate && written.Certain():
-			to.putTime(written.DayFirst, text)
-		case text == "":
-			to.Null()
-		case isNaNWord(text):
-			to.putText(tagNaNString, 0, text)
-		case !to.putWritten(text):
-			to.putKept(tagText, 0, c.Text)
-		}
-	case workbook.Boolean:
-		to.Bool(text == "1" || text == "true")
-	case workbook.Error:
-		s.errorCells.add(one)
-		to.Null()
-	case workbook.Uncalculated:
-		s.uncalculated.add(one)
-		to.Null()
-	default:
-		s.putNumber(to, c, one)
-	}
-}
-
-func (s *sheetReader) putNumber(to *Cell, c workbook.Cell, where tally) {
-	value, isNumber := sheetFloat(c.Text)
-	reading, isDate := s.date(c)
-	switch {
-	case !isNumber:
-		to.Text(c.Text)
-	case isDate:
-		to.putTime(reading, "")
-	case c.Kind == workbook.TimeOfDay && value >= 0:
-		elapsed := time.Duration(math.Round(value*secondsPerDay*1000)) * time.Millisecond
-		to.Text(fmt.Sprintf("%02d:%s", int(elapsed.Hours()), time.Time{}.Add(elapsed).Format("04:05.999")))
-	case c.Kind == workbook.Duration:
-		s.duration.add(where)
-		to.Float(value)
-	case value != math.Trunc(value) || math.Abs(value) >= 1<<63:
-		to.Float(value)
-	case math.Abs(value) < 1<<53:
-		to.Int(int64(value))
-	default: // The file's digits may be more than a double holds.
-		if exact, ok := new(big.Rat).SetString(c.Text); ok && exact.IsInt() && exact.Num().IsInt64() {
-			to.Int(exact.Num().Int64())
-		} else {
-			to.Float(value)
-		}
-	}
-}
-
-func sheetFloat(text string) (float64, bool) {
-	const longest = 400
-	value, err := strconv.ParseFloat(text, 64)
-	return value, err == nil && len(text) <= longest
 }
 
 func (s *sheetReader) close() error {
@@ -247,8 +192,12 @@ func (s *sheetReader) close() error {
 	}
 	warn(s.errorCells, "error cell", "%s stored as null")
 	warn(s.uncalculated, "formula", "%s with no saved result stored as null (open and save the workbook to calculate them)")
+	warn(s.doubtful, "formula", "%s saved as 0 and perhaps never calculated (open and save the workbook to be sure)")
 	warn(s.duration, "duration", "%s stored as a number of days")
 	warn(s.headlines, "row", "%s skipped for repeating the header")
+	if m := s.lastMerge; s.heading != nil && m.FirstRow >= s.heading.dataRow {
+		s.builder.Warn("cells that are merged, as in column %q, rows %d to %d, give their value to the first row only", s.nameAt(m.Column), m.FirstRow, m.LastRow)
+	}
 	if s.heading != nil {
 		warn(s.summaries, "row", "%s of totals "+s.heading.summaryFate())
 	}

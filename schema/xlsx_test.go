@@ -41,7 +41,7 @@ func rawWorkbook(rows string) string {
 	var data bytes.Buffer
 	archive := zip.NewWriter(&data)
 	for name, text := range map[string]string{
-		"xl/workbook.xml":            `<workbook xmlns:r="r"><sheets><sheet name="S" r:id="a"/></sheets></workbook>`,
+		"xl/workbook.xml":            `<workbook xmlns:r="r"><sheets><sheet name="S" r:id="a"/></sheets><calcPr fullCalcOnLoad="1"/></workbook>`,
 		"xl/_rels/workbook.xml.rels": `<Relationships><Relationship Id="a" Type="t/worksheet" Target="/xl/s.xml"/></Relationships>`,
 		"xl/s.xml":                   `<worksheet><sheetData><row><c t="inlineStr"><is><t>v</t></is></c></row>` + rows + `</sheetData></worksheet>`,
 	} {
@@ -86,8 +86,15 @@ func TestWorkbooks(t *testing.T) {
 		{name: "errors and formulas", input: rawWorkbook(`<row><c><f>1+1</f><v>2</v></c></row><row><c t="e"><v>#DIV/0!</v></c></row><row r="9"><c><f>A2</f><v/></c></row><row><c><v>3</v></c></row>`),
 			want: "v:int64\n2\n-\n-\n3", says: "1 error cell;no saved result;row 9"},
 		{name: "totals", input: workbookOf(t, func(f *excelize.File) error {
-			return setRows(f, "Sheet1", "A", []any{"at", "v"}, []any{at, 1}, []any{"Total", 1})
+			return setRows(f, "Sheet1", "B", []any{"at", "v"}, []any{at, 1}, []any{"Total", 1})
 		}), want: "at:timestamp(local) v:int64\n2025-03-04T06:10:00|1", says: "totals skipped"},
+		{name: "a second table", input: workbookOf(t, func(f *excelize.File) error {
+			return setRows(f, "Sheet1", "A", []any{"n", "temp"}, []any{1, 2}, []any{"n", "bar"}, []any{3, 4})
+		}), fails: ErrUnusable, says: "row 3 is a second header"},
+		{name: "merged cells", input: workbookOf(t, func(f *excelize.File) error {
+			return errors.Join(setRows(f, "Sheet1", "A", []any{"n", "v"}, []any{1, 2}, []any{nil, 4}), f.MergeCell("Sheet1", "A2", "A3"))
+		}), want: "n:int64 v:int64\n1|2\n-|4", says: `column "n", rows 2 to 3`},
+		{name: "a formula saved as 0", input: rawWorkbook(`<row><c><f>1+1</f><v>0</v></c></row>`), want: "v:int64\n0", says: "never calculated"},
 		{name: "the header again", input: workbookOf(t, func(f *excelize.File) error {
 			return setRows(f, "Sheet1", "A", []any{"n", "v"}, []any{1, 2}, []any{"n", "v"}, []any{3, 4})
 		}), want: "n:int64 v:int64\n1|2\n3|4", says: "repeating the header"},

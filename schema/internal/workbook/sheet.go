@@ -1,9 +1,11 @@
 package workbook
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"strconv"
+	"unicode"
 
 	"github.com/orisano/gosax"
 )
@@ -30,27 +32,38 @@ type Cell struct {
 	Column int // from 0
 	Kind   Kind
 	Text   string
+	// Doubtful marks the 0 that some libraries save for every formula.
+	Doubtful bool
 }
 
 const mostColumns = 16384
 
-// Rows calls use with each row that has cells, and its number from 1. The slice is reused.
-func (b *Book) Rows(sheet Sheet, use func(number int, cells []Cell) error) error {
+// Merge is a range of cells that show as one. Only the first holds the value.
+type Merge struct{ Column, FirstRow, LastRow int }
+
+// Rows calls use with each row that has cells, and its number from 1; the slice is reused. Then it calls merged with each range.
+func (b *Book) Rows(sheet Sheet, use func(number int, cells []Cell) error, merged func(Merge)) error {
 	var cells []Cell
 	var start tag
 	number := 0
 	return b.read(sheet.part, func(part io.Reader) error {
 		t := newTokens(part)
-		return t.each("row", func() error {
-			err := t.readTag(&start)
-			number++
-			if stated, err := strconv.Atoi(string(start.r)); err == nil {
-				number = stated
+		return t.each(func() error {
+			isRow := string(t.name) == "row"
+			if !isRow && string(t.name) != "mergeCell" {
+				return nil
 			}
-			if err == nil {
-				cells, err = b.readRow(t, &start, cells[:0])
+			if err := t.readTag(&start); err != nil {
+				return err
 			}
-			if err != nil {
+			if !isRow {
+				first, last, _ := bytes.Cut(start.r, []byte(":"))
+				merged(Merge{columnOf(first, 0), rowOf(first, 0), rowOf(last, 0)})
+				return nil
+			}
+			var err error
+			number = rowOf(start.r, number+1)
+			if cells, err = b.readRow(t, &start, cells[:0]); err != nil {
 				return fmt.Errorf("row %d: %w", number, err)
 			}
 			if len(cells) == 0 {
@@ -59,6 +72,14 @@ func (b *Book) Rows(sheet Sheet, use func(number int, cells []Cell) error) error
 			return use(number, cells)
 		})
 	})
+}
+
+// rowOf reads the digits of a reference such as AB12.
+func rowOf(reference []byte, otherwise int) int {
+	if row, err := strconv.Atoi(string(bytes.TrimLeftFunc(reference, unicode.IsLetter))); err == nil {
+		return row
+	}
+	return otherwise
 }
 
 // readRow uses the memory of start for each cell's attributes.
@@ -81,7 +102,7 @@ func (b *Book) readRow(t *tokens, start *tag, cells []Cell) ([]Cell, error) {
 		if !isCell {
 			continue
 		}
-		cell := Cell{Column: columnOf(start.r, column)}
+		cell := Cell{Column: columnOf(start.r, column), Doubtful: b.uncalculated && content.formula && content.text == "0"}
 		if cell.Column < column || cell.Column >= mostColumns {
 			return nil, fmt.Errorf("cell %q is out of place", start.r)
 		}

@@ -35,6 +35,8 @@ type Book struct {
 	budget  uint64
 	strings []string
 	styles  []Kind
+	// uncalculated marks a workbook that leaves its formulas to the spreadsheet that opens it.
+	uncalculated bool
 }
 
 type relationships struct {
@@ -59,6 +61,9 @@ func Open(r io.ReaderAt, size int64, budget uint64) (*Book, error) {
 		Properties struct {
 			Date1904 string `xml:"date1904,attr"`
 		} `xml:"workbookPr"`
+		Calculation struct {
+			OnLoad string `xml:"fullCalcOnLoad,attr"`
+		} `xml:"calcPr"`
 		Sheets []Sheet `xml:"sheets>sheet"`
 	}
 	var links relationships
@@ -68,7 +73,8 @@ func Open(r io.ReaderAt, size int64, budget uint64) (*Book, error) {
 	if err := b.decode("xl/_rels/workbook.xml.rels", &links); err != nil {
 		return nil, err
 	}
-	b.From1904 = book.Properties.Date1904 == "1" || book.Properties.Date1904 == "true"
+	b.From1904 = isTrue(book.Properties.Date1904)
+	b.uncalculated = isTrue(book.Calculation.OnLoad)
 	sheetParts := map[string]string{}
 	for _, link := range links.List {
 		part, absolute := strings.CutPrefix(link.Target, "/")
@@ -95,6 +101,8 @@ func Open(r io.ReaderAt, size int64, budget uint64) (*Book, error) {
 	return b, nil
 }
 
+func isTrue(attribute string) bool { return attribute == "1" || attribute == "true" }
+
 // read passes a part to use. The zip reader holds a part to its stated size, so that is all that needs checking.
 func (b *Book) read(name string, use func(io.Reader) error) error {
 	file := b.parts[strings.ToLower(name)]
@@ -120,7 +128,10 @@ func (b *Book) decode(name string, into any) error {
 func (b *Book) readStrings(name string) error {
 	return b.read(name, func(part io.Reader) error {
 		t := newTokens(part)
-		return t.each("si", func() error {
+		return t.each(func() error {
+			if string(t.name) != "si" {
+				return nil
+			}
 			content, err := t.readContent()
 			b.strings = append(b.strings, unescape(content.text))
 			return err

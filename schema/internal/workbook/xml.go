@@ -49,17 +49,17 @@ func (t *tokens) nextInside() error {
 	return io.ErrUnexpectedEOF
 }
 
-// each calls use at the start of every element of the given name.
-func (t *tokens) each(name string, use func() error) (err error) {
+// each calls use at the start of every element.
+func (t *tokens) each(use func() error) (err error) {
 	for err == nil && t.kind != gosax.EventEOF {
-		if err = t.next(); err == nil && t.kind == gosax.EventStart && string(t.name) == name {
+		if err = t.next(); err == nil && t.kind == gosax.EventStart {
 			err = use()
 		}
 	}
 	return err
 }
 
-// tag holds the attributes of a row or a cell: its reference, its type and its style.
+// tag holds the attributes of a row, a cell or a range: its reference, its type and its style.
 type tag struct{ r, t, s []byte }
 
 // readTag reads the element that has just started, into the memory of to.
@@ -71,7 +71,7 @@ func (t *tokens) readTag(to *tag) error {
 			return cmp.Or(err, errors.New("an attribute has no value"))
 		}
 		switch quoted := attribute.Value; string(attribute.Key) {
-		case "r":
+		case "r", "ref":
 			to.r = append(to.r, quoted[1:len(quoted)-1]...)
 		case "t":
 			to.t = append(to.t, quoted[1:len(quoted)-1]...)
