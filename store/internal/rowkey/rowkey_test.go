@@ -2,9 +2,11 @@ package rowkey
 
 import (
 	"bytes"
+	"cmp"
 	"math/big"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/parqflow/parqflow/schema"
@@ -37,19 +39,26 @@ func TestNumbersSortByValueWhateverTheirType(t *testing.T) {
 
 func TestOrderIsAStableSort(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
-	for rows := range 300 {
-		c := &schema.Column{Field: schema.Field{Type: schema.Int64}}
+	for rows := range 600 {
+		texts, numbers := &schema.Column{Field: schema.Field{Type: schema.String}}, &schema.Column{Field: schema.Field{Type: schema.Int64}}
 		var want []int32
 		for row := range rows {
-			c.Ints, want = append(c.Ints, int64(row*(rows%3-1)/4+random.IntN(rows%20+1))), append(want, int32(row))
+			text := []byte(strings.Repeat("p", rows%7*rows%300))
+			for range random.IntN(rows%14 + 1) {
+				text = append(text, "\x00\x01a\xff"[random.IntN(1+rows%4)])
+			}
+			texts.Texts, want = append(texts.Texts, string(text)), append(want, int32(row))
+			numbers.Ints = append(numbers.Ints, int64(row*(rows%3-1)/4+random.IntN(rows%20+1)))
 		}
-		got := Of([]*schema.Column{c}, rows).Order()
+		got := Of([]*schema.Column{texts, numbers}, rows).Order()
 		if got == nil {
 			got = slices.Clone(want)
 		}
-		slices.SortStableFunc(want, func(a, b int32) int { return int(c.Ints[a] - c.Ints[b]) })
+		slices.SortStableFunc(want, func(a, b int32) int {
+			return cmp.Or(strings.Compare(texts.Texts[a], texts.Texts[b]), cmp.Compare(numbers.Ints[a], numbers.Ints[b]))
+		})
 		if !slices.Equal(got, want) {
-			t.Fatalf("%v: got the order %v", c.Ints, got)
+			t.Fatalf("%q, %v: got the order %v", texts.Texts, numbers.Ints, got)
 		}
 	}
 }

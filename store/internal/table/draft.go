@@ -39,6 +39,8 @@ type Draft struct {
 	changed bool
 	// streaming says that the rows are the chunks of one long input.
 	streaming bool
+	// inTurn says that the last rows fell in one place. Otherwise a small part of them would keep all in memory.
+	inTurn bool
 	// taken counts the rows that came in.
 	taken int
 	// wasteful says that small groups took too much of the version that the draft started from.

@@ -65,7 +65,7 @@ func (d *Draft) Spill() error { return d.spillGroups(d.groups) }
 
 // SpillFull spills all but a last group that has room for the next chunk's rows.
 func (d *Draft) SpillFull() error {
-	if n := len(d.groups); n > 0 && d.groups[n-1].rows < d.shape.full {
+	if n := len(d.groups); n > 0 && d.inTurn && d.groups[n-1].rows < d.shape.full {
 		return d.spillGroups(d.groups[:n-1])
 	}
 	return d.Spill()

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 	"sort"
+	"unsafe"
 
 	"github.com/parqflow/parqflow/schema"
 )
@@ -50,10 +51,10 @@ func (d *Draft) Drain() error {
 		}
 		for _, part := range next {
 			for i := range part.Batch.Columns {
-				bytes += part.Batch.Columns[i].Size()
+				bytes += part.Batch.Columns[i].Size() + int(unsafe.Sizeof(schema.Column{}))
 			}
 		}
-		if parts = append(parts, next...); bytes < heldBytes/2 && len(d.runs) > 0 {
+		if parts = append(parts, next...); bytes < heldBytes/3 && len(d.runs) > 0 {
 			continue
 		}
 		if err := d.Upsert(parts); err != nil {

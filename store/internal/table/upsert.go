@@ -44,7 +44,7 @@ func (d *Draft) upsert(in *incoming) error {
 	}
 	d.taken += in.len()
 	d.shape = shapeFor(in, d.tuning.GroupRows)
-	if len(d.key) == 0 {
+	if d.inTurn = true; len(d.key) == 0 {
 		for _, rule := range in.rules {
 			rule.Inserted++
 		}
@@ -52,6 +52,7 @@ func (d *Draft) upsert(in *incoming) error {
 		return nil
 	}
 	landings := d.route(in)
+	d.inTurn = len(landings) <= 2
 	if reach := d.reach(landings); reach > 2*d.shape.limit || reach > 0 && reach+in.len() > roundCells/len(d.fields) {
 		if err := d.mergeScattered(landings); err != nil {
 			return err

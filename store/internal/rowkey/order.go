@@ -1,0 +1,119 @@
+package rowkey
+
+import (
+	"bytes"
+	"encoding/binary"
+	"slices"
+)
+
+// Order returns the rows in key order, equal keys as they came, or nil if they are in order already.
+func (k Keys) Order() []int32 {
+	sorted := true
+	for row := 1; row < k.Len() && sorted; row++ {
+		sorted = bytes.Compare(k.At(row-1), k.At(row)) <= 0
+	}
+	if sorted {
+		return nil
+	}
+	order := make([]int32, k.Len())
+	for row := range order {
+		order[row] = int32(row)
+	}
+	k.sort(order, 0)
+	return order
+}
+
+const (
+	// fewRows is the size below which comparing keys is cheaper than counting their bytes.
+	fewRows = 48
+	// window is how many bytes of the keys one round looks at.
+	window = 32
+)
+
+// ranked is a row, and the bytes of its key that tell it from others.
+type ranked struct {
+	rank uint64
+	row  int32
+}
+
+// sort orders rows whose keys agree before the byte at from. Most bytes of a key are the same in all of a batch,
+// so it sorts by counting on up to eight that are not, and goes on among the rows that those leave level.
+func (k Keys) sort(rows []int32, from int) {
+	var places []int
+	for ; len(rows) >= fewRows && len(places) == 0 && from < 8*window; from += window {
+		places = k.varying(rows, from)
+	}
+	if len(places) == 0 {
+		slices.SortStableFunc(rows, func(a, b int32) int { return bytes.Compare(k.At(int(a)), k.At(int(b))) })
+		return
+	}
+	items := make([]ranked, len(rows))
+	for i, row := range rows {
+		key, rank := k.At(int(row)), uint64(0)
+		for _, place := range places {
+			if rank <<= 8; place < len(key) {
+				rank |= uint64(key[place])
+			}
+		}
+		items[i] = ranked{rank, row}
+	}
+	items = sortByRank(items, len(places))
+	start := 0
+	for i, item := range items {
+		if rows[i] = item.row; i+1 < len(items) && items[i+1].rank == item.rank {
+			continue
+		}
+		if i > start {
+			k.sort(rows[start:i+1], places[len(places)-1]+1)
+		}
+		start = i + 1
+	}
+}
+
+// varying returns the first eight places in the window at from where the keys differ. A key has zeros past its end.
+func (k Keys) varying(rows []int32, from int) (places []int) {
+	wordsOf := func(row int32) (words [window / 8]uint64) {
+		var padded [window]byte
+		key := k.At(int(row))
+		copy(padded[:], key[min(from, len(key)):])
+		for i := range words {
+			words[i] = binary.LittleEndian.Uint64(padded[8*i:])
+		}
+		return words
+	}
+	var differing [window / 8]uint64
+	first := wordsOf(rows[0])
+	for _, row := range rows[1:] {
+		for i, word := range wordsOf(row) {
+			differing[i] |= word ^ first[i]
+		}
+	}
+	for place := 0; place < window && len(places) < 8; place++ {
+		if byte(differing[place/8]>>(place%8*8)) != 0 {
+			places = append(places, from+place)
+		}
+	}
+	return places
+}
+
+// sortByRank is a stable radix sort on that many low bytes.
+func sortByRank(items []ranked, width int) []ranked {
+	spare := make([]ranked, len(items))
+	for shift := 0; shift < 8*width; shift += 8 {
+		var next [256]int32
+		for _, item := range items {
+			next[byte(item.rank>>shift)]++
+		}
+		var at int32
+		for digit, count := range next {
+			next[digit], at = at, at+count
+		}
+		for _, item := range items {
+			digit := byte(item.rank >> shift)
+			spare[next[digit]] = item
+			next[digit]++
+		}
+		items, spare = spare, items
+	}
+	return items
+}
