@@ -18,6 +18,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/parqflow/parqflow/flow"
+	"github.com/parqflow/parqflow/internal/heap"
 	"github.com/parqflow/parqflow/internal/httpio"
 	"github.com/parqflow/parqflow/store"
 )
@@ -96,7 +97,7 @@ func (s *Server) URL() string {
 
 // Serve answers requests until ctx ends, and then lets those in progress finish.
 func (s *Server) Serve(ctx context.Context) error {
-	manageHeap(ctx)
+	heap.Manage(ctx)
 	server := &http.Server{
 		Handler:        httpio.NewIntake(s.flags.requestLimits()).Limit(s.guard(s.router())),
 		ReadTimeout:    s.flags.StallTimeout, // reading a body moves it on

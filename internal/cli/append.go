@@ -15,6 +15,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/parqflow/parqflow/internal/heap"
 	"github.com/parqflow/parqflow/internal/remote"
 	"github.com/parqflow/parqflow/internal/ship"
 	"github.com/parqflow/parqflow/internal/toolbox"
@@ -60,6 +61,9 @@ func (c *appendCommand) AfterApply() error {
 }
 
 func (c *appendCommand) Run(ctx context.Context, console *Console) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	heap.Manage(ctx)
 	write := store.Write{
 		Name: c.Target, Template: true, Action: store.Action(slices.Index(store.ActionNames, c.Action)),
 		Options: &c.options, Topic: c.Topic, Received: time.Now(),

@@ -1,4 +1,5 @@
-package web
+// Package heap paces the garbage collector for a machine with little memory.
+package heap
 
 import (
 	"context"
@@ -20,9 +21,10 @@ const (
 	quietBytes = 1 << 20
 )
 
-// manageHeap lets a small heap grow freely between collections, and a large one only by a seventh. Left to double, the
+// Manage lets a small heap grow freely between collections, and a large one only by a seventh. Left to double, the
 // bodies that the memory budget admits would get a gateway with 256 MB killed. GOMEMLIMIT and a cgroup's limit still hold.
-func manageHeap(ctx context.Context) {
+// It lasts until ctx ends.
+func Manage(ctx context.Context) {
 	// The rest of a cgroup's limit is for the program's code. Outside a cgroup, nothing changes.
 	ceiling, _ := memlimit.Set(memlimit.WithRatio(0.7))
 	var adjust func(struct{})
