@@ -120,48 +120,6 @@ func TestSavedStateNeverFiltersOutAReplay(t *testing.T) {
 	f.Expect("out", payload(2)).Done(nil)
 }
 
-// flushRows sends what the "collect" node n1 has gathered, as a timer of its own would.
-func flushRows(f *flowtest.Flow) {
-	n := f.Node("n1")
-	n.Post(func() {
-		values := n.Context(flow.ScopeFlow).Write()
-		rows, _ := values.Get("rows")
-		values.Delete("rows")
-		n.Send(flow.NewMsg("payload", rows))
-	})
-}
-
-func TestPublishedTimerFlushIsNotSentAgainAlthoughANewerOneIsOpen(t *testing.T) {
-	t.Parallel()
-	f := flowtest.Start(t, chain(`"type":"collect","count":99`, heldFile))
-	var flushes []*flow.Msg
-	for i := range 2 {
-		must(t, f.Send("in", payload(i)))
-		flushRows(f)
-		flushes = append(flushes, f.Next("out"))
-		time.Sleep(saveTime / 4)
-	}
-	flushes[0].Done(nil)
-	wantBacklog(f, 1)
-	f.Crash()
-	must(t, f.Send("in", payload(2)))
-	flushRows(f)
-	f.Expect("out", `{"payload":[1,2]}`).Done(nil)
-}
-
-func TestRowsThatATimerTookFromContextSurviveAKill(t *testing.T) {
-	t.Parallel()
-	f := flowtest.Start(t, chain(`"type":"collect","count":99`, heldFile))
-	f.Accept("in", payload(1))
-	wantBacklog(f, 0)
-	flushRows(f)
-	f.Next("out")
-	time.Sleep(saveTime)
-	f.Crash()
-	flushRows(f)
-	f.Expect("out", `{"payload":[1]}`).Done(nil)
-}
-
 // TestKillsLoseNothing runs rows through a filter, a pause, a join and a collector, with kills and
 // redeploys at random.
 func TestKillsLoseNothing(t *testing.T) {

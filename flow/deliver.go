@@ -50,7 +50,7 @@ func (rt *Runtime) handle(e event) {
 	case eventRejoin:
 		rt.rejoin(e.node, e.msg, e.err)
 	case eventQuiet:
-		rt.keeper.takeIfWanted()
+		rt.snapshotIfWanted()
 	}
 }
 
@@ -116,6 +116,19 @@ func (rt *Runtime) deliver(m *Msg) {
 	n.meter.received.Add(1)
 	n.inputs++
 	m.order = n.inputs
+	switch {
+	case n.stores && rt.needsStaging(m):
+		rt.stage(m)
+	case len(n.staged) > 0:
+		n.staged = append(n.staged, m)
+	default:
+		rt.dispatch(m)
+	}
+}
+
+// dispatch gives a message to its node, unless it has to wait its turn or is not needed.
+func (rt *Runtime) dispatch(m *Msg) {
+	n := m.node
 	if n.stores {
 		rt.keeper.noteWrite(m)
 	}

@@ -67,6 +67,7 @@ func (rt *Runtime) launch(g *graph, replay bool) {
 		if old := rt.graph.Swap(g); old != nil {
 			g.inheritContext(old)
 		}
+		rt.repeatStaged(g)
 		for _, n := range g.startOrder() {
 			n.start()
 		}

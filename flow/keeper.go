@@ -32,6 +32,12 @@ type keeper struct {
 	last    time.Time // when the last snapshot was taken
 	size    int       // of that snapshot
 
+	// These are for staged writes, and belong to the loop too.
+	staging    bool // one waits for a snapshot
+	lastStaged time.Time
+	lastNumber uint64
+	savedFloor uint64 // saved context holds none with a lower number
+
 	mu       sync.Mutex
 	contexts map[string]*value.Object // the loop may read it without mu unless code is away
 	epoch    uint64                   // rises with each snapshot
@@ -47,6 +53,8 @@ type snapshot struct {
 	epoch   uint64   // the last whose outcomes it waits for
 	open    int      // how many those still are
 	settled []uint64 // entries that retire with it, or with a later one
+	// It holds the staged writes between these numbers that are not published.
+	firstStaged, lastStaged uint64
 }
 
 func (k *keeper) values(key string) *value.Object {
@@ -61,14 +69,21 @@ func (k *keeper) values(key string) *value.Object {
 // changed notes that n has changed context. With tie, that may decide what reaches a file, so it ties the
 // messages that n may be acting for: the one in Input, or else all that it holds.
 func (k *keeper) changed(n *Node, current *Msg, tie bool) {
-	switch k.dirty = true; {
-	case !tie:
-	case current != nil:
-		k.tie(current, n)
-	default:
-		for m := range n.held.all() {
-			k.tie(m, n)
+	if k.dirty = true; !tie {
+		return
+	}
+	if n.leadsToFile && !n.afterCollector {
+		for after := range reach([]*Node{n}, (*Node).successors) {
+			after.afterCollector = true
 		}
+	}
+	if current != nil {
+		k.tie(current, n)
+		return
+	}
+	for m := range n.held.all() {
+		k.tie(m, n)
+		m.roots[0].timed = true
 	}
 }
 
@@ -141,18 +156,26 @@ func (k *keeper) dismiss(o *outcome) {
 	k.settle(o)
 }
 
-// noteWrite asks for a snapshot when a timer or button may have emptied context into a write. Such a write
-// has no receipt, so its rows would come again after a kill until that snapshot is saved.
+// noteWrite asks for a snapshot when a timer or button may have emptied context into a write that is not
+// staged. It has no receipt, so its rows would come again after a kill until that snapshot is saved.
 func (k *keeper) noteWrite(m *Msg) {
 	if o := m.roots[0]; k.dirty && o.epoch != 0 && o.seq == 0 {
 		k.wanted = true
 	}
 }
 
-// takeIfWanted runs between arrivals.
-func (k *keeper) takeIfWanted() {
-	if k.wanted && time.Since(k.last) >= k.pause()/wantedPerPause {
+// snapshotIfWanted runs between arrivals.
+func (rt *Runtime) snapshotIfWanted() {
+	k := &rt.keeper
+	staging := k.staging
+	if staging || k.wanted && time.Since(k.last) >= k.pause()/wantedPerPause {
 		k.take()
+	}
+	if staging && !k.staging {
+		signal(rt.urgent)
+		if _, open := k.waiting(); open > 0 {
+			rt.gate.wantFlush() // the snapshot may wait for earlier writes
+		}
 	}
 }
 
@@ -168,12 +191,13 @@ func (k *keeper) take() {
 		return
 	}
 	state := encodeContexts(k.contexts)
-	k.dirty, k.last, k.size = false, time.Now(), len(state)
+	k.dirty, k.staging, k.last, k.size = false, false, time.Now(), len(state)
+	first := k.firstStaged()
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.promote()
 	k.dropLast(max(0, len(k.pending)-1))
-	k.pending = append(k.pending, &snapshot{state, k.epoch, k.open, k.settled})
+	k.pending = append(k.pending, &snapshot{state, k.epoch, k.open, k.settled, first, k.lastNumber})
 	k.settled = nil
 	k.epoch++
 }
@@ -244,8 +268,10 @@ func (rt *Runtime) saveContext(hurry bool) bool {
 	err := rt.inbox.SaveState(ready.state, ready.settled)
 	if rt.trouble("save context", err); err != nil {
 		k.putBack(ready)
+		return false
 	}
-	return err == nil
+	rt.loop.push(event{kind: eventCall, fn: func() { rt.stagingSaved(ready) }})
+	return true
 }
 
 // restoreContext goes back to the saved context. The entries that have changed it since must be replayed.
@@ -255,7 +281,7 @@ func (rt *Runtime) restoreContext() {
 		rt.log.Error("saved context cannot be read, so it starts empty", "error", err)
 	}
 	k := &rt.keeper
-	k.contexts, k.dirty, k.spoiled = contexts, false, false
+	k.contexts, k.dirty, k.spoiled, k.staging = contexts, false, false, false
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.epoch++

@@ -40,13 +40,15 @@ type Node struct {
 	closed atomic.Bool
 
 	// The rest belongs to the loop.
-	held         list[Msg]
-	inputs       uint64
-	retries      retries
-	lane         lane
-	contexts     [3]*Context
-	feedsContext bool // it collects, or leads to a node that does
-	collects     bool // it has changed context that may decide what reaches a file
+	held           list[Msg]
+	inputs         uint64
+	retries        retries
+	staged         []*Msg // writes that wait for a save of context, and the messages behind them
+	afterCollector bool   // rows may come to it from context
+	lane           lane
+	contexts       [3]*Context
+	feedsContext   bool // it collects, or leads to a node that does
+	collects       bool // it has changed context that may decide what reaches a file
 }
 
 // ID returns the node's id. Inside a subflow it starts with the instance's id.

@@ -26,12 +26,14 @@ type outcome struct {
 	received         time.Time
 	source           string
 	size             int64
+	staged           uint64 // the number of the staged write that it is for, or 0
 	ticket           *Ticket
 	reply            any
 
 	// The rest belongs to the loop.
 	over, syncing bool
 	runaway       bool // its messages were cut out of a cycle
+	timed         bool // a timer has changed context for it
 	pack          func() []byte
 	data          []byte // of its inbox entry
 	seq           uint64 // of its inbox entry, or 0
@@ -78,6 +80,9 @@ func (o *outcome) release() {
 			o.ticket.secure()
 		}
 		return
+	}
+	if o.staged != 0 {
+		o.rt.keeper.published(o.staged)
 	}
 	if o.epoch != 0 {
 		o.rt.keeper.settle(o)

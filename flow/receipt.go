@@ -36,6 +36,12 @@ type tally struct {
 // Receipt returns the receipt for writing m. Call it in Input, once for each message.
 func (m *Msg) Receipt() Receipt {
 	n := m.node
+	if o := m.roots[0]; o.staged != 0 && len(m.roots) == 1 {
+		if m.entries == nil {
+			m.entries = []Entry{{Seq: o.staged, Part: o.nextEntry(n.id).Part}}
+		}
+		return Receipt{n.receiptLog + "/staged", n.rt.keeper.savedFloor, m.entries, m.retried || o.replay}
+	}
 	var receipt Receipt
 	if m.entries == nil {
 		m.entries = make([]Entry, 0, len(m.roots))

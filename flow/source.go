@@ -117,6 +117,8 @@ func (t *Ticket) Secure(ctx context.Context) error {
 type Delivery struct {
 	// Data is what the node's Unpack will get. Up to 1 MiB it is copied; more must not change until it is synced.
 	Data []byte
+	// Head is put before Data, so that a large body need not be copied to get one.
+	Head []byte
 	// Received is when it arrived. The zero time means now.
 	Received time.Time
 	// Patient makes the inbox try again for as long as its disk fails, in place of reporting the error.
@@ -135,7 +137,7 @@ func (n *Node) Accept(ctx context.Context, d Delivery, synced func(error)) error
 	if d.Received.IsZero() {
 		d.Received = time.Now()
 	}
-	err := n.rt.inbox.Append(ctx, inbox.Entry{Source: n.id, Received: d.Received, Data: d.Data}, d.Patient, synced)
+	err := n.rt.inbox.Append(ctx, inbox.Entry{Source: n.id, Received: d.Received, Head: d.Head, Data: d.Data}, d.Patient, synced)
 	switch {
 	case errors.Is(err, inbox.ErrClosed):
 		return ErrStopped

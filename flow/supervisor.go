@@ -2,6 +2,7 @@ package flow
 
 import (
 	"errors"
+	"math"
 	"slices"
 	"time"
 
@@ -158,7 +159,11 @@ func (s *supervisor) relieve(stalls int) {
 // release calls the nodes that hold messages, and reports whether there was one.
 func (g *graph) release() (held bool) {
 	for _, n := range g.nodes {
-		if releaser, ok := n.impl.(Releaser); ok && !n.closed.Load() && !n.island.isAway() {
+		if n.closed.Load() || n.island.isAway() {
+			continue
+		}
+		n.unstage(math.MaxUint64)
+		if releaser, ok := n.impl.(Releaser); ok {
 			held = held || !n.held.empty()
 			n.attempt(func() error { releaser.Release(); return nil })
 		}

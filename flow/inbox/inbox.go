@@ -47,7 +47,8 @@ type Entry struct {
 	Source string
 	// Note is for the caller's own record of what has already been done with the entry.
 	Note []byte
-	Data []byte
+	// Head and Data are written one after the other, and read back as Data.
+	Head, Data []byte
 	// Replay is set on an entry that was written before its reader was made.
 	Replay bool
 }

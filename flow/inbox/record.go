@@ -48,13 +48,13 @@ type record []byte
 // appendHead encodes e up to its data, leaving the checksum to seal.
 func appendHead(dst []byte, e Entry, flags byte) []byte {
 	dst = le.AppendUint32(dst, 0)
-	dst = le.AppendUint32(dst, uint32(recordHeader+len(e.Source)+len(e.Note)+len(e.Data)))
+	dst = le.AppendUint32(dst, uint32(recordHeader+len(e.Source)+len(e.Note)+len(e.Head)+len(e.Data)))
 	dst = le.AppendUint64(dst, e.Seq)
 	dst = le.AppendUint64(dst, uint64(e.Received.UnixNano()))
 	dst = append(dst, flags)
 	dst = le.AppendUint16(dst, uint16(len(e.Source)))
 	dst = le.AppendUint16(dst, uint16(len(e.Note)))
-	return append(append(dst, e.Source...), e.Note...)
+	return append(append(append(dst, e.Source...), e.Note...), e.Head...)
 }
 
 // seal sets the checksum of a record that goes on in tail.
