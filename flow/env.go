@@ -3,10 +3,9 @@ package flow
 import (
 	"fmt"
 	"os"
-	"regexp"
 	"strings"
-	"sync"
 
+	"github.com/parqflow/parqflow/flow/typed"
 	"github.com/parqflow/parqflow/flow/value"
 )
 
@@ -17,16 +16,9 @@ type env struct {
 	isFlow    bool // a tab or subflow instance, which "$parent." steps out of
 }
 
-var (
-	embeddedVariable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{[^}]+\}`) })
-	envTypes         = map[string]EnvType{}
-)
-
-// EnvType gives the value of an environment variable from its text. Lookup finds the other variables.
-type EnvType func(text string, lookup func(name string) (any, bool)) (any, error)
-
-// RegisterEnvType adds a type of environment variable, such as "jsonata". Call it from init.
-func RegisterEnvType(name string, evaluate EnvType) { envTypes[name] = evaluate }
+// Env and ContextValues make the variables a [typed.Scope], for those that refer to others. There is no context yet.
+func (e *env) Env(name string) (any, bool)                 { return e.lookup(name) }
+func (*env) ContextValues(string, int, bool) *value.Object { return &value.Object{} }
 
 func (e *env) lookup(name string) (any, bool) {
 	if rest, ok := strings.CutPrefix(name, "$parent."); ok {
@@ -63,7 +55,7 @@ func (e *env) define(definitions ...*value.Object) (failures []error) {
 	}
 	for _, referring := range []bool{false, true} {
 		for name, item := range variables.All() {
-			if kind := asObject(item).Text("type"); (kind == "env" || envTypes[kind] != nil) != referring {
+			if kind := asObject(item).Text("type"); (kind == "env" || kind == "jsonata") != referring {
 				continue
 			}
 			if v, ok, err := e.evaluate(asObject(item), credentials); err != nil {
@@ -83,53 +75,21 @@ func (e *env) evaluate(variable, credentials *value.Object) (v any, ok bool, err
 		text = value.Text(v)
 	}
 	switch kind := variable.Text("type"); kind {
-	case "num":
-		return value.Number(text), true, nil
-	case "bool":
-		return strings.EqualFold(text, "true"), true, nil
-	case "json":
-		v, err = value.Parse([]byte(text))
-	case "bin":
-		var buffer struct {
-			Bytes []byte `flow:"value"`
+	case "num", "bool", "json", "bin", "env", "jsonata":
+		source, err := typed.Parse(kind, text)
+		if err != nil {
+			return nil, false, err
 		}
-		if v, err = value.Parse([]byte(text)); err == nil {
-			err = Decode(value.NewObject("value", v), &buffer)
-		}
-		v = buffer.Bytes
-	case "env":
-		if v, ok = e.expand(text); !ok {
-			v, ok = "", true
-		}
+		return source.Eval(e, nil)
 	case "cred":
 		if credentials.Has(variable.Text("name")) {
 			v, ok = credentials.Get(variable.Text("name"))
 		}
 		v = e.parent.substitute(v)
 	default:
-		if evaluate := envTypes[kind]; evaluate != nil {
-			v, err = evaluate(text, e.lookup)
-		} else {
-			v = e.parent.substitute(value.Clone(v))
-		}
+		v = e.parent.substitute(value.Clone(v))
 	}
-	return v, ok, err
-}
-
-// expand reads a property of type env: a name, ${name}, or text with such references in it.
-func (e *env) expand(text string) (any, bool) {
-	if name, whole := variableName(text); whole {
-		return e.lookup(name)
-	}
-	if !embeddedVariable().MatchString(text) {
-		return e.lookup(text)
-	}
-	return embeddedVariable().ReplaceAllStringFunc(text, func(reference string) string {
-		if v, ok := e.lookup(reference[2 : len(reference)-1]); ok {
-			return value.String(v)
-		}
-		return ""
-	}), true
+	return v, ok, nil
 }
 
 // variableName returns NAME if text is exactly ${NAME} or $(NAME).

@@ -23,7 +23,6 @@ func flushRows(f *flowtest.Flow) {
 	})
 }
 
-
 var collector = chain(`"type":"collect","count":99`, `"type":"receipts"`)
 
 // flushed has a timer send two collected rows, and returns that write once saved context holds it.

@@ -106,16 +106,6 @@ func (b *batchNode) Input(m *flow.Msg) error {
 	return nil
 }
 
-func endsSequence(m *flow.Msg) bool {
-	parts := partsOf(m.Object)
-	if parts == nil {
-		return false
-	}
-	index, _ := partsNumber(parts, "index")
-	count, _ := partsNumber(parts, "count")
-	return index+1 == count
-}
-
 // Release sends what is pending as a sequence.
 func (b *batchNode) Release() {
 	if len(b.pending) == b.repeats {

@@ -2,12 +2,10 @@ package node
 
 import (
 	"cmp"
-	"math"
 	"math/rand/v2"
 	"slices"
 	"sort"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/parqflow/parqflow/flow"
@@ -39,28 +37,6 @@ type delayConfig struct {
 	Drop        bool    `flow:"drop" label:"Drop the excess" help:"For rate: drop messages that come too soon, in place of queueing them."`
 	AllowRate   bool    `flow:"allowrate" label:"Allow msg.rate" help:"msg.rate sets the milliseconds between messages."`
 	Outputs     int     `flow:"outputs" default:"1" label:"Outputs" help:"With 2, dropped messages leave by the second."`
-}
-
-// timeUnit reads the units of the delay and trigger nodes. Node-RED takes any other name for seconds.
-func timeUnit(name string) time.Duration {
-	switch strings.TrimSuffix(name, "s") {
-	case "millisecond", "m":
-		return time.Millisecond
-	case "minute", "min":
-		return time.Minute
-	case "hour", "hr":
-		return time.Hour
-	case "day":
-		return 24 * time.Hour
-	}
-	return time.Second
-}
-
-// milliseconds reads a message property such as msg.delay.
-func milliseconds(m *flow.Msg, key string) (time.Duration, bool) {
-	v, _ := m.Get(key)
-	count, err := strconv.ParseFloat(value.DecimalPrefix(strings.TrimSpace(value.String(v))), 64)
-	return scaled(count, time.Millisecond), err == nil && !math.IsNaN(count)
 }
 
 // flushCount returns how many of the held messages msg.flush asks for.

@@ -115,13 +115,8 @@ func (w *fileWriter) content(m *flow.Msg) ([]byte, error) {
 
 // isLastLine reports whether m ends a text that was split, which had no line end there.
 func isLastLine(m *flow.Msg) bool {
-	parts, ok := objectProperty(m.Object, "parts")
-	if !ok || parts.Text("type") != "string" {
-		return false
-	}
-	index, _ := parts.Get("index")
-	count, known := parts.Get("count")
-	return known && value.Float(count) == value.Float(index)+1
+	parts := partsOf(m.Object)
+	return parts != nil && parts.Text("type") == "string" && endsSequence(m)
 }
 
 // work finishes m, or adds it to the unsynced, unless it returns an error.

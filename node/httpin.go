@@ -116,7 +116,7 @@ func (h *httpIn) serve(w http.ResponseWriter, r *http.Request) error {
 				return err
 			}
 		}
-		return h.accept(w, r, flow.Delivery{Data: request.pack(), Received: received})
+		return h.accept(w, r, flow.Delivery{Head: request.head(), Data: request.body, Received: received})
 	}
 	if writer != nil {
 		defer writer.decodeAhead(properties, received)()

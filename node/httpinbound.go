@@ -176,8 +176,10 @@ func (r *inboundRequest) Size() int { return 512 + 64*len(r.header) + len(r.path
 // path, query, host, client address, then each header's name and value, then an empty one. The rest is the body.
 const requestVersion = 1
 
-func (r *inboundRequest) pack() []byte {
-	data := append(make([]byte, 0, 64+48*len(r.header)+len(r.path)+len(r.query)+len(r.body)), requestVersion)
+func (r *inboundRequest) pack() []byte { return append(r.head(), r.body...) }
+
+func (r *inboundRequest) head() []byte {
+	data := append(make([]byte, 0, 64+48*len(r.header)+len(r.path)+len(r.query)), requestVersion)
 	add := func(texts ...string) {
 		for _, text := range texts {
 			data = append(binary.AppendUvarint(data, uint64(len(text))), text...)
@@ -190,7 +192,7 @@ func (r *inboundRequest) pack() []byte {
 		}
 	}
 	add("")
-	return append(data, r.body...)
+	return data
 }
 
 func unpackRequest(source *httpIn, data []byte) (*inboundRequest, error) {

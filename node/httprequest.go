@@ -140,7 +140,7 @@ func (r *requester) exchangeFor(m *flow.Msg, request *http.Request) *exchange {
 		e.follow = value.Truthy(follow)
 	}
 	if timeout, set := m.Get("requestTimeout"); set && value.Float(timeout) >= 1 {
-		e.timeout = time.Duration(min(value.Float(timeout), 1e12) * float64(time.Millisecond))
+		e.timeout = scaled(value.Float(timeout), time.Millisecond)
 	} else if set {
 		r.node.Logf(slog.LevelWarn, "msg.requestTimeout is not a positive number, so it is ignored")
 	}

@@ -56,13 +56,9 @@ type injected struct {
 }
 
 func newInject(n *flow.Node, c *injectConfig) (i *inject, err error) {
-	const century = 100 * 365 * 24 * 60 * 60
-	if c.Repeat > century || c.OnceDelay > century {
-		return nil, errors.New("its interval or delay is longer than 100 years")
-	}
-	i = &inject{node: n, once: c.Once, delay: time.Duration(cmp.Or(c.OnceDelay, 0.1) * float64(time.Second))}
+	i = &inject{node: n, once: c.Once, delay: scaled(cmp.Or(c.OnceDelay, 0.1), time.Second)}
 	if c.Repeat > 0 {
-		i.interval = max(time.Duration(c.Repeat*float64(time.Second)), time.Millisecond)
+		i.interval = max(scaled(c.Repeat, time.Second), time.Millisecond)
 	} else if c.Crontab != "" {
 		if i.schedule, err = parseCron(c.Crontab); err != nil {
 			return nil, fmt.Errorf(`property "crontab": %q: %w`, c.Crontab, err)
@@ -181,20 +177,14 @@ func (i *inject) follow(ctx context.Context) {
 	}
 }
 
+// fire presses the button on the loop and waits for that. It reports false if ctx ends first.
 func (i *inject) fire(ctx context.Context) bool {
-	return onLoop(ctx, i.node, func() {
+	done := make(chan struct{})
+	i.node.Post(func() {
+		defer close(done)
 		if err := i.Press(); err != nil {
 			i.node.Report(value.NewObject(), err)
 		}
-	})
-}
-
-// onLoop runs fn on the loop and waits for that. It reports false if ctx ends first.
-func onLoop(ctx context.Context, n *flow.Node, fn func()) bool {
-	done := make(chan struct{})
-	n.Post(func() {
-		defer close(done)
-		fn()
 	})
 	select {
 	case <-done:

@@ -43,7 +43,7 @@ type openCall struct {
 func newLinkCall(n *flow.Node, c *linkCallConfig) (*linkCall, error) {
 	l := &linkCall{
 		node: n, dynamic: c.LinkType == "dynamic", calls: map[string]openCall{},
-		timeout: time.Duration(min(c.Timeout, 1e9) * float64(time.Second)),
+		timeout: scaled(c.Timeout, time.Second),
 	}
 	if c.Timeout <= 0 {
 		return nil, errors.New("the timeout must be above zero")

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/value"
@@ -17,8 +16,7 @@ import (
 
 // partsOf returns msg.parts, which says where a message stands in a sequence, or nil.
 func partsOf(m *value.Object) *value.Object {
-	v, _ := m.Get("parts")
-	parts, _ := v.(*value.Object)
+	parts, _ := objectProperty(m, "parts")
 	return parts
 }
 
@@ -30,6 +28,16 @@ func partsNumber(parts *value.Object, key string) (int, bool) {
 		return 0, false
 	}
 	return int(number), true
+}
+
+func endsSequence(m *flow.Msg) bool {
+	parts := partsOf(m.Object)
+	if parts == nil {
+		return false
+	}
+	index, _ := partsNumber(parts, "index")
+	count, _ := partsNumber(parts, "count")
+	return index+1 == count
 }
 
 // sequenceID returns msg.parts.id as text.
@@ -111,37 +119,3 @@ func (b begun) order() begun { return b }
 func oldestFirst[T interface{ order() begun }](waiting map[string]T) []string {
 	return slices.SortedFunc(maps.Keys(waiting), func(a, b string) int { return cmp.Compare(waiting[a].order(), waiting[b].order()) })
 }
-
-// scaled returns so many units of time, no fewer than none and no more than a century.
-func scaled(count float64, unit time.Duration) time.Duration {
-	const century = 100 * 365 * 24 * time.Hour
-	return time.Duration(min(max(count*float64(unit), 0), float64(century)))
-}
-
-// repeater calls a function on the loop at a steady interval.
-type repeater struct{ timer *flow.Timer }
-
-// start begins, or begins again, with a whole interval.
-func (r *repeater) start(n *flow.Node, interval time.Duration, tick func()) {
-	r.stop()
-	interval = max(interval, time.Millisecond)
-	due := time.Now()
-	var plan func()
-	plan = func() {
-		if due = due.Add(interval); time.Since(due) > 0 { // ticks that a busy loop missed are not made up
-			due = time.Now().Add(interval)
-		}
-		r.timer = n.After(time.Until(due), func() {
-			plan()
-			tick()
-		})
-	}
-	plan()
-}
-
-func (r *repeater) stop() {
-	r.timer.Stop()
-	r.timer = nil
-}
-
-func (r *repeater) running() bool { return r.timer != nil }

@@ -70,7 +70,7 @@ func (w *watcher) Run(ctx context.Context) {
 	c := w.config
 	watch.Run(ctx, watch.Config{
 		Names: c.Files, Resolve: w.store.Resolve, Recursive: c.Recursive, Patterns: c.Pattern,
-		Settle: time.Duration(c.Settle * float64(time.Second)), Known: w.known,
+		Settle: scaled(c.Settle, time.Second), Known: w.known,
 		Report: func(change watch.Change) error { return w.accept(ctx, change) },
 		Status: w.show,
 	})

@@ -266,3 +266,15 @@ func TestRandomUseEqualsModel(t *testing.T) {
 		}
 	}
 }
+
+func TestHeadIsReadBackBeforeData(t *testing.T) {
+	for _, data := range []string{"small", strings.Repeat("x", MaxCopied+1)} {
+		in := open(t, configFor(disk.OS, t.TempDir(), 0))
+		must(t, in.Append(t.Context(), Entry{Head: []byte("head "), Data: []byte(data)}, false, func(error) {}))
+		reader := in.NewReader()
+		entries, _, err := reader.Read(t.Context())
+		if reader.Close(); err != nil || len(entries) != 1 || string(entries[0].Data) != "head "+data {
+			t.Errorf("%d bytes came back wrong: %v", len(data), err)
+		}
+	}
+}

@@ -22,7 +22,8 @@ func init() {
 // matchOverhead estimates the memory of a match, and of what a caller makes of it.
 const matchOverhead = 256
 
-var errTimeout = errors.New("the regular expression took too long or too much memory; avoid nested repeats such as (a+)+")
+// ErrTimeout is the error of a search that has reached a limit.
+var ErrTimeout = errors.New("the regular expression took too long or too much memory; avoid nested repeats such as (a+)+")
 
 // Regexp is a compiled expression. It is safe for concurrent use.
 type Regexp struct{ re *regexp2.Regexp }
@@ -66,7 +67,7 @@ func Literal(text string) (*Regexp, error) {
 func (r *Regexp) Test(text string) (bool, error) {
 	found, err := r.re.MatchString(text)
 	if err != nil {
-		return false, errTimeout
+		return false, ErrTimeout
 	}
 	return found, nil
 }
@@ -86,7 +87,7 @@ func (r *Regexp) Find(text string, limit int) ([]Match, error) {
 		}
 	}
 	if err != nil {
-		return nil, errTimeout
+		return nil, ErrTimeout
 	}
 	return matches, nil
 }
@@ -106,7 +107,7 @@ func (r *Regexp) ReplaceAll(text, replacement string) (string, error) {
 		return part
 	}, -1, -1)
 	if err != nil {
-		return "", errTimeout
+		return "", ErrTimeout
 	}
 	return out, tooLarge
 }

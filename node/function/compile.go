@@ -15,6 +15,7 @@ import (
 	"github.com/dop251/goja/unistring"
 
 	"github.com/parqflow/parqflow/flow"
+	"github.com/parqflow/parqflow/internal/jsregexp"
 )
 
 // scopeNames are the variables that are a node's own, in the order of function.newScope.
@@ -110,6 +111,9 @@ func (e *engine) errorOf(v goja.Value) error {
 		return &thrown{text: e.text(v)}
 	}
 	t := &thrown{text: missingProperty.ReplaceAllString(o.String(), "TypeError: Cannot read properties of $2 (reading $1)")}
+	if strings.HasPrefix(t.text, "RangeError: match timeout") { // the rest is the whole input
+		t.text = "RangeError: " + jsregexp.ErrTimeout.Error()
+	}
 	if at := userFrame.FindStringSubmatch(e.text(o.Get("stack"))); at != nil {
 		t.part = at[1]
 		t.line, _ = strconv.Atoi(at[2])

@@ -104,9 +104,7 @@ func (in *invocation) turn(task func()) {
 		e.attempt(func() { panic(unhandled[0].promise.Result()) })
 	}
 	e.noteContextChanges()
-	if in.function.timeouts++; !errors.Is(e.watchdog.end(), errTimedOut) {
-		in.function.timeouts = 0
-	}
+	in.turnEnded(e.watchdog.end())
 	e.forgetIntegers()
 
 	touched := e.touched

@@ -188,6 +188,6 @@ func (e *engine) spread(v goja.Value) []goja.Value {
 // length refuses a sparse array that would fill the memory once written out.
 func (e *engine) length(array *goja.Object) int {
 	length := lengthOf(array)
-	e.check(allowance.CheckValue("an array", length*allowance.Slot))
+	e.check(allowance.Check("an array", length*allowance.Slot))
 	return int(length)
 }

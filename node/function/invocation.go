@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/dop251/goja"
@@ -120,6 +121,21 @@ func (f *function) locate(err error) {
 	if t, ok := errors.AsType[*thrown](err); ok && t.line > 0 && !f.reported[t.line] {
 		f.reported[t.line] = true
 		f.node.Logf(slog.LevelInfo, "%s, line %d, threw %v", t.part, t.line, err)
+	}
+}
+
+// turnEnded takes the reason for which the watchdog stopped a turn, if it did. The timers of such code go too.
+func (in *invocation) turnEnded(stopped error) {
+	f := in.function
+	if f.timeouts++; !errors.Is(stopped, errTimedOut) {
+		f.timeouts = 0
+	}
+	if stopped != nil && in.msg != nil {
+		f.timers = slices.DeleteFunc(f.timers, func(t *timer) bool {
+			t.running = t.owner != in
+			return !t.running
+		})
+		in.timers = 0
 	}
 }
 

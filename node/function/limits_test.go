@@ -54,7 +54,7 @@ func TestSizeChecksChangeNoResult(t *testing.T) {
 func TestRegularExpressionThatBacktracksIsStopped(t *testing.T) {
 	t.Parallel()
 	f := flowtest.Start(t, flowOf(`/^(\w+\s?)*(\d)\2$/.test("a".repeat(60) + "!")`, "timeout", "3600"))
-	expectError(t, f.Send("in", `{}`), "timeout")
+	expectError(t, f.Send("in", `{}`), "avoid nested repeats")
 }
 
 const twoFlows = `[
@@ -97,4 +97,11 @@ func TestCodeInContextOutlivesADeployAndDataAChangeOfIsland(t *testing.T) {
 	f.Redeploy(flowOf(`return {payload: context.get("rows")}`))
 	send(t, f, `{}`)
 	expectPayload(t, f, "[1,2]")
+}
+
+func TestTimersOfCodeThatWasStoppedDoNotRun(t *testing.T) {
+	f := flowtest.Start(t, flowOf(`setTimeout(() => node.send(msg), 5); if (msg.bad) "x".repeat(1e9)`))
+	expectError(t, f.Send("in", `{"bad":true,"payload":"stopped"}`), "MiB of memory")
+	send(t, f, `{"payload":"fine"}`)
+	expectPayload(t, f, `"fine"`)
 }

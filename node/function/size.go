@@ -97,7 +97,7 @@ func (e *engine) checkCount(call goja.FunctionCall) goja.Value {
 func (e *engine) allow(what string, bytes float64) {
 	if err := allowance.CheckValue(what, bytes); err != nil {
 		e.watchdog.stop(err)
-		panic(e.vm.NewTypeError("%v", err))
+		e.check(err)
 	}
 }
 
