@@ -116,6 +116,7 @@ func TestAWideningIsShippedAfterANodeHasLookedAtTheResult(t *testing.T) {
 
 func TestMessagesThatNameNoFileOfOurs(t *testing.T) {
 	s := startSite(t, junction, `"after": "0s"`)
+	s.awaitStatus("grey", "nothing waiting")
 	if err := s.Send("direct", `{"payload": 1}`); err == nil || !strings.Contains(err.Error(), "names no file") {
 		t.Errorf("got %v", err)
 	}

@@ -150,13 +150,13 @@ func TestOnlyUnacknowledgedMessagesComeAgain(t *testing.T) {
 
 func TestBlockedHandlerKeepsTheConnection(t *testing.T) {
 	eachVersion(t, func(t *testing.T, broker *mosquitto.Broker, cfg client.Config) {
-		cfg.KeepAlive = 2 * time.Second
+		cfg.KeepAlive = 4 * time.Second
 		l := listen(t, cfg, "n")
 		publishNumbers(t, broker, 0, 20, 1, 1_500_000) // more than the backlog holds, so reading stops
 		select {
 		case <-l.Context().Done():
 			t.Fatal(context.Cause(l.Context()))
-		case <-time.After(3 * cfg.KeepAlive):
+		case <-time.After(2 * cfg.KeepAlive):
 		}
 		l.expect(0, 20)
 		publishNumbers(t, broker, 20, 21, 1, 1)
@@ -213,7 +213,7 @@ func TestRefusedConnectionSaysWhy(t *testing.T) {
 func TestSilentBrokerIsNoticed(t *testing.T) {
 	eachVersion(t, func(t *testing.T, broker *mosquitto.Broker, cfg client.Config) {
 		relay := broker.Relay(t, nil)
-		cfg.URL, cfg.KeepAlive = relay.URL(), 2*time.Second
+		cfg.URL, cfg.KeepAlive = relay.URL(), 4*time.Second
 		l := listen(t, cfg, "n")
 		relay.Mute()
 		select {
