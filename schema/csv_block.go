@@ -37,9 +37,9 @@ type csvParser struct {
 	csvFindings
 	builder *Builder
 	cells   []*Cell
-	// asText marks the columns that are declared as text, where nothing is guessed.
-	asText []bool
-	words  [256]word
+	// declared holds the type that the options give each column, or 0.
+	declared []Type
+	words    [256]word
 	// parsed or failure is what came of the block.
 	block   blocks.Block
 	parsed  *Rows
@@ -47,10 +47,10 @@ type csvParser struct {
 }
 
 func newCSVParser(dialect csvDialect, o *Options) *csvParser {
-	p := &csvParser{csvDialect: dialect, builder: NewBuilder(o), asText: make([]bool, len(dialect.names))}
+	p := &csvParser{csvDialect: dialect, builder: NewBuilder(o)}
 	p.cells = dialect.cells(p.builder)
-	for i, name := range dialect.names {
-		p.asText[i] = o.declared(name) == String || o.declared(name) == Binary
+	for _, name := range dialect.names {
+		p.declared = append(p.declared, o.declared(name))
 	}
 	return p
 }
@@ -115,7 +115,7 @@ func (p *csvParser) record() error {
 		if !done {
 			var field string
 			field, last = p.Field()
-			p.put(c, field, p.asText[i])
+			p.put(c, field, p.declared[i])
 		}
 		if last {
 			return p.endRecord(start, i+1)

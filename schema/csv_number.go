@@ -144,13 +144,13 @@ func PlainNumber(text string, mark byte) string {
 }
 
 // signFirst moves a sign next to the first digit that counts: from behind, as SAP writes it, from brackets, as
-// accountants do, or across padding, as instruments do. (5) may be a footnote, and +0100 a zone, so those stay.
+// accountants do, or across padding, as instruments do. +0100 may be a zone, and so stays.
 func signFirst(text string, mark byte) string {
 	switch last := len(text) - 1; {
 	case last < 1:
 	case text[last] == '-' && text[0]-'0' <= 9:
 		return "-" + text[:last]
-	case text[0] == '(' && text[last] == ')' && strings.ContainsAny(text, ".,"):
+	case text[0] == '(' && text[last] == ')':
 		return "-" + text[1:last]
 	case (text[0] == '+' || text[0] == '-') && strings.IndexByte(text, mark) > 0:
 		return text[:1] + withoutPadding(strings.TrimLeft(text[1:], " "))

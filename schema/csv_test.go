@@ -89,6 +89,7 @@ func TestCSVValues(t *testing.T) {
 			want: "v:double n:int64\n-0.75|1\n-12|2\n-0.75|3\n-1250|4\n21.5|5\n-3.25|6"},
 		{name: "a trailing minus with a decimal comma", input: lines("v;n", "1.250,50-;1"), want: "v:double n:int64\n-1250.5|1"},
 		{name: "codes with signs", input: lines("a,b,c,d", "(1),+0100,1-2-,021.5"), want: "a:string b:string c:string d:string\n(1)|+0100|1-2-|021.5"},
+		{name: "brackets in a column of numbers", input: lines("v,n", "(4),1"), with: "types=v:int64", want: "v:int64 n:int64\n-4|1"},
 		{name: "a padded reading in a column of numbers", input: lines("v,n", "021.5,1"), with: "types=v:double", want: "v:double n:int64\n21.5|1"},
 		{name: "comments among numbers", input: lines("n,v", "1,5", "# restarted", "2,6", "//END"), want: "n:int64 v:int64\n1|5\n2|6", says: "2 marker or comment lines"},
 		{name: "cut in a time", input: "t,v\n2025-03-04 09:00:00,5\n2025-03-04 09:0", want: "t:timestamp(local) v:int64\n2025-03-04T09:00:00|5", says: `"2025-03-04 09:0" on line 3`},

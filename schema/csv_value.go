@@ -13,7 +13,7 @@ import (
 func (p *csvParser) plainValue(c *Cell, column int) (end int) {
 	start, text := p.At, p.Text
 	switch {
-	case start >= len(text) || p.asText[column]:
+	case start >= len(text) || takesText(p.declared[column]):
 		return 0
 	case text[start]|0x20-'a' < 26:
 		return p.knownWord(c)
@@ -88,7 +88,7 @@ func (p *csvParser) knownWord(c *Cell) (end int) {
 	case !p.endsAt(end) || field == "" || field[len(field)-1] == ' ' || field[len(field)-1] >= utf8.RuneSelf:
 		return 0
 	case known.text != field:
-		p.put(c, field, false)
+		p.put(c, field, 0)
 		if row := p.builder.rows; c.isSet() && c.tags[row].is(1<<tagText|1<<tagBool) {
 			*known = word{p.builder.strings.keep(field), c.tags[row], c.bits[row]}
 		}
@@ -100,15 +100,21 @@ func (p *csvParser) knownWord(c *Cell) (end int) {
 	return end
 }
 
+// takesText reports whether a declared type leaves nothing to guess.
+func takesText(declared Type) bool { return declared == String || declared == Binary }
+
+// isFootnote reports whether text is such as (4), which is a negative number only in a column that is declared to hold numbers.
+func isFootnote(text string) bool { return text[0] == '(' && !strings.ContainsAny(text, ".,") }
+
 // put sets a field as the value that it spells.
-func (p *csvParser) put(c *Cell, field string, asText bool) {
+func (p *csvParser) put(c *Cell, field string, declared Type) {
 	value := strings.TrimSpace(field)
 	switch {
 	case value == "":
 		c.Null()
 	case len(value) >= 3 && value[:2] == `="` && value[len(value)-1] == '"': // How exporters keep Excel from dropping zeros.
 		c.putText(tagText, 0, value[2:len(value)-1])
-	case asText:
+	case takesText(declared), declared == 0 && isFootnote(value):
 		c.putText(tagText, 0, field)
 	case value[0] >= 'A' && value[0] < 0x80:
 		p.putWord(c, value, field)
