@@ -14,6 +14,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
+	"github.com/dustin/go-humanize"
 	"github.com/go-chi/chi/v5"
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -30,6 +32,8 @@ const (
 	maxHeaderBytes = 16 << 10
 	// shutdownGrace is how long requests in progress get to finish.
 	shutdownGrace = 10 * time.Second
+	// baseMemory is what a busy server takes besides request bodies.
+	baseMemory = 112 << 20
 )
 
 // Parts are what a server serves.
@@ -98,6 +102,7 @@ func (s *Server) URL() string {
 // Serve answers requests until ctx ends, and then lets those in progress finish.
 func (s *Server) Serve(ctx context.Context) error {
 	heap.Manage(ctx)
+	s.noteMemoryLimit()
 	server := &http.Server{
 		Handler:        httpio.NewIntake(s.flags.requestLimits()).Limit(s.guard(s.router())),
 		ReadTimeout:    s.flags.StallTimeout, // reading a body moves it on
@@ -123,6 +128,21 @@ func (s *Server) Serve(ctx context.Context) error {
 		return server.Close()
 	}
 	return nil
+}
+
+// noteMemoryLimit logs the limit of a container or service, and warns if the budget for bodies does not suit it.
+func (s *Server) noteMemoryLimit() {
+	limit, err := memlimit.FromCgroup()
+	if err != nil {
+		return
+	}
+	// Two bodies' worth: one that is being stored, and a copy in a form or the inbox.
+	if needed := baseMemory + 2*uint64(max(s.flags.MaxBody, s.flags.BodyMemory)); limit < needed {
+		s.Log.Warn("under load the server may be killed; raise its memory limit, or lower --max-body and --body-memory",
+			"limit", humanize.IBytes(limit), "needed", humanize.IBytes(needed))
+		return
+	}
+	s.Log.Info("keeping within the memory limit", "limit", humanize.IBytes(limit))
 }
 
 // router sends what the server does not answer itself straight to the flows, past chi's own work.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -60,6 +61,9 @@ func underCap(b *bench, run func(testbed.Config) (server *testbed.Server, outcom
 		outcome += "; not capped: " + uncapped.Error()
 	} else {
 		err = cmp.Or(cgroup.Killed(), err)
+	}
+	if err == nil && uncapped == nil && !strings.Contains(server.Log(), "memory limit") {
+		err = errors.New("the server did not notice its cap")
 	}
 	if err == nil {
 		b.report(figure{value: server.PeakMB(), unit: "MB", atMost: float64(*memoryCap), detail: outcome})

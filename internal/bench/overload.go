@@ -75,8 +75,14 @@ func init() {
 		}, nil
 	})
 	add("lines", "the largest bodies of line protocol", func(b *bench) ([]crowd, error) {
-		lines := plantLines(plant.Rows{To: b.size(largestJSON)}, plantFields)
-		return []crowd{{clients: 4, method: http.MethodPost, path: "/api/v2/write?bucket=#", body: lines, status: http.StatusNoContent}}, nil
+		post := func(lines []byte) crowd {
+			return crowd{clients: 2, method: http.MethodPost, path: "/api/v2/write?bucket=#", body: lines, status: http.StatusNoContent}
+		}
+		var short []byte
+		for n := range b.size(2_000_000) {
+			short = fmt.Appendf(short, "m a=1,b=2,c=3,d=4,e=5 %d\n", n)
+		}
+		return []crowd{post(plantLines(plant.Rows{To: b.size(largestJSON)}, plantFields)), post(short)}, nil
 	})
 	add("xlsx", "workbooks of 100,000 rows", func(b *bench) ([]crowd, error) {
 		book, err := workbook(b.size(100_000))
