@@ -21,8 +21,8 @@ type group struct {
 	cells []*cell
 	// first and last are the keys at its ends. They are nil in a table without a key.
 	first, last []byte
-	// hot marks a group that took rows in this draft.
-	hot bool
+	// hot marks a group that took rows at its end in this draft, and busy one that took them all over.
+	hot, busy bool
 	// entry is the group's part of the footer. It is nil until the group is published, and again once it moves.
 	entry []byte
 }

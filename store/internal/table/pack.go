@@ -16,6 +16,9 @@ const (
 	fullCells = 8 << 20
 	fullText  = 16 << 20
 	hotRows   = 512
+	hotText = 128 << 10
+	// busySpans is in how many places rows must land in a group to show that the next will too.
+	busySpans = 16
 	// smallBatch is how many hot groups' worth of rows still count as few.
 	smallBatch = 4
 	// tierGrowth is how many times larger than its oldest group a run of groups must be to be joined.
@@ -54,7 +57,7 @@ func shapeFor(in *incoming, groupRows int) shape {
 	}
 	textPerRow := text/min(in.len(), 64) + 1
 	full := max(1, min(fullRows, fullCells/len(in.columns), fullText/textPerRow))
-	return shape{full, full + full/2, min(hotRows, full/8+1)}
+	return shape{full, full + full/2, min(hotRows, full/8+1, hotText/textPerRow+1)}
 }
 
 // insert puts rows in ahead of the group at, topping up the one before it where that is cheap.
@@ -93,7 +96,8 @@ func (d *Draft) cut(parts []*schema.Column, placed []span) []*group {
 		}
 		for ; count > 0 && from < to; count-- {
 			g := d.emptyGroup(parts, from, from+(to-from+count-1)/count)
-			g.hot, from, pieces = hot, from+g.rows, append(pieces, g)
+			g.hot, g.busy = hot, len(placed) >= busySpans
+			from, pieces = from+g.rows, append(pieces, g)
 		}
 	}
 	for _, c := range clusters {

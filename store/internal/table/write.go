@@ -173,7 +173,7 @@ func (d *Draft) worthKeeping() map[*group]bool {
 	slices.SortFunc(candidates, func(a, b *group) int { return a.rows - b.rows })
 	kept, cells := map[*group]bool{}, 0
 	for _, g := range candidates {
-		if g.rows <= 2*d.shape.hot || g.hot && g.rows <= smallBatch*d.shape.hot {
+		if g.busy || g.rows <= 2*d.shape.hot || g.hot && g.rows <= smallBatch*d.shape.hot {
 			cells += g.rows * len(d.fields)
 			kept[g] = cells <= keptCells
 		}
