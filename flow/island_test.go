@@ -2,6 +2,7 @@ package flow_test
 
 import (
 	"fmt"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -61,35 +62,29 @@ func TestSlowCodeHoldsUpOnlyItsIsland(t *testing.T) {
 }
 
 func TestStreamOfBriefCodeGivesWay(t *testing.T) {
-	b, handled := newBlocker(), make(chan int, 1)
-	const backlog = 2000
-	count := 0
+	b := newBlocker()
+	var served atomic.Bool
 	f := flowtest.Start(t, `[{"id":"in","type":"test in","wires":[["a"]]}, {"id":"a","type":"slow"},
 		{"id":"apart","type":"test in","wires":[["out"]]}, {"id":"out","type":"test out"}]`,
 		script{"a": func(n *flow.Node, m *flow.Msg) error {
-			if count++; m.Payload() == "count" {
-				handled <- count
-			} else if len(handled) == 0 {
-				time.Sleep(time.Millisecond)
+			if !served.Load() {
+				time.Sleep(3 * time.Millisecond) // the whole backlog would outlast the test's patience
 			}
 			return b.run(n, m)
 		}})
 	f.Emit("in", payload("block"))
 	var last *flow.Ticket
-	for range backlog {
+	for range 10_000 {
 		last = f.Emit("in", `{}`)
 	}
 	close(b.letGo)
+	f.Eventually("the backlog to start", func() bool { return f.Node("a").Stats().Received > 1 })
 	must(t, f.Send("apart", `{}`))
-	select {
-	case <-last.Done():
+	if f.Node("a").Stats().Received > 10_000 {
 		t.Error("the other flow waited for the whole backlog")
-	default:
 	}
-	must(t, f.Send("in", payload("count")))
-	if got := <-handled; got != backlog+2 {
-		t.Errorf("%d messages ran", got)
-	}
+	served.Store(true)
+	must(t, f.Wait(last))
 }
 
 func TestRowsThatSlowCodeCollectsSurvive(t *testing.T) {

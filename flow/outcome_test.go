@@ -127,11 +127,18 @@ func TestSecure(t *testing.T) {
 func TestCyclesEnd(t *testing.T) {
 	const cycle = `[{"id":"in","type":"test in","wires":[["a"]]},{"id":"other","type":"test in","wires":[["out"]]},{"id":"out","type":"test out"},`
 	t.Run("an endless one starves nobody", func(t *testing.T) {
-		f := flowtest.Start(t, cycle+`{"id":"a","type":"pass","wires":[["a"]]}]`)
-		ticket := f.Emit("in", `{}`)
-		must(t, f.Send("other", `{}`))
-		wantOpen(t, f, ticket)
-		wantError(t, f.Wait(ticket), "round a loop")
+		var f *flowtest.Flow
+		rounds := 0
+		f = flowtest.Start(t, cycle+`{"id":"a","type":"script","name":"s","wires":[["a"]]}]`, script{"s": func(n *flow.Node, m *flow.Msg) error {
+			if rounds++; rounds == 1 {
+				f.Emit("other", `{}`) // it only queues, since the loop is taken
+			} else if rounds == 1000 && len(f.Take("out")) == 0 {
+				return errors.New("the other message is still waiting")
+			}
+			n.Send(m)
+			return nil
+		}})
+		wantError(t, f.Send("in", `{}`), "round a loop")
 	})
 	t.Run("one that multiplies is cut", func(t *testing.T) {
 		f := flowtest.Start(t, cycle+`{"id":"a","type":"pass","wires":[["a","a"]]}]`)

@@ -99,11 +99,14 @@ func TestTemporaryFailureIsRetriedInOrder(t *testing.T) {
 	f.Accept("in", payload(1))
 	f.Accept("in", payload(2))
 	first, second := <-out, <-out
-	second.Done(errFull)
-	first.Done(errFull)
+	f.Node("out").Post(func() { // both, before the first retry
+		second.Done(errFull)
+		first.Done(errFull)
+	})
 	f.Eventually("bad health", func() bool { return f.Health() != nil })
 	wantError(t, f.Health(), "disk full")
 	f.Accept("in", payload(3))
+	f.Eventually("the third message", func() bool { return f.Node("out").Stats().Received == 3 })
 	(<-out).Done(errFull)
 	for want := range int64(3) {
 		retry := <-out

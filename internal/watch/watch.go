@@ -17,10 +17,10 @@ import (
 	"github.com/fsnotify/fsnotify"
 )
 
-const (
-	rescanInterval = 5 * time.Second
-	shortestPause  = 50 * time.Millisecond
-)
+const shortestPause = 50 * time.Millisecond
+
+// rescanInterval is a variable so that a test can rule rescans out.
+var rescanInterval = 5 * time.Second
 
 // Config says what to watch.
 type Config struct {

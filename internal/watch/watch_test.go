@@ -121,7 +121,9 @@ func TestANamedFileIsReportedAtEachChange(t *testing.T) {
 
 func TestNotificationsBringTheScanForward(t *testing.T) {
 	f := newFolder(t, Config{Names: []string{"."}})
-	ctx, stop := context.WithTimeout(t.Context(), rescanInterval-time.Second)
+	defer func(usual time.Duration) { rescanInterval = usual }(rescanInterval)
+	rescanInterval = time.Hour
+	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
 	defer stop()
 	f.Status = func(int, error) {
 		if len(f.changes) > 0 {
