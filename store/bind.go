@@ -150,7 +150,7 @@ func (in *intake) route(bound *schema.Bound) (shares []*share, rejected []schema
 	c, j := in.c, in.j
 	if j.Action != Create && !j.target.spread && len(j.Options.Partition) == 0 {
 		shares = []*share{{path: j.target.path[0].text, batch: bound.Batch}}
-		return shares, bound.Rejected, c.checkFolders(shares[0].path)
+		return shares, bound.Rejected, c.checkFolders(shares[0].path, bound.Batch)
 	}
 	r, err := c.routerFor(j, bound.Fields)
 	if err != nil {
@@ -168,7 +168,7 @@ func (in *intake) route(bound *schema.Bound) (shares []*share, rejected []schema
 		err = schema.Errorf(schema.ErrUnusable, "%v", rejected[len(bound.Rejected)])
 	}
 	if err == nil && len(shares) > 0 && j.Action != Create && len(j.Options.Partition) > 0 {
-		err = c.checkFolders(shares[0].path)
+		err = c.checkFolders(shares[0].path, bound.Batch)
 	}
 	return shares, rejected, err
 }

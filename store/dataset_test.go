@@ -216,3 +216,15 @@ func TestAnotherTimezoneCannotStoreAKeyTwice(t *testing.T) {
 	expect(t, os.RemoveAll(filepath.Join(s.Dir(), "date=2026-07-14")), nil)
 	expect(t, asJSON(post(t, s, target+"&timezone=UTC", row).Files), `["date=2026-07-13/f.parquet"]`)
 }
+
+func TestAStreamMayChangeItsPartitionForLaterRows(t *testing.T) {
+	s := open(t, store.Config{FS: unsynced{}})
+	post(t, s, "p/f.parquet?key=t", day(2, `"v":1`))
+	for n, again := range []*store.Store{s, s, s, open(t, store.Config{Dir: s.Dir(), StateDir: t.TempDir()})} {
+		expect(t, post(t, again, byDay, day(3+n, `"v":1`)).RowsInserted, 1)
+		_, err := try(again, byDay, day(2, `"v":2`))
+		refused(t, err, schema.ErrUnusable, "p/f.parquet", "stored twice")
+		_, err = try(again, "p/f.parquet", day(20, `"v":2`))
+		refused(t, err, schema.ErrUnusable, "date=", "set partition")
+	}
+}

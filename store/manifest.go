@@ -32,6 +32,8 @@ type manifest struct {
 	Time    string   `json:"time,omitempty"`
 	// Folders are the names of the name=value folders.
 	Folders []string `json:"folders,omitempty"`
+	// OthersUntil, unless it is 0, is the last Unix second in the files that have other folders.
+	OthersUntil int64 `json:"othersUntil,omitempty"`
 	// Zone is the time zone of the times in the names of files with a key.
 	Zone string `json:"zone,omitempty"`
 	// Each file has the first so many columns, at least Narrowest of them. First is the file that a glob lists first.
@@ -165,5 +167,6 @@ func shortHash(data []byte) string {
 
 func (m *manifest) equal(other *manifest) bool {
 	return slices.Equal(m.Fields, other.Fields) && slices.Equal(m.Key, other.Key) && slices.Equal(m.Folders, other.Folders) &&
-		m.Time == other.Time && m.Zone == other.Zone && m.Narrowest == other.Narrowest && m.First == other.First && m.Unsettled == other.Unsettled
+		m.Time == other.Time && m.Zone == other.Zone && m.OthersUntil == other.OthersUntil &&
+		m.Narrowest == other.Narrowest && m.First == other.First && m.Unsettled == other.Unsettled
 }

@@ -75,38 +75,6 @@ func (c *commit) saveManifest() error {
 	return c.s.writeManifest(c.place, c.saved)
 }
 
-// checkFolders refuses keyed rows that are partitioned in another way than the stored ones: keys are compared within one file.
-func (c *commit) checkFolders(path string) error {
-	if !c.spread || len(c.Key) == 0 || len(c.before.Fields) == 0 {
-		return nil
-	}
-	names := c.place.hiveNames(path)
-	if slices.Equal(names, c.Folders) {
-		return nil
-	}
-	paths, err := c.s.members(c.place)
-	for _, other := range paths {
-		if !slices.Equal(names, c.place.hiveNames(other)) {
-			return schema.Errorf(schema.ErrUnusable, "these rows would go to %s, but the dataset has %s, so a key could be stored twice; set partition as before, use another name, or move the older files away",
-				c.s.Name(path), c.s.Name(other))
-		}
-	}
-	return err
-}
-
-// noteFolders remembers how the files are partitioned. Names that spell their own folders may differ in that, with a warning.
-func (c *commit) noteFolders(edits []*edit) {
-	for _, e := range edits {
-		names := c.place.hiveNames(e.path)
-		for _, j := range e.jobs() {
-			if j.target.spread && len(j.Options.Partition) == 0 && len(c.Key) > 0 && len(c.before.Fields) > 0 && !slices.Equal(names, c.before.Folders) {
-				j.warn("the dataset's older files are partitioned in another way; a key that they hold is not replaced, since keys are compared within one file")
-			}
-		}
-		c.Folders = names
-	}
-}
-
 // filesBehind finds the files that must change along with edits, and checks that they can.
 func (c *commit) filesBehind(edits []*edit) (behind []*edit, err error) {
 	leads := c.mayLead(edits)

@@ -36,8 +36,10 @@ func (s *Store) survey(p *place, m *manifest, paths []string) (conflicts []confl
 			m.Key, newest = file.Key, file.notes.Written
 		}
 		m.Time, m.Zone = cmp.Or(m.Time, file.notes.Time), cmp.Or(m.Zone, file.notes.Zone)
-		if len(m.Folders) == 0 {
-			m.Folders = p.hiveNames(path)
+		if names := p.hiveNames(path); len(summaries) == 1 && m.Version == 0 {
+			m.Folders = names
+		} else if !slices.Equal(names, m.Folders) {
+			m.OthersUntil = unknownTime
 		}
 		for _, field := range file.Fields {
 			if slices.Contains(file.Vacant, field.Name) {

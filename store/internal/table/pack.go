@@ -16,7 +16,7 @@ const (
 	fullCells = 8 << 20
 	fullText  = 16 << 20
 	hotRows   = 512
-	hotText = 128 << 10
+	hotText   = 128 << 10
 	// busySpans is in how many places rows must land in a group to show that the next will too.
 	busySpans = 16
 	// smallBatch is how many hot groups' worth of rows still count as few.
