@@ -25,11 +25,10 @@ const respond = `"http response"`
 func function(code string) string { return fmt.Sprintf(`"function","outputs":1,"func":%q`, code) }
 
 func TestEveryRequestIsAnswered(t *testing.T) {
-	bed := start(t, testbed.Config{Args: []string{"--answer-timeout=3s"}, Flow: flowOf(
+	bed := start(t, testbed.Config{Flow: flowOf(
 		chain("throws", function(`throw new Error("out of band")`), respond),
 		chain("filters", function(`return null`), respond),
 		chain("fresh", function(`return {payload: {ok: true}}`), respond),
-		chain("slow", `"delay","pauseType":"delay","timeout":"1","timeoutUnits":"hours"`, respond),
 		chain("unknown", `"modbus write"`, respond),
 		chain("caught", `"parquet file","filename":"a.parquet","key":"absent"`, respond),
 		`{"id":"catch","type":"catch","scope":["caught1"],"wires":[["caught2"]]}`,
@@ -41,8 +40,12 @@ func TestEveryRequestIsAnswered(t *testing.T) {
 	expectBody(t, bed.Expect(200, "POST", "/fresh", "{}"), `{"ok":true}`)
 	expectMention(t, bed.Expect(422, "POST", "/unknown", "{}"), "modbus write")
 	expectMention(t, bed.Expect(422, "POST", "/caught", `{"n":1}`), "absent")
-	bed.Expect(504, "POST", "/slow", "{}")
 	bed.Expect(404, "POST", "/nothing", "{}")
+}
+
+func TestFlowThatTakesTooLongGets504(t *testing.T) {
+	flows := flowOf(chain("slow", `"delay","pauseType":"delay","timeout":"1","timeoutUnits":"hours"`, respond))
+	start(t, testbed.Config{Args: []string{"--answer-timeout=1s"}, Flow: flows}).Expect(504, "POST", "/slow", "{}")
 }
 
 func TestAnswerBeforeAJoinSurvivesAKill(t *testing.T) {

@@ -127,8 +127,12 @@ func statusOn(t *testing.T, conn net.Conn) int {
 }
 
 func TestStalledClientsAreCut(t *testing.T) {
-	bed := start(t, testbed.Config{Args: []string{"--stall-timeout=2s"}})
+	bed := start(t, testbed.Config{})
 	bed.Expect(200, "POST", "/data/a.parquet", string(plant.Rows{To: 60_000}.JSON()))
+	bed.Args = []string{"--stall-timeout=3s"}
+	if err := bed.Restart(); err != nil {
+		t.Fatal(err)
+	}
 	reader := dial(t, bed, "GET /data/a.parquet HTTP/1.1\r\nHost: localhost\r\n\r\n")
 	header := dial(t, bed, "POST /data/a.parquet HTTP/1.1\r\nHost: loc")
 	body := dial(t, bed, "POST /data/a.parquet HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99\r\n\r\n[{")

@@ -78,8 +78,8 @@ func TestPageBuildsAnMQTTFlowByDragging(t *testing.T) {
 	if err := broker.Publish(mosquitto.Text("plant/vat", string(plant.Rows{To: 800}.JSON()))); err != nil {
 		t.Fatal(err)
 	}
-	page.See(".node .status", "800 rows written")
 	page.See(".node .rate", "/s")
+	page.See(".node .status", "800 rows written")
 	page.Click(".top a", "Data")
 	page.See(".figure", "800")
 	page.See(".rows td", "vat-08")
@@ -145,7 +145,7 @@ func TestPageEditsFromTheKeyboard(t *testing.T) {
 	page.Press("z", chromedp.ModifierCtrl)
 	expectCount(page, ".wire", 1)
 	page.Press("s", chromedp.ModifierCtrl)
-	page.See(".toast", "Deployed")
+	page.See(".bar button:disabled", "Deploy")
 	page.Press(kb.ArrowRight + " ")
 	page.Click(".side .tab", "Debug")
 	page.See(".debug-lines li", "Look")

@@ -63,6 +63,8 @@ func (q *Request) Serve(w http.ResponseWriter, r *http.Request, status int, from
 	select {
 	case streams <- struct{}{}:
 		defer func() { <-streams }()
+	case <-r.Context().Done():
+		return r.Context().Err()
 	case <-time.After(streamWait):
 		return httpio.Errorf(http.StatusServiceUnavailable, "%d large downloads are under way; try again in a moment", cap(streams))
 	}

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"text/tabwriter"
@@ -28,6 +29,13 @@ func (l *ledger) note(count int, acknowledged bool) {
 	for range count {
 		l.acknowledged = append(l.acknowledged, acknowledged)
 	}
+}
+
+// isBlank reports whether nothing has been acknowledged yet.
+func (l *ledger) isBlank() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return !slices.Contains(l.acknowledged, true)
 }
 
 // account is a folder of files, and what must be in them.
@@ -148,12 +156,12 @@ func storedIDs(folder string) (ids []int, err error) {
 }
 
 // audit compares every account with its files, and prints a table of them.
-func (p *plant) audit(out io.Writer) error {
+func audit(data string, accounts []account, out io.Writer) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', tabwriter.AlignRight)
 	fmt.Fprintln(table, "files\tacknowledged\tstored\tlost\tdoubled\t")
 	var faults []error
-	for _, a := range p.accounts {
-		ids, err := storedIDs(filepath.Join(p.server.Data, a.folder))
+	for _, a := range accounts {
+		ids, err := storedIDs(filepath.Join(data, a.folder))
 		b := a.balance(ids)
 		faults = append(faults, err, a.fault(b))
 		fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%d\t\n", a.folder, b.acknowledged, b.stored, len(b.lost), b.doubled)
@@ -166,12 +174,12 @@ func (p *plant) settle(out io.Writer) error {
 	p.stopLoad()
 	p.senders.Wait()
 	const longestPace = time.Minute
-	for deadline := time.Now().Add(longestPace + patience/2); p.audit(io.Discard) != nil && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(longestPace + patience/2); audit(p.server.Data, p.accounts, io.Discard) != nil && time.Now().Before(deadline); {
 		for _, a := range p.accounts {
 			// A read through the server publishes what waits. A dataset with nothing in it yet is no failure here.
 			_, _ = p.server.Do("GET", "/data/"+a.folder+"/rows.parquet?limit=1", nil)
 		}
 		time.Sleep(200 * time.Millisecond)
 	}
-	return errors.Join(p.server.Stop(), p.audit(out), p.failure())
+	return errors.Join(p.server.Stop(), audit(p.server.Data, p.accounts, out), p.failure())
 }

@@ -47,7 +47,7 @@ func (r *run) crashes(rounds int, data string, afterKill func() error) error {
 			return fmt.Errorf("round %d: %w", round, err)
 		}
 	}
-	time.Sleep(time.Second) // so that every door has been used, however short the rounds were
+	p.awaitEveryDoor()
 	return p.settle(r.out)
 }
 

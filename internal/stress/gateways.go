@@ -161,7 +161,7 @@ func (f *fleet) settle() error {
 		}
 		copied, table := filepath.Join(f.home, "bucket"), new(strings.Builder)
 		err := errors.Join(append(held, download(f.ctx, f.bucket.URL, copied))...)
-		err = errors.Join(err, (&plant{server: &testbed.Server{Config: testbed.Config{Data: copied}}, accounts: accounts}).audit(table))
+		err = errors.Join(err, audit(copied, accounts, table))
 		if err == nil || time.Now().After(deadline) || f.ctx.Err() != nil {
 			_, _ = fmt.Fprint(f.out, table)
 			return err

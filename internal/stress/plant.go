@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -27,6 +28,8 @@ type plant struct {
 	broker   *mosquitto.Broker
 	server   *testbed.Server
 	accounts []account
+	// doors are the ledgers of the senders that post.
+	doors []*ledger
 
 	stopLoad context.CancelFunc
 	senders  sync.WaitGroup
@@ -95,10 +98,17 @@ func (p *plant) load(ctx context.Context, staysUp bool) context.Context {
 		{account{folder: "latest", bySlot: true}, "/data/latest/rows.parquet?key=slot", 1, func(id int) bool { return id%slotSize < slotSize-1 }},
 	} {
 		d.ledger = new(ledger)
-		p.accounts = append(p.accounts, d.account)
+		p.accounts, p.doors = append(p.accounts, d.account), append(p.doors, d.ledger)
 		p.senders.Go(func() { p.post(ctx, d, staysUp) })
 	}
 	return ctx
+}
+
+// awaitEveryDoor waits until each door has had rows acknowledged, however short the rounds were.
+func (p *plant) awaitEveryDoor() {
+	for deadline := time.Now().Add(patience); slices.ContainsFunc(p.doors, (*ledger).isBlank) && time.Now().Before(deadline); {
+		time.Sleep(20 * time.Millisecond)
+	}
 }
 
 // slotSize is how many rows in turn share a slot. Where that is the key, each replaces the one before.

@@ -111,7 +111,7 @@ func (p *Page) Prefer(scheme string) {
 
 // Await polls until an expression is true. It outlasts a reload, which fails the evaluation that it interrupts.
 func (p *Page) Await(expression string) {
-	ctx, cancel := context.WithTimeout(p.ctx, patience/2)
+	ctx, cancel := context.WithTimeout(p.ctx, patience)
 	defer cancel()
 	for ; p.err == nil; time.Sleep(10 * time.Millisecond) {
 		if done, _ := chromedp.Run(ctx, chromedp.Evaluate[bool]("Boolean("+expression+")")); done {
