@@ -42,9 +42,6 @@ func (e *engine) toJS(v any) goja.Value {
 	case *value.Object:
 		return e.wrap(t)
 	case []any:
-		if len(t) >= busyRows {
-			sharedHeadroom.keep()
-		}
 		items := make([]any, len(t))
 		for i, item := range t {
 			items[i] = e.toJS(item)
