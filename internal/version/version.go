@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// A release build sets these with -ldflags -X.
-var version, buildTime, source string
+// A release build sets this with -ldflags -X.
+var source string
 
 // Build describes the program.
 type Build struct {
@@ -17,7 +17,7 @@ type Build struct {
 	Source    string `json:",omitempty"`
 }
 
-// Current returns what the release build set, or else what Go recorded of the module and its last commit.
+// Current returns what Go recorded of the module and its last commit.
 func Current() Build {
 	var module, committed string
 	if info, ok := debug.ReadBuildInfo(); ok {
@@ -28,7 +28,7 @@ func Current() Build {
 			}
 		}
 	}
-	return Build{cmp.Or(version, module, "(devel)"), cmp.Or(buildTime, committed, "unknown"), cmp.Or(source, "source")}
+	return Build{cmp.Or(module, "(devel)"), cmp.Or(committed, "unknown"), cmp.Or(source, "source")}
 }
 
 // CreatedBy names the program in a Parquet footer. Java's reader distrusts statistics unless it has this form.

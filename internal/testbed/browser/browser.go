@@ -8,7 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
@@ -102,13 +101,6 @@ func (p *Page) Resize(width, height int64) {
 	run(p, "resizing", chromedp.EmulateViewport(width, height))
 }
 
-// Prefer sets the colour scheme, light or dark.
-func (p *Page) Prefer(scheme string) {
-	features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}
-	_, err := chromedp.Call(p.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features})
-	p.fail(scheme, err)
-}
-
 // Await polls until an expression is true. It outlasts a reload, which fails the evaluation that it interrupts.
 func (p *Page) Await(expression string) {
 	ctx, cancel := context.WithTimeout(p.ctx, patience)
@@ -188,9 +180,4 @@ func (p *Page) Type(selector, text string) {
 // Choose gives a file to a file input.
 func (p *Page) Choose(selector, path string) {
 	run(p, path, chromedp.SetUploadFiles(chromedp.CSS(selector), []string{path}))
-}
-
-// Screenshot saves the window as a PNG file.
-func (p *Page) Screenshot(path string) {
-	p.fail(path, os.WriteFile(path, run(p, path, chromedp.CaptureScreenshot()), 0o666))
 }
