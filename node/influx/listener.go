@@ -97,28 +97,36 @@ func (l *listener) take(r *http.Request, folder string, unit time.Duration) erro
 	if err != nil {
 		return err
 	}
+	var report writeReport
 	now := time.Now()
-	write, err := l.parser.Parse(body, unit, now)
-	if err != nil {
-		return err
+	for write, err := range l.parser.Parse(body, unit, now) {
+		if err != nil {
+			return err
+		}
+		if l.write(r.Context(), write, folder, now, &report); report.failure != nil {
+			break
+		}
 	}
-	report := writeReport{dropped: write.BadLines}
+	l.show(report)
+	return report.err(r.URL.Path == "/api/v2/write")
+}
+
+func (l *listener) write(ctx context.Context, write *influx.Write, folder string, received time.Time, report *writeReport) {
+	report.dropped += write.BadLines
 	for _, bad := range write.Errors {
-		report.reasons = append(report.reasons, bad.Error())
+		report.explain(bad.Error())
 	}
 	outcomes := make(chan outcome, len(write.Measurements))
 	for _, m := range write.Measurements {
-		name, rows := path.Join(folder, store.Escape(m.Name)+".parquet"), m.Rows.Len()
-		l.store.Submit(store.Write{Name: name, Source: m.Rows.Source(), Options: l.options, Received: now},
-			func(result store.Result, err error) { outcomes <- outcome{m.Name, name, rows, result, err} })
+		measurement, name, rows := m.Name, path.Join(folder, store.Escape(m.Name)+".parquet"), m.Rows.Len()
+		l.store.Submit(store.Write{Name: name, Source: m.Rows.Source(), Options: l.options, Received: received},
+			func(result store.Result, err error) { outcomes <- outcome{measurement, name, rows, result, err} })
 	}
 	for range write.Measurements {
 		o := <-outcomes
 		report.add(o)
-		l.announce(r.Context(), o)
+		l.announce(ctx, o)
 	}
-	l.show(report)
-	return report.err(r.URL.Path == "/api/v2/write")
 }
 
 // outcome is how the write of one measurement ended.
@@ -156,7 +164,6 @@ type writeReport struct {
 }
 
 func (w *writeReport) add(o outcome) {
-	const mostReasons = 12
 	var reason string
 	switch {
 	case o.err == nil && o.result.RowsSkipped == 0:
@@ -175,7 +182,13 @@ func (w *writeReport) add(o outcome) {
 		w.failure = cmp.Or(w.failure, o.err)
 		return
 	}
-	if w.conflict = true; len(w.reasons) < mostReasons {
+	w.conflict = true
+	w.explain(reason)
+}
+
+func (w *writeReport) explain(reason string) {
+	const mostReasons = 12
+	if len(w.reasons) < mostReasons {
 		w.reasons = append(w.reasons, reason)
 	}
 }

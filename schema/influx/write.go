@@ -4,13 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"iter"
 	"sync"
 	"time"
 
 	"github.com/parqflow/parqflow/schema"
 )
 
-// Write is a body of line protocol, sorted by measurement.
+// Write is a body of line protocol, or a piece of one, sorted by measurement.
 type Write struct {
 	// Measurements are to be stored in order. One comes a second time with its points that have text, a number
 	// or a boolean where earlier ones have another of those, so that the first type holds, as in InfluxDB.
@@ -39,20 +40,35 @@ type WriteParser struct {
 }
 
 // Parse parses a body whose times count in units of precision, or whose unit is told by size if that is 0.
-// A point without a time gets now. Bad lines are left out; the error is for a body that passes a limit.
-func (p *WriteParser) Parse(body []byte, precision time.Duration, now time.Time) (*Write, error) {
-	lines := lineParser{precision: precision, now: now, rest: body}
-	sorter := sorter{parser: p, feeders: map[feederKey]*measurementFeeder{}, kinds: map[[2]string]Kind{}}
-	for {
-		point, err := lines.next()
-		if errors.Is(err, io.EOF) {
-			return &sorter.Write, sorter.finish()
-		} else if err != nil {
-			sorter.note(err)
-		} else if err := sorter.add(point); err != nil {
-			return nil, err
+// A large body comes in several pieces, so that each can be stored before the next takes memory.
+// A point without a time gets now. Bad lines are left out; the error is for a piece that passes a limit.
+func (p *WriteParser) Parse(body []byte, precision time.Duration, now time.Time) iter.Seq2[*Write, error] {
+	return func(yield func(*Write, error) bool) {
+		for lines := (&lineParser{precision: precision, now: now, rest: body}); len(lines.rest) > 0; {
+			if write, err := p.piece(lines); !yield(write, err) || err != nil {
+				return
+			}
 		}
 	}
+}
+
+func (p *WriteParser) piece(lines *lineParser) (*Write, error) {
+	lines.series = nil // each remembers what the last sorter made of it
+	sorter := sorter{parser: p, feeders: map[feederKey]*measurementFeeder{}, kinds: map[[2]string]Kind{}}
+	for cells := 0; cells < streamCells; {
+		point, err := lines.next()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			sorter.note(err)
+			continue
+		}
+		if err := sorter.add(point); err != nil {
+			return nil, err
+		}
+		cells += len(point.table.Cells)
+	}
+	return &sorter.Write, sorter.finish()
 }
 
 // sorter fills a Write.

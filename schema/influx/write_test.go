@@ -20,9 +20,31 @@ import (
 
 var writes WriteParser
 
+func firstPiece(parser *WriteParser, body []byte, precision time.Duration, now time.Time) (*Write, error) {
+	for write, err := range parser.Parse(body, precision, now) {
+		return write, err
+	}
+	return &Write{}, nil
+}
+
+func TestALargeBodyComesInPiecesThatEndWithAPoint(t *testing.T) {
+	const points = streamCells / 2 // of three cells each
+	pieces, rows := 0, 0
+	var last *Write
+	for write, err := range writes.Parse([]byte(strings.Repeat("m a=\"two\nlines\" 1\n", points)+"bad"), 1, arrival) {
+		if err != nil {
+			t.Fatal(err)
+		}
+		pieces, rows, last = pieces+1, rows+write.Measurements[0].Rows.Len(), write
+	}
+	if pieces != 2 || rows != points || last.BadLines != 1 || last.Errors[0].Line != 2*points+1 {
+		t.Errorf("%d rows in %d pieces, with the errors %v", rows, pieces, last.Errors)
+	}
+}
+
 func parsed(t testing.TB, body string, precision time.Duration) *Write {
 	t.Helper()
-	write, err := writes.Parse([]byte(body), precision, arrival.Add(time.Millisecond))
+	write, err := firstPiece(&writes, []byte(body), precision, arrival.Add(time.Millisecond))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -74,7 +96,7 @@ func TestWriteKeepsToLimits(t *testing.T) {
 		for i := range schema.DefaultMaxColumns + 1 {
 			fmt.Fprintf(&body, format, i)
 		}
-		if _, err := writes.Parse([]byte(body.String()), 1, arrival); !errors.Is(err, schema.ErrTooLarge) {
+		if _, err := firstPiece(&writes, []byte(body.String()), 1, arrival); !errors.Is(err, schema.ErrTooLarge) {
 			t.Errorf("%q: got %v", format, err)
 		}
 	}
@@ -84,7 +106,7 @@ func TestEmptyCellsAreCountedOverAllMeasurements(t *testing.T) {
 	const body = "a x=1\na y=1\nb x=1\nb y=1\n"
 	for limit, want := range map[int]error{4: nil, 3: schema.ErrTooLarge} {
 		parser := WriteParser{Limits: schema.Limits{EmptyCells: limit}}
-		if _, err := parser.Parse([]byte(body), 1, arrival); !errors.Is(err, want) {
+		if _, err := firstPiece(&parser, []byte(body), 1, arrival); !errors.Is(err, want) {
 			t.Errorf("a limit of %d: got %v", limit, err)
 		}
 	}
@@ -166,7 +188,7 @@ func BenchmarkParseWrite(b *testing.B) {
 	}
 	b.SetBytes(int64(len(body)))
 	for b.Loop() {
-		if _, err := writes.Parse(body, 1, arrival); err != nil {
+		if _, err := firstPiece(&writes, body, 1, arrival); err != nil {
 			b.Fatal(err)
 		}
 	}
@@ -177,7 +199,7 @@ func FuzzWrite(f *testing.F) {
 	f.Add([]byte("m a=1,a=\"x\" 1\nm,a=b a=t\nn time=1i 2\nm a=\n"))
 	var parser WriteParser
 	f.Fuzz(func(t *testing.T, body []byte) {
-		write, err := parser.Parse(body, time.Nanosecond, arrival)
+		write, err := firstPiece(&parser, body, time.Nanosecond, arrival)
 		if err != nil {
 			return
 		}
