@@ -20,7 +20,8 @@ const (
 
 var errEntry = errors.New("the inbox entry is not an MQTT message; another kind of node had this id when it came")
 
-func appendEntry(dst []byte, d *client.Delivery, qos byte) []byte {
+// appendHead appends all of an entry but its payload.
+func appendHead(dst []byte, d *client.Delivery, qos byte) []byte {
 	flags := entryVersion | qos
 	if d.Retain {
 		flags |= flagRetain
@@ -33,8 +34,7 @@ func appendEntry(dst []byte, d *client.Delivery, qos byte) []byte {
 		properties, _ = json.Marshal(d.Properties) // it holds nothing that JSON lacks
 	}
 	dst = append(binary.AppendUvarint(append(dst, flags), uint64(len(d.Topic))), d.Topic...)
-	dst = append(binary.AppendUvarint(dst, uint64(len(properties))), properties...)
-	return append(dst, d.Payload...)
+	return append(binary.AppendUvarint(dst, uint64(len(properties))), properties...)
 }
 
 // parseEntry returns a message whose payload is part of data.

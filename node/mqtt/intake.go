@@ -28,7 +28,7 @@ type intake struct {
 
 	// These belong to take.
 	matched  []*route
-	entry    []byte
+	head     []byte
 	received time.Time
 
 	mu       sync.Mutex
@@ -64,15 +64,12 @@ func (in *intake) take(d *client.Delivery) {
 			synced(err)
 		}
 	}
-	d.Payload = nil // the inbox has its copy
+	d.Payload = nil // the inbox keeps it for as long as it is needed
 }
 
 func (in *intake) accept(r *route, d *client.Delivery, synced func(error)) error {
-	in.entry = appendEntry(in.entry[:0], d, min(d.QoS, r.QoS))
-	err := r.node.Accept(in.ctx, flow.Delivery{Data: in.entry, Received: in.received, Patient: true}, synced)
-	if cap(in.entry) > 1<<20 {
-		in.entry = nil
-	}
+	in.head = appendHead(in.head[:0], d, min(d.QoS, r.QoS))
+	err := r.node.Accept(in.ctx, flow.Delivery{Head: in.head, Data: d.Payload, Received: in.received, Patient: true}, synced)
 	if err == nil || d.TooLarge || errors.Is(err, flow.ErrStopped) || in.ctx.Err() != nil {
 		return err
 	}

@@ -31,16 +31,20 @@ func TestAddress(t *testing.T) {
 	}
 }
 
+func entryOf(d *client.Delivery, qos byte) []byte {
+	return append(appendHead(nil, d, qos), d.Payload...)
+}
+
 func FuzzEntry(f *testing.F) {
 	full := client.Message{Topic: "a/b", Payload: []byte("1"), Retain: true, Properties: client.Properties{ContentType: "text/csv", Expiry: new(uint32(5))}}
-	f.Add(appendEntry(nil, &client.Delivery{Message: full, TooLarge: true}, 2))
+	f.Add(entryOf(&client.Delivery{Message: full, TooLarge: true}, 2))
 	f.Add([]byte(`{"payload": 1}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		m, tooLarge, err := parseEntry(data)
 		if err != nil {
 			return
 		}
-		again, stillTooLarge, err := parseEntry(appendEntry(nil, &client.Delivery{Message: m, TooLarge: tooLarge}, m.QoS))
+		again, stillTooLarge, err := parseEntry(entryOf(&client.Delivery{Message: m, TooLarge: tooLarge}, m.QoS))
 		if err != nil || again.Topic != m.Topic || !bytes.Equal(again.Payload, m.Payload) || again.QoS != m.QoS ||
 			again.Retain != m.Retain || stillTooLarge != tooLarge || !reflect.DeepEqual(again.Expiry, m.Expiry) {
 			t.Errorf("%+v became %+v, %v", m, again, err)
