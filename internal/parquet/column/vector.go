@@ -157,12 +157,15 @@ func (v *Vector) Cut(rows int) Vector {
 
 // AddEntry appends the levels of one entry of a leaf, but not its value.
 func (v *Vector) AddEntry(leaf *tree.Node, rep, def byte) {
-	if v.Entries++; leaf.Rep > 0 {
+	if leaf.Rep > 0 {
 		v.Rep = append(v.Rep, rep)
 	}
-	if leaf.Def > 0 {
+	if len(v.Def) > 0 {
 		v.Def = append(v.Def, def)
+	} else if def != leaf.Def {
+		v.Def = append(fill(v.Def, v.Entries, leaf.Def), def)
 	}
+	v.Entries++
 }
 
 // AddLevels appends the levels of other's entries, but not their values.
