@@ -3,7 +3,6 @@ package httpio
 import (
 	"bufio"
 	"bytes"
-	"compress/gzip"
 	"compress/zlib"
 	"fmt"
 	"io"
@@ -15,6 +14,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/klauspost/compress/gzip"
 )
 
 func compress[W io.WriteCloser](newWriter func(io.Writer) W, data []byte) []byte {
@@ -189,7 +190,7 @@ func TestFullBudgetRefusesLargeBodiesButNotSmallOnes(t *testing.T) {
 	}
 }
 
-// The body must be what the standard library's gzip makes of it, or be refused.
+// Whatever size a body claims, it must come out as a plain read of the stream gives it, or be refused.
 func FuzzGzipBody(f *testing.F) {
 	const limit = 40_000
 	for _, text := range []string{"", "[1]", strings.Repeat("ab", limit/2), strings.Repeat("ab", limit)} {
