@@ -45,7 +45,7 @@ func (e *engine) quietly(task func()) {
 		return
 	}
 	e.watchdog.begin(defaultTimeout)
-	defer e.watchdog.end()
+	defer func() { _ = e.watchdog.end() }()
 	_ = e.run(task)
 }
 
