@@ -2,6 +2,7 @@ package mqtt
 
 import (
 	"bytes"
+	"encoding/json"
 	"reflect"
 	"strings"
 	"testing"
@@ -28,6 +29,21 @@ func TestAddress(t *testing.T) {
 		if _, err := (&brokerConfig{Host: bad}).address(); err == nil || strings.Contains(err.Error(), "hidden") {
 			t.Errorf("%s: %v", bad, err)
 		}
+	}
+}
+
+func TestAnEntryOfVersion1IsRead(t *testing.T) {
+	got, tooLarge, err := parseEntry([]byte("\x1d\x03a/b\x1a" + `{"contentType":"text/csv"}` + "21.5"))
+	want := client.Message{Topic: "a/b", Payload: []byte("21.5"), QoS: 1, Retain: true, Properties: client.Properties{ContentType: "text/csv"}}
+	if err != nil || !tooLarge || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestARecordOfVersion1IsRead(t *testing.T) {
+	var r record
+	if err := json.Unmarshal([]byte(`{"version":1,"filters":["plant/#"]}`), &r); err != nil || r.Version != recordVersion || len(r.Filters) != 1 {
+		t.Errorf("got %+v, %v", r, err)
 	}
 }
 

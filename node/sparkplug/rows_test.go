@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"compress/zlib"
+	"encoding/json"
 	"io"
 	"math"
 	"slices"
@@ -156,6 +157,17 @@ func TestUnreadablePayloadsSayWhy(t *testing.T) {
 		if _, err := decodeRows(ddata, payload, newBirth(), arrival); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+func TestASavedBirthIsRead(t *testing.T) {
+	saved := newBirth()
+	if err := json.Unmarshal([]byte(`{"names":{"7":"Offset"},"types":{"Offset":3}}`), saved); err != nil {
+		t.Fatal(err)
+	}
+	data := nested(2, number(2, 7), number(10, math.MaxUint32))
+	if got := column(t, ddata, saved, "name", data) + column(t, ddata, saved, "value", data); got != `"Offset"-1` {
+		t.Errorf("got %s", got)
 	}
 }
 
