@@ -41,9 +41,9 @@ const (
 	tagEitherOrder
 	tagEitherDotted
 
-	tagDecimal      tag = 32 // plus the digits after the point
-	tagDecimalComma tag = 48 // plus the digits after the comma
-	tagStyledTime   tag = 64 // plus a clock.Style
+	tagDecimal      tag = 64  // plus the digits after the point
+	tagDecimalComma tag = 96  // plus the digits after the comma
+	tagStyledTime   tag = 128 // plus a clock.Style
 )
 
 // kinds is a set of plain tags.
@@ -84,11 +84,10 @@ func (t tag) plain() tag {
 func (t tag) is(k kinds) bool { return k&(1<<t.plain()) != 0 }
 
 func kindsOf(tags []tag) (seen kinds) {
-	const ones = 0x0101010101010101
 	// A column mostly repeats one tag, or mixes only decimals, and eight tags show that at once.
 	for last := uint64(math.MaxUint64); len(tags) >= 8; tags = tags[8:] {
 		switch word := binary.LittleEndian.Uint64(unsafecast.Slice[byte](tags)); {
-		case word&(0xe0*ones) == uint64(tagDecimal)*ones:
+		case word&(0xc0*ones) == uint64(tagDecimal)*ones:
 			seen |= 1 << tagFloat
 		case word != last:
 			for _, t := range tags[:8] {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/big"
+	"math/rand/v2"
 	"strconv"
 	"strings"
 	"testing"
@@ -226,4 +228,19 @@ func checkAgreement(t *testing.T, text string, o *Options) error {
 		}
 	}
 	return err
+}
+
+func TestLongDecimalsAreRoundedOnceAndKeepTheirSpelling(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	for n := range 200_000 {
+		v := random.NormFloat64() * math.Pow10(random.IntN(22)-5)
+		text := strconv.FormatFloat(v, 'f', []int{-1, random.IntN(22)}[n%2], 64)
+		if n%5 == 0 {
+			// Halfway between two doubles, or just beside that.
+			half := new(big.Float).SetPrec(60).SetInt64(1<<53 + 2*random.Int64N(1<<52) + 1)
+			text = half.SetMantExp(half, -1-random.IntN(3)).Text('f', 3)
+			text = text[:len(text)-1] + []string{text[len(text)-1:], "1", "9"}[random.IntN(3)]
+		}
+		checkNumber(t, text)
+	}
 }

@@ -22,9 +22,8 @@ func scanNumber(s string, at int) (t tag, bits int64, end int, spelled bool) {
 	if at+8 > len(s) {
 		return scanAnyNumber(s, at)
 	}
-	const ones = 0x0101010101010101
 	word := load8(s[at:at+8]) ^ '0'*ones
-	nonDigits := ((word + 0x76*ones) | word) & (0x80 * ones)
+	nonDigits := nonDigitsOf(word)
 	whole := uint(mathbits.TrailingZeros64(nonDigits)) &^ 7 // in bits, like length
 	if whole == 0 || whole == 64 || byte(word) == 0 && whole > 8 {
 		return scanAnyNumber(s, at)
@@ -47,6 +46,12 @@ func scanNumber(s string, at int) (t tag, bits int64, end int, spelled bool) {
 	return tagDecimal + tag(decimals), int64(math.Float64bits(value)), at + int(length/8), false
 }
 
+// ones spreads a byte over a word.
+const ones = 0x0101010101010101
+
+// nonDigitsOf sets the top bit of each byte that is not from 0 to 9.
+func nonDigitsOf(word uint64) uint64 { return ((word + 0x76*ones) | word) & (0x80 * ones) }
+
 func load8(s string) uint64 {
 	return binary.LittleEndian.Uint64(unsafe.Slice(unsafe.StringData(s), len(s)))
 }
@@ -65,29 +70,41 @@ func scanAnyNumber(s string, at int) (t tag, bits int64, end int, spelled bool) 
 	if negative {
 		i++
 	}
-	start := i
+	first := i
 	var mantissa uint64
 	for ; i < len(s) && s[i]-'0' <= 9; i++ {
 		mantissa = mantissa*10 + uint64(s[i]-'0')
 	}
-	digits, decimals := i-start, 0
-	if digits == 0 || digits > 1 && s[start] == '0' {
+	digits, decimals := i-first, 0
+	if digits == 0 || digits > 1 && s[first] == '0' {
 		return 0, 0, at, false
 	}
 	if i+1 < len(s) && s[i] == '.' && s[i+1]-'0' <= 9 {
 		i++
-		for start = i; i < len(s) && s[i]-'0' <= 9; i++ {
+		start := i
+		for ; i+8 <= len(s) && nonDigitsOf(load8(s[i:i+8])^'0'*ones) == 0; i += 8 {
+			mantissa = mantissa*1e8 + uint64(eightDigits(load8(s[i:i+8])^'0'*ones))
+		}
+		for ; i < len(s) && s[i]-'0' <= 9; i++ {
 			mantissa = mantissa*10 + uint64(s[i]-'0')
 		}
 		decimals = i - start
 	}
 	switch {
-	case i < len(s) && s[i]|0x20 == 'e', decimals > 0 && digits+decimals > exactDigits:
+	case i < len(s) && s[i]|0x20 == 'e', decimals > 0 && digits+decimals > wordDigits+int(boolBits(s[first] == '0')):
 		return scanLongFloat(s, at, i)
 	case decimals > 0:
-		v := float64(int64(mantissa)) / powersOfTen[decimals]
+		v, faithful := 0.0, true
+		if digits+decimals <= exactDigits {
+			v = float64(int64(mantissa)) / powersOfTen[decimals]
+		} else if mantissa > 0 {
+			v, faithful = longDecimal(mantissa, decimals)
+		}
 		if negative {
 			v = -v
+		}
+		if !faithful {
+			return tagFloat, int64(math.Float64bits(v)), i, true
 		}
 		return tagDecimal + tag(decimals), int64(math.Float64bits(v)), i, false
 	case digits > 18:
@@ -100,6 +117,31 @@ func scanAnyNumber(s string, at int) (t tag, bits int64, end int, spelled bool) 
 		return tagInt, -int64(mantissa), i, mantissa == 0
 	}
 	return tagInt, int64(mantissa), i, false
+}
+
+// wordDigits is how many digits always fit in 64 bits.
+const wordDigits = 19
+
+var powersOfFive = func() (powers [wordDigits + 1]uint64) {
+	powers[0] = 1
+	for i := 1; i < len(powers); i++ {
+		powers[i] = 5 * powers[i-1]
+	}
+	return powers
+}()
+
+// longDecimal returns the double nearest to mantissa / 10^decimals, and whether printing it with that many decimals
+// is sure to give those digits again. Programs print doubles with 17 digits, which strconv reads at a third of this speed.
+func longDecimal(mantissa uint64, decimals int) (v float64, faithful bool) {
+	up, divisorUp := mathbits.LeadingZeros64(mantissa), mathbits.LeadingZeros64(powersOfFive[decimals])
+	// The quotient has 62 or 63 bits, and its last stands for any remainder, so that one rounding is right.
+	quotient, remainder := mathbits.Div64(mantissa<<up>>2, mantissa<<up<<62, powersOfFive[decimals]<<divisorUp)
+	rounded := float64(int64(quotient | min(remainder, 1)))
+	scale := math.Float64frombits(uint64(1023+divisorUp-up-62-decimals) << 52)
+	// One unit of the last digit is quotient / mantissa.
+	off := int64(uint64(rounded) - quotient)
+	carry, reach := mathbits.Mul64(2*uint64(max(off, -off)+1), mantissa)
+	return rounded * scale, carry == 0 && reach < quotient
 }
 
 // scanLongFloat finishes a number whose digits end at i, before any exponent.
