@@ -9,6 +9,8 @@ import (
 // A body is an input whose size a sender chose. Its columns can take a thousand times its bytes,
 // so it is decoded at once only while they stay small.
 const (
+	// tinyJSON is too short to name many rows and many columns.
+	tinyJSON  = 1 << 10
 	wholeJSON = 16 << 20
 	// wholeBytes is for the other formats, where a cell may take as little as one byte.
 	wholeBytes = 2 << 20
@@ -19,8 +21,10 @@ var ErrManyRows = errors.New("the input is too large to decode at once")
 
 // DecodeChunk is [Decode] for an input that fits one chunk of a [Source].
 func DecodeChunk(data []byte, from Origin, o *Options) (*Rows, error) {
-	most := int64(wholeBytes)
-	if len(data) > wholeBytes && (data[0] == '[' || data[0] == '{') {
+	most, isJSON := int64(wholeBytes), len(data) > 0 && (data[0] == '[' || data[0] == '{')
+	if isJSON && len(data) <= tinyJSON {
+		return Decode(data, from, o)
+	} else if isJSON {
 		most = wholeJSON
 	}
 	tight := *o.orDefaults()

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/parqflow/parqflow/internal/loan"
 )
 
 // Builder collects rows value by value. Set any of a row's cells, call EndRow, and take the result with Rows.
@@ -100,28 +98,16 @@ func (b *Builder) Rows() (*Rows, error) {
 			textual++
 		}
 	}
-	rows := &Rows{n: n, columns: make([]cells, 0, len(b.columns)), notes: b.notes, textBytes: b.bytes, filled: b.filled}
+	rows := &Rows{n: n, notes: b.notes, textBytes: b.bytes, filled: b.filled}
 	var all slabs
 	if size := n * len(b.columns); b.reserved == 0 && size < chunkCells {
-		if size > fewCells {
-			rows.memory = new(loan.Loan)
-		}
-		all = slabs{loan.Numbers[tag](rows.memory, size)[:0], loan.Numbers[int64](rows.memory, n*numeric)[:0], loan.Texts(rows.memory, n*textual)[:0]}
+		rows.memory = newRowMemory(len(b.columns), size, n*numeric, n*textual)
+		rows.columns, all = rows.memory.columns, rows.memory.slabs
 	}
 	for _, c := range b.columns {
 		rows.columns = append(rows.columns, c.finish(&all, n))
 	}
 	return rows, nil
-}
-
-// fewCells is the size up to which rows are not worth borrowing memory for.
-const fewCells = 1024
-
-// slabs let all columns share three allocations, which are most of what a one-row message costs.
-type slabs struct {
-	tags  []tag
-	bits  []int64
-	texts []string
 }
 
 func (c *Cell) finish(all *slabs, n int) cells {

@@ -7,7 +7,6 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/parqflow/parqflow/internal/loan"
 	"github.com/parqflow/parqflow/internal/textfmt"
 )
 
@@ -28,12 +27,8 @@ type Rows struct {
 	shaped bool
 	// surveyed marks one chunk of several, whose types are those of the whole input.
 	surveyed bool
-	memory   *loan.Loan
+	memory   *rowMemory
 }
-
-// Release lets later rows reuse the memory of these, which is faster than leaving it to the collector.
-// Neither they nor a batch that was bound from them may be used again.
-func (r *Rows) Release() { r.memory.Return() }
 
 // Len is the number of rows.
 func (r *Rows) Len() int { return r.n }
@@ -62,6 +57,7 @@ func (r *Rows) column(name string) *cells {
 
 func (r *Rows) clone() *Rows {
 	out := *r
+	out.memory = nil
 	out.columns, out.notes = slices.Clone(r.columns), slices.Clip(r.notes)
 	return &out
 }

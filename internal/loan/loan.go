@@ -19,7 +19,7 @@ type Loan struct {
 }
 
 // Slices of other lengths, counted in words or texts, are left to the allocator.
-const shortest, longest = 256, 1 << 20
+const shortest, longest = 64, 1 << 20
 
 // shelves has a pool for each of four lengths between one power of two and the next.
 type shelves[T any] [4 * 21]sync.Pool
