@@ -31,6 +31,13 @@ func (f *feeder) stop() {
 func (f *feeder) run(ctx context.Context, reader *inbox.Reader) {
 	defer close(f.done)
 	defer reader.Close()
+	reader.AwaitRoom = func() error {
+		err := f.rt.gate.enter(ctx, 0, 0, false)
+		if err == nil {
+			f.rt.gate.leave(0)
+		}
+		return err
+	}
 	for {
 		entries, through, err := reader.Read(ctx)
 		if ctx.Err() != nil {

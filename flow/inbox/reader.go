@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/parqflow/parqflow/internal/disk"
+	"github.com/parqflow/parqflow/internal/heap"
 )
 
 const readAhead = 128 << 10
@@ -18,6 +19,9 @@ const readAhead = 128 << 10
 // Reader reads the unretired entries in order, from disk, so a backlog takes no memory.
 // An inbox has one reader at a time.
 type Reader struct {
+	// AwaitRoom, where it is set, is called before a large entry is read into memory.
+	AwaitRoom func() error
+
 	in      *Inbox
 	born    uint64 // the first Seq that is not a replay
 	through uint64
@@ -175,6 +179,12 @@ func (r *Reader) load(length int64) (data []byte, err error) {
 		}
 	}
 	if length > readAhead {
+		if r.AwaitRoom != nil {
+			if err := r.AwaitRoom(); err != nil {
+				return nil, err
+			}
+		}
+		heap.MakeRoom(length)
 		data = make([]byte, length)
 	} else {
 		r.buffer = slices.Grow(r.buffer[:0], int(length))

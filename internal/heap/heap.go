@@ -46,6 +46,14 @@ func Manage(ctx context.Context) {
 	go releaseWhenQuiet(ctx)
 }
 
+// MakeRoom comes before an allocation. If that is huge, it collects first: the last such one may be garbage by now.
+func MakeRoom(size int64) {
+	const huge = 24 << 20
+	if size > huge {
+		runtime.GC()
+	}
+}
+
 func releaseWhenQuiet(ctx context.Context) {
 	const allocated = "/gc/heap/allocs:bytes"
 	for before, released := int64(0), int64(0); ; {

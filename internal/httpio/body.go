@@ -7,19 +7,18 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"runtime"
 	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zlib"
 
+	"github.com/parqflow/parqflow/internal/heap"
 	"github.com/parqflow/parqflow/internal/loan"
 )
 
 const (
 	unknownSize = -1
-	hugeBody    = 24 << 20
 )
 
 // ReadBody returns the whole body of a request that came through [Intake.Limit], undoing its Content-Encoding.
@@ -83,9 +82,7 @@ func (b *body) readAll(from io.Reader, size int64) ([]byte, error) {
 			if err := b.reserve(room); err != nil {
 				return nil, err
 			}
-			if room > hugeBody {
-				runtime.GC() // the body that held this room before may not have been collected yet
-			}
+			heap.MakeRoom(room)
 			// The spare byte shows the end of the body, or that it is too large.
 			data = append(loan.Numbers[byte](b.memory, int(room+1))[:0], data...)
 		}
