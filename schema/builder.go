@@ -45,6 +45,12 @@ type Cell struct {
 	// What CSV has given this column, and so tries first: a number, or a time of some length.
 	numeric    bool
 	timeLength int
+	// lastTime spares the reading of a time that the row before had, as the rows of one scan do.
+	lastTime struct {
+		text []byte
+		tag  tag
+		bits int64
+	}
 }
 
 // Column returns the cell of the named column. The column appears when it is first set.

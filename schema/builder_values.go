@@ -55,12 +55,18 @@ func (c *Cell) putISOTime(v string) bool {
 	if len(v) < clock.ShortestISO || v[4] != '-' {
 		return false
 	}
+	last := &c.lastTime
+	if v == string(last.text) {
+		c.put(last.tag, last.bits)
+		return true
+	}
 	reading, style, ok := clock.ParseISO(v)
 	if !ok {
 		return false
 	}
 	if t, bits := timeTag(reading); style != clock.OtherStyle && (t == tagTime || t == tagLocal) {
-		c.put(tagStyledTime+tag(style), bits)
+		last.text, last.tag, last.bits = append(last.text[:0], v...), tagStyledTime+tag(style), bits
+		c.put(last.tag, bits)
 	} else {
 		c.putText(t, bits, v)
 	}

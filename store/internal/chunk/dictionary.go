@@ -29,7 +29,7 @@ const allDistinct = 16 << 10
 
 // reset makes room for that many values, most of them distinct, and returns the shift that turns a hash into a slot.
 func (d *dictionary) reset(values, most int) (shift int) {
-	width := min(bits.Len(uint(most))+2, max(bits.Len(uint(most))+1, 16))
+	width := min(bits.Len(uint(most))+2, max(bits.Len(uint(most))+1, 13))
 	d.slots = slices.Grow(d.slots[:0], 1<<width)[:1<<width]
 	clear(d.slots)
 	d.indexes = slices.Grow(d.indexes[:0], values)[:values]

@@ -6,21 +6,22 @@ import (
 	"slices"
 )
 
-// Order returns the rows in key order, equal keys as they came, or nil if they are in order already.
-func (k Keys) Order() []int32 {
-	sorted := true
-	for row := 1; row < k.Len() && sorted; row++ {
-		sorted = bytes.Compare(k.At(row-1), k.At(row)) <= 0
+// Order returns the rows in key order, equal keys as they came. If they are in order already it returns nil,
+// and whether the keys all differ.
+func (k Keys) Order() (order []int32, differ bool) {
+	worst := -1
+	for row := 1; row < k.Len() && worst <= 0; row++ {
+		worst = max(worst, bytes.Compare(k.At(row-1), k.At(row)))
 	}
-	if sorted {
-		return nil
+	if worst <= 0 {
+		return nil, worst < 0
 	}
-	order := make([]int32, k.Len())
+	order = make([]int32, k.Len())
 	for row := range order {
 		order[row] = int32(row)
 	}
 	k.sort(order, 0)
-	return order
+	return order, false
 }
 
 const (

@@ -50,7 +50,7 @@ func TestOrderIsAStableSort(t *testing.T) {
 			texts.Texts, want = append(texts.Texts, string(text)), append(want, int32(row))
 			numbers.Ints = append(numbers.Ints, int64(row*(rows%3-1)/4+random.IntN(rows%20+1)))
 		}
-		got := Of([]*schema.Column{texts, numbers}, rows).Order()
+		got, _ := Of([]*schema.Column{texts, numbers}, rows).Order()
 		if got == nil {
 			got = slices.Clone(want)
 		}

@@ -39,6 +39,8 @@ type incoming struct {
 	columns []schema.Column
 	rules   []*Rule // one for each row
 	keys    rowkey.Keys
+	// unique says that the keys are known to differ.
+	unique bool
 	// absent has, for each storage, the one column of nulls that all the columns share which no part brings.
 	absent map[schema.Storage]schema.Column
 }
@@ -60,9 +62,17 @@ func isNull(c *schema.Column) bool { return c.Present != nil && bytes.IndexByte(
 
 func (in *incoming) len() int { return len(in.rules) }
 
+// countAdded tells a row's rule that the row has met no other.
+func (in *incoming) countAdded(row int) {
+	rule := in.rules[row]
+	if rule.Inserted++; rule.KeepAdded {
+		rule.Added = append(rule.Added, oneRow(in.columns, row))
+	}
+}
+
 func (in *incoming) slice(from, to int) *incoming {
 	batch := schema.Batch{Columns: in.columns}
-	out := &incoming{columns: batch.Slice(from, to).Columns, rules: in.rules[from:to]}
+	out := &incoming{columns: batch.Slice(from, to).Columns, rules: in.rules[from:to], unique: in.unique}
 	if in.keys.Len() > 0 {
 		out.keys = in.keys.Slice(from, to)
 	}
@@ -166,8 +176,8 @@ func copyRows(dst *schema.Column, at int, src *schema.Column, from, to int) {
 
 func (d *Draft) sort(in *incoming) {
 	in.keys = rowkey.Of(d.keyParts(in.columns), in.len())
-	order := in.keys.Order()
-	if order == nil {
+	order, differ := in.keys.Order()
+	if in.unique = differ; order == nil {
 		return
 	}
 	rules := make([]*Rule, len(order))

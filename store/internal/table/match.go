@@ -209,9 +209,7 @@ func (m *matching) count() {
 	for row, rule := range m.in.rules {
 		switch before := m.before[row]; {
 		case before == nothing:
-			if rule.Inserted++; rule.KeepAdded {
-				rule.Added = append(rule.Added, oneRow(m.in.columns, row))
-			}
+			m.in.countAdded(row)
 		case m.marks[row].Load() == 0:
 			rule.Unchanged++
 		case rule.IfAbsent:

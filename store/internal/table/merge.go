@@ -11,6 +11,12 @@ import (
 
 // distinct returns rows that meet no stored row, with those of one key folded into one.
 func distinct(in *incoming) []schema.Column {
+	if in.unique {
+		for row := range in.len() {
+			in.countAdded(row)
+		}
+		return in.columns
+	}
 	m, columns := match(nil, 0, in), make([]schema.Column, len(in.columns))
 	_ = eachColumn(len(columns), in.len()-m.inserts, func(i int) error {
 		columns[i], _ = m.apply(i, &schema.Column{Field: in.columns[i].Field}, nil)
