@@ -65,7 +65,8 @@ func (p *parquetWriter) vet(properties *value.Object, received time.Time) error 
 	payload, _ := properties.Peek("payload")
 	body, ok := payload.(*dataBody)
 	plan, err := p.plan(properties)
-	if !ok || err != nil {
+	// The inbox may be storing another huge body, and there is no memory for the columns of both.
+	if !ok || err != nil || len(body.data) > aheadBytes {
 		return err
 	}
 	defer takeTurn(body)()
