@@ -1,6 +1,9 @@
 package schema
 
-import "slices"
+import (
+	"bytes"
+	"slices"
+)
 
 // Column holds one value for each row, in the slice that its type's [Storage] names.
 // A null row holds the zero value. Columns share memory freely, so a finished one is never changed.
@@ -33,6 +36,9 @@ func (c *Column) Len() int { return len(c.Ints) + len(c.Floats) + len(c.Texts) }
 
 // IsNull reports whether a row has no value.
 func (c *Column) IsNull(row int) bool { return c.Present != nil && c.Present[row] == 0 }
+
+// AllNull reports whether the column has nulls and nothing else.
+func (c *Column) AllNull() bool { return c.Present != nil && bytes.IndexByte(c.Present, 1) < 0 }
 
 // Slice returns rows from..to, sharing their memory.
 func (c *Column) Slice(from, to int) Column {

@@ -110,7 +110,7 @@ func (b *binder) find(name string) (at int) {
 		at = b.next
 	case b.misses < 16:
 		b.misses++
-		at = indexOf(b.stored, name)
+		at = IndexOf(b.stored, name)
 	default:
 		if b.byName == nil {
 			b.byName = make(map[string]int, len(b.stored))
@@ -300,7 +300,7 @@ func (b *binder) pin() {
 	for i := range b.Batch.Columns {
 		if c := &b.Batch.Columns[i]; !c.Pinned && c.Pins() {
 			c.Pinned = true
-			b.setField(indexOf(b.Fields, c.Name), c.Field)
+			b.setField(IndexOf(b.Fields, c.Name), c.Field)
 		}
 	}
 }

@@ -15,7 +15,7 @@ func (b *binder) checkNames() error {
 	if err := b.checkTimeParts(); err != nil {
 		return err
 	}
-	if o.TimeColumn != "" && indexOf(b.Fields, o.TimeColumn) < 0 {
+	if o.TimeColumn != "" && IndexOf(b.Fields, o.TimeColumn) < 0 {
 		return UnknownColumn("time", o.TimeColumn, b.Fields)
 	}
 	if c := b.batch.Column(o.TimeColumn); c != nil && o.TimeColumn != "" && !c.Declared && (c.Type == Int64 || c.Type == Double) && !c.Undecided {
@@ -26,7 +26,7 @@ func (b *binder) checkNames() error {
 	}
 	for _, name := range o.Key {
 		column := b.batch.Column(name)
-		known := column != nil || indexOf(b.Fields, name) >= 0
+		known := column != nil || IndexOf(b.Fields, name) >= 0
 		if column == nil && len(o.Schema) > 0 && (known || b.rows.column(name) != nil) {
 			return Errorf(ErrUnusable, "key column %q is not in the schema option; add it there", name)
 		}

@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unsafe"
 
 	"github.com/parquet-go/bitpack/unsafecast"
 
@@ -267,9 +266,4 @@ func timeTag(r clock.Reading) (tag, int64) {
 		return t, ticks
 	}
 	return tagText, 0
-}
-
-// recast reads a slice of 64-bit numbers as the other kind, without copying.
-func recast[To, From int64 | float64](values []From) []To {
-	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(values))), len(values))
 }

@@ -4,6 +4,8 @@ import (
 	"math"
 	"reflect"
 	"slices"
+
+	"github.com/parquet-go/bitpack/unsafecast"
 )
 
 // Convert returns stored values in a wider or a declared type. It fails, with [ErrUnusable], if that would change any.
@@ -37,7 +39,7 @@ func Convert(c *Column, to Field) (Column, error) {
 func widened(c *Column, to Field) (out Column, ok bool) {
 	out = Column{Field: to, Present: c.Present}
 	switch {
-	case c.Present != nil && !slices.Contains(c.Present, 1):
+	case c.AllNull():
 		return Nulls(to, c.Len()), true
 	case (c.Type == Int64 || c.Type == Int32) && to.Type == Double && !c.Pins():
 		out.Floats = make([]float64, len(c.Ints))
@@ -139,7 +141,7 @@ func (v *conversion) share(out *Column) bool {
 	case InInts:
 		out.Ints = c.bits
 	case InFloats:
-		out.Floats = recast[float64](c.bits)
+		out.Floats = unsafecast.Slice[float64](c.bits)
 	case InTexts:
 		out.Texts = c.texts
 	}
@@ -164,7 +166,7 @@ func (c *cells) asNanos(out *Column) bool {
 
 // wholeAsDoubles is the quick way for floats among which 21.0 is written 21, as JavaScript does.
 func (c *cells) wholeAsDoubles(out *Column) bool {
-	floats := append([]float64(nil), recast[float64](c.bits)...)
+	floats := append([]float64(nil), unsafecast.Slice[float64](c.bits)...)
 	for row, t := range c.tags {
 		if t == tagInt {
 			if !exactInDouble(c.bits[row]) {

@@ -100,10 +100,10 @@ func (o *Options) ForRejected() Options {
 
 // declared returns the type that the options give a column, or 0.
 func (o *Options) declared(name string) Type {
-	if i := indexOf(o.Schema, name); i >= 0 {
+	if i := IndexOf(o.Schema, name); i >= 0 {
 		return o.Schema[i].Type
 	}
-	if i := indexOf(o.Types, name); i >= 0 {
+	if i := IndexOf(o.Types, name); i >= 0 {
 		return o.Types[i].Type
 	}
 	return 0
@@ -117,7 +117,8 @@ func (o *Options) names(column string) bool {
 	return o.isTime(column) || o.declared(column) != 0 || slices.Contains(o.Key, column) || slices.Contains(o.Fields, column)
 }
 
-func indexOf(fields []Field, name string) int {
+// IndexOf returns the place of the field with that name, or -1.
+func IndexOf(fields []Field, name string) int {
 	for i := range fields {
 		if fields[i].Name == name {
 			return i

@@ -115,7 +115,7 @@ func (b *binder) keep(skipped []bool) {
 func (b *binder) forgetSkipped(kept []int32) {
 	for i := len(b.Batch.Columns) - 1; i >= 0; i-- {
 		column := &b.Batch.Columns[i]
-		at, stored := indexOf(b.Fields, column.Name), b.find(column.Name)
+		at, stored := IndexOf(b.Fields, column.Name), b.find(column.Name)
 		incoming := b.rows.column(column.Name)
 		if column.Declared || incoming == nil || incoming.tags == nil {
 			continue

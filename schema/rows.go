@@ -8,6 +8,8 @@ import (
 	"unsafe"
 
 	"github.com/parqflow/parqflow/internal/textfmt"
+
+	"github.com/parquet-go/bitpack/unsafecast"
 )
 
 // Rows are decoded columns whose types are not yet settled: [Rows.Bind] settles them against a dataset's.
@@ -107,7 +109,7 @@ func cellsOf(c *Column) *cells {
 	out := &cells{name: c.Name, tags: make([]tag, n), bits: c.Ints, texts: c.Texts}
 	switch {
 	case c.Type.Storage() == InFloats:
-		out.bits = recast[int64](c.Floats)
+		out.bits = unsafecast.Slice[int64](c.Floats)
 	case c.Type == Date || c.Type == Foreign || c.Type.IsTimestamp():
 		out.bits, out.texts = make([]int64, n), make([]string, n)
 	}

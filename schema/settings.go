@@ -154,7 +154,7 @@ func ParseFields(text string) ([]Field, error) {
 		if !known {
 			return nil, fmt.Errorf("column %q has the unknown type %q. Types: %s", name, typeName, strings.Join(typeNames[Boolean:Foreign], ", "))
 		}
-		if indexOf(fields, name) >= 0 {
+		if IndexOf(fields, name) >= 0 {
 			return nil, fmt.Errorf("column %q is named twice", name)
 		}
 		fields = append(fields, Field{Name: name, Type: t, Declared: true})

@@ -96,13 +96,13 @@ func ParseTime(text string, o *Options) (time.Time, error) {
 func TimeField(fields []Field, o *Options) (int, error) {
 	o = o.orDefaults()
 	if o.TimeColumn != "" {
-		if i := indexOf(fields, o.TimeColumn); i >= 0 {
+		if i := IndexOf(fields, o.TimeColumn); i >= 0 {
 			return i, nil
 		}
 		return -1, UnknownColumn("time", o.TimeColumn, fields)
 	}
 	for _, name := range o.Key {
-		if i := indexOf(fields, name); i >= 0 && fields[i].Type.IsTimestamp() {
+		if i := IndexOf(fields, name); i >= 0 && fields[i].Type.IsTimestamp() {
 			return i, nil
 		}
 	}
@@ -116,7 +116,7 @@ func TimeField(fields []Field, o *Options) (int, error) {
 	case 0:
 		return -1, Errorf(ErrUnusable, "no column is a timestamp; name the column with the row's time in timeColumn, or add one with receivedColumn")
 	case 1:
-		return indexOf(fields, names[0]), nil
+		return IndexOf(fields, names[0]), nil
 	}
 	return -1, Errorf(ErrUnusable, "several columns are timestamps (%s); name the one with the row's time in timeColumn", listNames(names))
 }

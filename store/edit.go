@@ -142,7 +142,7 @@ func (c *commit) adopt(e *edit, draft *table.Draft, key []string) error {
 		return err
 	}
 	for _, name := range key {
-		if file.Rows > 0 && indexOf(file.Fields, name) < 0 {
+		if file.Rows > 0 && schema.IndexOf(file.Fields, name) < 0 {
 			return schema.UnknownColumn("in the stored rows, the key", name, file.Fields)
 		}
 	}
@@ -181,7 +181,7 @@ func (c *commit) parts(e *edit) (parts []table.Part, err error) {
 	if err := c.open(e); err != nil {
 		return nil, err
 	}
-	zoneless := slices.ContainsFunc(c.Key, func(name string) bool { return c.Fields[indexOf(c.Fields, name)].Local })
+	zoneless := slices.ContainsFunc(c.Key, func(name string) bool { return c.Fields[schema.IndexOf(c.Fields, name)].Local })
 	fresh, active, repeated := false, false, repeats(e.shares)
 	for _, s := range e.shares {
 		j, batch := s.job, s.batch

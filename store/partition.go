@@ -42,7 +42,7 @@ func (c *commit) newRouter(j *job, fields []schema.Field) (*router, error) {
 	r.insertAboveFile(folders)
 	for i, p := range r.pieces {
 		r.pieces[i].byMinute = p.format != "" && showsNoSeconds(p.format)
-		switch isColumn := indexOf(fields, p.name) >= 0; {
+		switch isColumn := schema.IndexOf(fields, p.name) >= 0; {
 		case p.name == "":
 		case p.name == "now" && (p.format != "" || !isColumn):
 			r.byClock = true
@@ -135,13 +135,9 @@ func timeField(fields []schema.Field, named string, key []string) (int, error) {
 		return at, err
 	}
 	for _, name := range key {
-		if at := indexOf(fields, name); at >= 0 && (fields[at].Type == schema.Date || fields[at].Type == schema.String && strings.Contains(strings.ToLower(name), "time")) {
+		if at := schema.IndexOf(fields, name); at >= 0 && (fields[at].Type == schema.Date || fields[at].Type == schema.String && strings.Contains(strings.ToLower(name), "time")) {
 			return at, nil
 		}
 	}
 	return at, err
-}
-
-func indexOf(fields []schema.Field, name string) int {
-	return slices.IndexFunc(fields, func(f schema.Field) bool { return f.Name == name })
 }

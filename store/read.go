@@ -103,7 +103,7 @@ func (s *Store) plan(name string, q Query) (*reading, []string, error) {
 	if len(q.Columns) > 0 {
 		r.fields = nil
 		for _, column := range q.Columns {
-			at := indexOf(m.Fields, column)
+			at := schema.IndexOf(m.Fields, column)
 			if at < 0 {
 				return nil, nil, p.explain(schema.UnknownColumn("the", column, m.Fields))
 			}
@@ -117,7 +117,7 @@ func (s *Store) plan(name string, q Query) (*reading, []string, error) {
 	if err != nil {
 		return nil, nil, p.explain(err)
 	}
-	if r.time = indexOf(r.fields, m.Fields[at].Name); r.time < 0 {
+	if r.time = schema.IndexOf(r.fields, m.Fields[at].Name); r.time < 0 {
 		r.time, r.fields = len(r.fields), append(r.fields, m.Fields[at])
 	}
 	return r, paths, nil

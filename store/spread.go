@@ -24,10 +24,10 @@ func (c *commit) beginSpread(distrust bool) error {
 	}
 	o := c.jobs[0].Options
 	for _, conflict := range c.s.survey(c.place, &c.manifest, paths) {
-		if indexOf(o.Types, conflict.column) < 0 && indexOf(o.Schema, conflict.column) < 0 {
+		if schema.IndexOf(o.Types, conflict.column) < 0 && schema.IndexOf(o.Schema, conflict.column) < 0 {
 			return conflict.error()
 		}
-		c.Fields[indexOf(c.Fields, conflict.column)].Declared = true
+		c.Fields[schema.IndexOf(c.Fields, conflict.column)].Declared = true
 	}
 	return nil
 }
@@ -104,7 +104,7 @@ func (c *commit) filesBehind(edits []*edit) (behind []*edit, err error) {
 		}
 		e := &edit{path: path, forced: true, width: max(width, need)}
 		c.Narrowest = min(c.Narrowest, e.width)
-		lacks := slices.ContainsFunc(c.Fields[:need], func(f schema.Field) bool { return indexOf(file.Fields, f.Name) < 0 })
+		lacks := slices.ContainsFunc(c.Fields[:need], func(f schema.Field) bool { return schema.IndexOf(file.Fields, f.Name) < 0 })
 		if err := c.each([]*edit{e}, func(e *edit) error { return c.check(e, file, rekeyed) }); err != nil {
 			return nil, err
 		}
@@ -135,7 +135,7 @@ func (c *commit) mayLead(edits []*edit) bool {
 func widthOf(own, dataset []schema.Field) (width int) {
 	for i, field := range own {
 		if i >= len(dataset) || dataset[i].Name != field.Name {
-			i = indexOf(dataset, field.Name)
+			i = schema.IndexOf(dataset, field.Name)
 		}
 		width = max(width, i+1)
 	}
@@ -150,7 +150,7 @@ func (c *commit) check(e *edit, file *summary, rekeyed bool) error {
 		key = c.Key
 	}
 	fields := slices.DeleteFunc(slices.Clone(c.Fields), func(f schema.Field) bool {
-		at := indexOf(file.Fields, f.Name)
+		at := schema.IndexOf(file.Fields, f.Name)
 		return !slices.Contains(key, f.Name) && (at < 0 || table.SameType(file.Fields[at], f) || !f.Declared && file.notes.Written > 0)
 	})
 	if len(fields) == 0 {

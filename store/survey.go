@@ -51,14 +51,14 @@ func (s *Store) survey(p *place, m *manifest, paths []string) (conflicts []confl
 		}
 	}
 	for _, field := range vacant {
-		if i := indexOf(m.Fields, field.Name); m.Fields[i].Undecided {
+		if i := schema.IndexOf(m.Fields, field.Name); m.Fields[i].Undecided {
 			m.Fields[i] = field
 		}
 	}
 	m.Narrowest = len(m.Fields)
 	for _, file := range summaries {
 		held := 0
-		for held < len(m.Fields) && indexOf(file.Fields, m.Fields[held].Name) >= 0 {
+		for held < len(m.Fields) && schema.IndexOf(file.Fields, m.Fields[held].Name) >= 0 {
 			held++
 		}
 		m.Narrowest = min(m.Narrowest, held)
@@ -72,7 +72,7 @@ func (s *Store) survey(p *place, m *manifest, paths []string) (conflicts []confl
 
 // take adds a file's column, and reports the dataset's type if the two are in conflict.
 func (m *manifest) take(field schema.Field) (clash schema.Type, found bool) {
-	i := indexOf(m.Fields, field.Name)
+	i := schema.IndexOf(m.Fields, field.Name)
 	if i < 0 {
 		m.Fields = append(m.Fields, field)
 		return 0, false
@@ -87,7 +87,7 @@ func (m *manifest) take(field schema.Field) (clash schema.Type, found bool) {
 func typedAs(own, dataset []schema.Field) bool {
 	for i, field := range own {
 		if i >= len(dataset) || dataset[i].Name != field.Name {
-			i = indexOf(dataset, field.Name)
+			i = schema.IndexOf(dataset, field.Name)
 		}
 		if i < 0 || !table.SameType(field, dataset[i]) {
 			return false
@@ -124,7 +124,7 @@ func unify(a, b schema.Field) (wider schema.Field, ok bool) {
 func (m *manifest) covers(file *table.Header) error {
 	for i, field := range file.Fields {
 		if i >= len(m.Fields) || m.Fields[i].Name != field.Name {
-			i = indexOf(m.Fields, field.Name)
+			i = schema.IndexOf(m.Fields, field.Name)
 		}
 		if i < 0 {
 			return fmt.Errorf("%w: it has a new column", errChanged)

@@ -104,13 +104,9 @@ func (d *Draft) Held() (bytes int) {
 func (d *Draft) keyParts(columns []schema.Column) []*schema.Column {
 	parts := make([]*schema.Column, len(d.key))
 	for i, name := range d.key {
-		parts[i] = &columns[indexOf(d.fields, name)]
+		parts[i] = &columns[schema.IndexOf(d.fields, name)]
 	}
 	return parts
-}
-
-func indexOf(fields []schema.Field, name string) int {
-	return slices.IndexFunc(fields, func(f schema.Field) bool { return f.Name == name })
 }
 
 // newGroup makes a group of rows from..to of columns, sharing their memory.

@@ -157,7 +157,7 @@ func (f *File) Read(ctx context.Context, scan Scan) iter.Seq2[*schema.Batch, err
 	layouts := make([]*chunk.Layout, len(scan.Fields))
 	var leaves []*tree.Node
 	for i, field := range scan.Fields {
-		if at := indexOf(f.Fields, field.Name); at >= 0 {
+		if at := schema.IndexOf(f.Fields, field.Name); at >= 0 {
 			layouts[i], leaves = f.layouts[at], append(leaves, f.layouts[at].Node.Leaves...)
 		}
 	}
@@ -192,7 +192,7 @@ func (f *File) scan(span reader.Span, leaves []*tree.Node, scan Scan) (*reader.S
 	if err != nil {
 		return nil, err
 	}
-	if first, last, ok := f.span(group, indexOf(f.Fields, scan.Time)); ok && scan.Wants != nil && !scan.Wants(first, last) {
+	if first, last, ok := f.span(group, schema.IndexOf(f.Fields, scan.Time)); ok && scan.Wants != nil && !scan.Wants(first, last) {
 		return &reader.Scanner{}, nil
 	}
 	return group.Scan(span, leaves)

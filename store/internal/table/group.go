@@ -132,13 +132,10 @@ func SameType(a, b schema.Field) bool {
 }
 
 func convert(c *schema.Column, to schema.Field) (schema.Column, error) {
-	switch {
-	case SameType(c.Field, to):
+	if SameType(c.Field, to) {
 		same := *c
 		same.Field = to
 		return same, nil
-	case isNull(c):
-		return schema.Nulls(to, c.Len()), nil
 	}
 	return schema.Convert(c, to)
 }

@@ -1,7 +1,6 @@
 package table
 
 import (
-	"bytes"
 	"slices"
 
 	"github.com/parqflow/parqflow/schema"
@@ -56,9 +55,6 @@ func (in *incoming) nulls(field schema.Field) schema.Column {
 	c.Field = field
 	return c
 }
-
-// isNull reports whether a column has no value.
-func isNull(c *schema.Column) bool { return c.Present != nil && bytes.IndexByte(c.Present, 1) < 0 }
 
 func (in *incoming) len() int { return len(in.rules) }
 
@@ -186,7 +182,7 @@ func (d *Draft) sort(in *incoming) {
 	}
 	in.rules, in.keys = rules, in.keys.Take(order)
 	_ = eachColumn(len(in.columns), in.len(), func(i int) error {
-		if !isNull(&in.columns[i]) {
+		if !in.columns[i].AllNull() {
 			in.columns[i] = in.columns[i].Take(order)
 		}
 		return nil

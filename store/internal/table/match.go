@@ -75,7 +75,7 @@ func (m *matching) apply(column int, stored *schema.Column, memory *loan.Loan) (
 	switch {
 	case m.inserts == 0 && !changed:
 		return *stored, false
-	case stored.Len() == 0 && isNull(folded):
+	case stored.Len() == 0 && folded.AllNull():
 		return folded.Slice(0, m.rows), true
 	case len(m.spans) == 1:
 		return folded.Slice(m.spans[0].from, m.spans[0].to), true
@@ -153,7 +153,7 @@ func extend(spans []span, s span) []span {
 // It returns the incoming values with those that they keep, and whether a stored row ends up with another value.
 func (m *matching) fold(column int, stored *schema.Column) (folded *schema.Column, changed bool) {
 	own := &m.in.columns[column]
-	if isNull(own) && (stored.Len() == 0 || isNull(stored)) {
+	if own.AllNull() && (stored.Len() == 0 || stored.AllNull()) {
 		return own, false
 	}
 	if folded = own; m.inherits {

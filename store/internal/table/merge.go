@@ -91,7 +91,7 @@ func (m *merger) mergeKey(in *incoming) error {
 	defer memory.Return()
 	parts, changed := make([]*schema.Column, len(m.key)), make([]bool, len(m.key))
 	for i, name := range m.key {
-		column := indexOf(m.fields, name)
+		column := schema.IndexOf(m.fields, name)
 		stored, err := m.borrowing(memory).load(m.old.cell(column), m.fields[column])
 		if err != nil {
 			return err
@@ -100,7 +100,7 @@ func (m *merger) mergeKey(in *incoming) error {
 	}
 	m.matching = match(parts, m.old.rows, in)
 	for i, name := range m.key {
-		*parts[i], changed[i] = m.apply(indexOf(m.fields, name), parts[i], memory)
+		*parts[i], changed[i] = m.apply(schema.IndexOf(m.fields, name), parts[i], memory)
 	}
 	if m.inserts > 0 {
 		m.pieces = m.cut(parts, m.placed)
@@ -108,7 +108,7 @@ func (m *merger) mergeKey(in *incoming) error {
 		m.pieces = []*group{{rows: m.old.rows, cells: make([]*cell, len(m.fields)), first: m.old.first, last: m.old.last, hot: true}}
 	}
 	for i, name := range m.key {
-		if err := m.share(indexOf(m.fields, name), parts[i], changed[i]); err != nil {
+		if err := m.share(schema.IndexOf(m.fields, name), parts[i], changed[i]); err != nil {
 			return err
 		}
 	}

@@ -81,7 +81,7 @@ func (f *File) readRecord() error {
 		layout = addToLayout(layout, group.Rows, group.Compressed)
 	}
 	f.Notes = r.Notes
-	if !slices.ContainsFunc(r.Key, func(name string) bool { return indexOf(f.Fields, name) < 0 }) {
+	if !slices.ContainsFunc(r.Key, func(name string) bool { return schema.IndexOf(f.Fields, name) < 0 }) {
 		f.Key = r.Key
 	}
 	f.ours = r.Version > 0 && r.Layout == layout && wire.Or(f.file.Footer.CreatedBy) == createdBy &&

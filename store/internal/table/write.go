@@ -186,7 +186,7 @@ func (v *Version) footer() []byte {
 	var sorting []format.SortingColumn
 	for _, name := range v.Key {
 		// Times that are stored as text sort as instants, which is not the order that readers would assume of text.
-		i := indexOf(v.Fields, name)
+		i := schema.IndexOf(v.Fields, name)
 		if v.Fields[i].Type.Storage() == schema.InTexts {
 			break
 		}
