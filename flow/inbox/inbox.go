@@ -1,6 +1,6 @@
 // Package inbox is a checksummed log of messages that have been acknowledged and not yet stored.
 // Appends are synced in groups. An entry is read back until it is retired, in this run or the next.
-// docs/inbox.md describes the files.
+// docs/contributing/inbox.md describes the files.
 package inbox
 
 import (

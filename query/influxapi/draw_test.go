@@ -142,7 +142,7 @@ func (d drawer) tail() string {
 	return d.maybe(20, " ORDER BY time DESC") + d.maybe(25, " LIMIT 1", " LIMIT 5", " LIMIT 4 OFFSET 2") + d.maybe(20, " tz('Europe/Berlin')", " tz('Asia/Kolkata')")
 }
 
-// faults match the statements that InfluxDB 1.6 itself answers wrongly. docs/queries.md says what we do.
+// faults match the statements that InfluxDB 1.6 itself answers wrongly. docs/reference/queries.md says what we do.
 var faults = []*regexp.Regexp{
 	regexp.MustCompile(`(distinct|top|bottom|integral)\(.* DESC`),          // it keeps to ascending order within a bucket
 	regexp.MustCompile(`integral.*(GROUP BY .*(\*|/|s[ei]|line)|air|/a/)`), // it gives the series' last buckets in any order

@@ -1,6 +1,6 @@
 // Command nodedoc prints the node reference, from the nodes' specs:
 //
-//	go run ./tools/nodedoc > docs/nodes.md
+//	go run ./tools/nodedoc > docs/reference/nodes.md
 package main
 
 import (
@@ -15,7 +15,7 @@ import (
 
 const preamble = `# Nodes
 
-<!-- Generated from the nodes' specs: go run ./tools/nodedoc > docs/nodes.md -->
+<!-- Generated from the nodes' specs: go run ./tools/nodedoc > docs/reference/nodes.md -->
 
 Each node is an object in the [flow file](flows.md), with its ` + "`type`" + ` and the properties below. Numbers and
 booleans may be written as strings, and a list as one comma-separated string. A credential goes in the node's

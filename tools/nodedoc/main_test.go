@@ -9,9 +9,9 @@ import (
 )
 
 func TestReferenceIsCurrent(t *testing.T) {
-	page, err := os.ReadFile(testenv.Root("docs", "nodes.md"))
+	page, err := os.ReadFile(testenv.Root("docs", "reference", "nodes.md"))
 	if err != nil || string(page) != reference(flow.Specs()) {
-		t.Fatalf("docs/nodes.md is out of date; run: go run ./tools/nodedoc > docs/nodes.md (read error: %v)", err)
+		t.Fatalf("docs/reference/nodes.md is out of date; run: go run ./tools/nodedoc > docs/reference/nodes.md (read error: %v)", err)
 	}
 }
 

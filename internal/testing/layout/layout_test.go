@@ -41,10 +41,10 @@ func read(t *testing.T, path string) string {
 }
 
 func TestEveryWriteOptionIsDocumented(t *testing.T) {
-	page := read(t, "docs/options.md")
+	page := read(t, "docs/reference/options.md")
 	for _, setting := range new(store.Options).Settings() {
 		if !strings.Contains(page, "`"+setting.Name+"`") {
-			t.Errorf("docs/options.md lacks %s", setting.Name)
+			t.Errorf("docs/reference/options.md lacks %s", setting.Name)
 		}
 	}
 }

@@ -15,7 +15,7 @@ import (
 )
 
 // A log is logMark, a frame with the name of its data file, and then a frame for each commit.
-// A frame is the length of its body, a CRC-32 of that, and the body. docs/storage.md has the rest.
+// A frame is the length of its body, a CRC-32 of that, and the body. docs/contributing/storage.md has the rest.
 const (
 	logMark     = "PQFHIS01"
 	logSuffix   = ".log"

@@ -31,7 +31,7 @@ func createdByStore(text string) bool {
 	return text == wire.CreatedByStore1 || strings.HasPrefix(text, "parqflow version ") && strings.HasSuffix(text, "(build "+creator+")")
 }
 
-// record is what a footer keeps for us. docs/storage.md describes it.
+// record is what a footer keeps for us. docs/contributing/storage.md describes it.
 type record struct {
 	Version   int                     `json:"version"`
 	Key       []string                `json:"key,omitempty"`
