@@ -1,6 +1,8 @@
 package examples_test
 
 import (
+	"crypto/tls"
+	"crypto/x509"
 	"fmt"
 	"net/http"
 	"os"
@@ -15,7 +17,6 @@ import (
 	"github.com/parqflow/parqflow/internal/testing/mosquitto"
 	"github.com/parqflow/parqflow/internal/testing/testbed"
 	"github.com/parqflow/parqflow/internal/testing/testenv"
-	"github.com/parqflow/parqflow/node/tlsconfig"
 	"github.com/parqflow/parqflow/store"
 )
 
@@ -276,10 +277,16 @@ func TestSecureExample(t *testing.T) {
 	if err := server.AwaitStatus("connected", "in"); err != nil {
 		t.Fatal(err)
 	}
-	certificates, err := (&tlsconfig.Config{CA: serverCert, Cert: clientCert, Key: clientKey, Verify: true}).Load()
+	pair, err := tls.LoadX509KeyPair(clientCert, clientKey)
 	if err != nil {
 		t.Fatal(err)
 	}
+	authority, err := os.ReadFile(serverCert)
+	if err != nil {
+		t.Fatal(err)
+	}
+	certificates := &tls.Config{Certificates: []tls.Certificate{pair}, RootCAs: x509.NewCertPool()}
+	certificates.RootCAs.AppendCertsFromPEM(authority)
 	address, alarms := broker.URL(), make(chan string, 1)
 	address.Scheme = "mqtts"
 	device, err := client.Dial(t.Context(), client.Config{URL: address, TLS: certificates, Username: "gateway", Password: "s3cret", CleanSession: true},

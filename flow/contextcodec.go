@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/parqflow/parqflow/flow/value"
-	"github.com/parqflow/parqflow/flow/value/taggedjson"
+	"github.com/parqflow/parqflow/internal/flow/taggedjson"
 )
 
 func encodeContexts(contexts map[string]*value.Object) []byte {

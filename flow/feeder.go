@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/parqflow/parqflow/flow/inbox"
+	"github.com/parqflow/parqflow/flow/internal/inbox"
 	"github.com/parqflow/parqflow/internal/order"
 )
 

@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/parqflow/parqflow/flow/inbox"
+	"github.com/parqflow/parqflow/flow/internal/inbox"
 	"github.com/parqflow/parqflow/internal/disk"
 	"github.com/parqflow/parqflow/internal/order"
 )

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/parqflow/parqflow/flow/inbox"
+	"github.com/parqflow/parqflow/flow/internal/inbox"
 	"github.com/parqflow/parqflow/flow/value"
 )
 

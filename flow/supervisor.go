@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/parqflow/parqflow/flow/inbox"
+	"github.com/parqflow/parqflow/flow/internal/inbox"
 )
 
 const (

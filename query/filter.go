@@ -4,12 +4,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/parqflow/parqflow/internal/store/block"
 	"github.com/parqflow/parqflow/query/internal/catalog"
 	"github.com/parqflow/parqflow/query/internal/filter"
 	"github.com/parqflow/parqflow/query/internal/frame"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store"
-	"github.com/parqflow/parqflow/store/block"
 )
 
 func init() {

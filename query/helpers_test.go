@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/parqflow/parqflow/internal/query/download"
 	"github.com/parqflow/parqflow/query"
-	"github.com/parqflow/parqflow/query/download"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store"
 )

@@ -20,9 +20,9 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 	"go.uber.org/goleak"
 
+	"github.com/parqflow/parqflow/internal/schema/print"
 	"github.com/parqflow/parqflow/internal/testing/testenv"
 	"github.com/parqflow/parqflow/schema"
-	"github.com/parqflow/parqflow/schema/print"
 	"github.com/parqflow/parqflow/store"
 )
 

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/parqflow/parqflow/internal/arena"
+	"github.com/parqflow/parqflow/internal/store/block"
 	"github.com/parqflow/parqflow/schema"
-	"github.com/parqflow/parqflow/store/block"
 	"github.com/parqflow/parqflow/store/internal/view"
 )
 

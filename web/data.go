@@ -11,11 +11,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/parqflow/parqflow/internal/query/download"
 	"github.com/parqflow/parqflow/query"
-	"github.com/parqflow/parqflow/query/download"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store"
-	"github.com/parqflow/parqflow/web/chart"
+	"github.com/parqflow/parqflow/web/internal/chart"
 )
 
 // What the page shows at most.

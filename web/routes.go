@@ -10,7 +10,7 @@ import (
 
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/internal/httpio"
-	"github.com/parqflow/parqflow/query/influxapi"
+	"github.com/parqflow/parqflow/internal/query/influxapi"
 )
 
 type route struct {

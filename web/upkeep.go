@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/parqflow/parqflow/internal/httpio"
-	"github.com/parqflow/parqflow/web/upkeep"
+	"github.com/parqflow/parqflow/internal/web/upkeep"
 )
 
 const dataPrefix = "/data/"

@@ -14,7 +14,7 @@ import (
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/flowtest"
 	"github.com/parqflow/parqflow/flow/value"
-	"github.com/parqflow/parqflow/node"
+	"github.com/parqflow/parqflow/internal/node"
 )
 
 var allowed = node.Policy{AllowExec: true}

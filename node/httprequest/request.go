@@ -22,7 +22,7 @@ import (
 	"github.com/parqflow/parqflow/node/internal/httpmsg"
 	"github.com/parqflow/parqflow/node/internal/mustache"
 	"github.com/parqflow/parqflow/node/internal/timeutil"
-	"github.com/parqflow/parqflow/node/tlsconfig"
+	"github.com/parqflow/parqflow/node/internal/tlsconfig"
 )
 
 func init() {

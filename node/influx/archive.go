@@ -15,9 +15,9 @@ import (
 
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/schema/influx"
 	"github.com/parqflow/parqflow/node/influx/internal/client"
 	"github.com/parqflow/parqflow/node/influx/internal/template"
-	"github.com/parqflow/parqflow/schema/influx"
 )
 
 type archiveConfig struct {

@@ -119,7 +119,7 @@ func TestAClockThatIsAheadLeavesNoGap(t *testing.T) {
 }
 
 func TestFailedRunsMoveNoCheckpoint(t *testing.T) {
-	midstream, err := os.ReadFile("../../schema/influx/testdata/influx_error_midstream.csv")
+	midstream, err := os.ReadFile("../../internal/schema/influx/testdata/influx_error_midstream.csv")
 	must(t, err)
 	whole, _, _ := strings.Cut(string(midstream), "\r\n\r\n")
 	for name, c := range map[string]struct {

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/parqflow/parqflow/schema/influx"
+	"github.com/parqflow/parqflow/internal/schema/influx"
 )
 
 // batch is the rows of one message of the archive node.

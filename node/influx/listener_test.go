@@ -115,7 +115,7 @@ func TestListener(t *testing.T) {
 			`{"a":"1","b":null,"series":"a=1",`+at+`,"v":2}`, `{"a":"1","b":"2","series":"a=1,b=2",`+at+`,"v":4}`)
 	})
 	t.Run("the Telegraf sample", func(t *testing.T) {
-		sample, err := os.ReadFile("../../schema/influx/testdata/telegraf.lp")
+		sample, err := os.ReadFile("../../internal/schema/influx/testdata/telegraf.lp")
 		must(t, err)
 		write(t, 204, "/api/v2/write?bucket=sample&org=any", string(sample), "")
 		rows := server.Rows("sample/vat.parquet")

@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/parqflow/parqflow/flow/value"
-	"github.com/parqflow/parqflow/node"
+	"github.com/parqflow/parqflow/internal/node"
+	"github.com/parqflow/parqflow/internal/schema/influx"
 	"github.com/parqflow/parqflow/schema"
-	"github.com/parqflow/parqflow/schema/influx"
 )
 
 // payload is a reply as an array of rows. It becomes objects only for a node that looks inside;

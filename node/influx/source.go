@@ -12,9 +12,9 @@ import (
 	"unicode"
 
 	"github.com/parqflow/parqflow/flow"
+	"github.com/parqflow/parqflow/internal/schema/influx"
 	"github.com/parqflow/parqflow/node/influx/internal/client"
 	"github.com/parqflow/parqflow/node/influx/internal/template"
-	"github.com/parqflow/parqflow/schema/influx"
 )
 
 // clockSlack is how far this machine's clock may be from InfluxDB's before that counts.

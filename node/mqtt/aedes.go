@@ -12,7 +12,7 @@ import (
 	mqttbroker "github.com/parqflow/parqflow/internal/mqtt/broker"
 	"github.com/parqflow/parqflow/internal/mqtt/client"
 	"github.com/parqflow/parqflow/internal/mqtt/protocol"
-	"github.com/parqflow/parqflow/node/tlsconfig"
+	"github.com/parqflow/parqflow/node/internal/tlsconfig"
 )
 
 const typeAedes = "aedes broker"

@@ -11,7 +11,7 @@ import (
 	"github.com/parqflow/parqflow/flow/value"
 	"github.com/parqflow/parqflow/internal/mqtt/client"
 	"github.com/parqflow/parqflow/internal/mqtt/protocol"
-	"github.com/parqflow/parqflow/node/tlsconfig"
+	"github.com/parqflow/parqflow/node/internal/tlsconfig"
 )
 
 const typeBroker = "mqtt-broker"

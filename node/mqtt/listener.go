@@ -17,8 +17,8 @@ import (
 	"github.com/parqflow/parqflow/flow/value"
 	mqttbroker "github.com/parqflow/parqflow/internal/mqtt/broker"
 	"github.com/parqflow/parqflow/internal/mqtt/protocol"
-	"github.com/parqflow/parqflow/node"
-	"github.com/parqflow/parqflow/node/tlsconfig"
+	"github.com/parqflow/parqflow/internal/node"
+	"github.com/parqflow/parqflow/node/internal/tlsconfig"
 )
 
 const (

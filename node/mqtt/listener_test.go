@@ -24,7 +24,7 @@ import (
 	"github.com/parqflow/parqflow/internal/mqtt/protocol"
 	"github.com/parqflow/parqflow/internal/testing/mosquitto"
 	"github.com/parqflow/parqflow/internal/testing/testenv"
-	"github.com/parqflow/parqflow/node/tlsconfig"
+	"github.com/parqflow/parqflow/node/internal/tlsconfig"
 )
 
 // listening is a flow with a built-in broker "in", which feeds "in>" and sends its events to "events".

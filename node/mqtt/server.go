@@ -22,7 +22,7 @@ import (
 	mqttbroker "github.com/parqflow/parqflow/internal/mqtt/broker"
 	"github.com/parqflow/parqflow/internal/mqtt/protocol"
 	"github.com/parqflow/parqflow/internal/network"
-	"github.com/parqflow/parqflow/node/tlsconfig"
+	"github.com/parqflow/parqflow/node/internal/tlsconfig"
 )
 
 // upgradeTimeout bounds the wait for the HTTP request that opens a WebSocket.

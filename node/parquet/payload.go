@@ -4,7 +4,7 @@ import (
 	"errors"
 
 	"github.com/parqflow/parqflow/flow/value"
-	"github.com/parqflow/parqflow/node"
+	"github.com/parqflow/parqflow/internal/node"
 	"github.com/parqflow/parqflow/node/internal/rowdata"
 	"github.com/parqflow/parqflow/schema"
 )

@@ -12,9 +12,9 @@ import (
 
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/query/download"
 	"github.com/parqflow/parqflow/node/internal/rowdata"
 	"github.com/parqflow/parqflow/query"
-	"github.com/parqflow/parqflow/query/download"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store"
 )

@@ -20,8 +20,8 @@ import (
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/flowtest"
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/node"
 	"github.com/parqflow/parqflow/internal/testing/testbed"
-	"github.com/parqflow/parqflow/node"
 )
 
 func must(t *testing.T, err error) {

@@ -16,7 +16,7 @@ import (
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/internal/network"
 	"github.com/parqflow/parqflow/node/internal/feed"
-	"github.com/parqflow/parqflow/node/tlsconfig"
+	"github.com/parqflow/parqflow/node/internal/tlsconfig"
 )
 
 // maxConnections bounds the clients of one listening node.

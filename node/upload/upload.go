@@ -16,7 +16,7 @@ import (
 
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/value"
-	"github.com/parqflow/parqflow/node"
+	"github.com/parqflow/parqflow/internal/node"
 	"github.com/parqflow/parqflow/node/upload/internal/ship"
 	"github.com/parqflow/parqflow/store"
 )

@@ -7,9 +7,9 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/parqflow/parqflow/internal/web/upkeep"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store"
-	"github.com/parqflow/parqflow/web/upkeep"
 )
 
 func init() {

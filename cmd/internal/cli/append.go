@@ -17,9 +17,9 @@ import (
 	"github.com/parqflow/parqflow/cmd/internal/toolbox"
 	"github.com/parqflow/parqflow/internal/heap"
 	"github.com/parqflow/parqflow/internal/remote"
+	_ "github.com/parqflow/parqflow/internal/schema/influx" // Line protocol and InfluxDB's query results are input formats.
 	"github.com/parqflow/parqflow/node/upload"
 	"github.com/parqflow/parqflow/schema"
-	_ "github.com/parqflow/parqflow/schema/influx" // Line protocol and InfluxDB's query results are input formats.
 	"github.com/parqflow/parqflow/store"
 	"github.com/parqflow/parqflow/web"
 )

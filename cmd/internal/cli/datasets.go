@@ -11,8 +11,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/parqflow/parqflow/internal/web/upkeep"
 	"github.com/parqflow/parqflow/store"
-	"github.com/parqflow/parqflow/web/upkeep"
 )
 
 func init() {

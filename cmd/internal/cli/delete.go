@@ -5,7 +5,7 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/parqflow/parqflow/web/upkeep"
+	"github.com/parqflow/parqflow/internal/web/upkeep"
 )
 
 func init() {

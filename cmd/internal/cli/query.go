@@ -10,8 +10,8 @@ import (
 	"text/tabwriter"
 	"unicode"
 
+	"github.com/parqflow/parqflow/internal/query/download"
 	"github.com/parqflow/parqflow/query"
-	"github.com/parqflow/parqflow/query/download"
 	"github.com/parqflow/parqflow/web"
 )
 

@@ -17,7 +17,7 @@ import (
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/internal/disk"
 	"github.com/parqflow/parqflow/internal/heap"
-	"github.com/parqflow/parqflow/node"
+	"github.com/parqflow/parqflow/internal/node"
 	"github.com/parqflow/parqflow/query"
 	"github.com/parqflow/parqflow/store"
 	"github.com/parqflow/parqflow/web"

@@ -6,9 +6,9 @@ import (
 	"io"
 	"net/http"
 
+	"github.com/parqflow/parqflow/internal/schema/print"
 	"github.com/parqflow/parqflow/internal/testing/bench/plant"
 	"github.com/parqflow/parqflow/internal/testing/testbed"
-	"github.com/parqflow/parqflow/schema/print"
 	"github.com/parqflow/parqflow/store"
 )
 

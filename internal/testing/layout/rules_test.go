@@ -28,6 +28,14 @@ func isUnder(path string, folders ...string) bool {
 	return slices.ContainsFunc(folders, func(folder string) bool { return strings.HasPrefix(path+"/", folder+"/") })
 }
 
+// layerPath gives a folder in internal/LAYER the path that it would have in LAYER, whose rules it follows.
+func layerPath(path string) string {
+	if rest, ok := strings.CutPrefix(path, "internal/"); ok && isUnder(rest, "flow", "node", "query", "schema", "store", "web") {
+		return rest
+	}
+	return path
+}
+
 // layers lists what the code in a folder may import of ours, besides that folder and the mechanisms in internal/.
 // The longest folder that holds a file decides.
 var layers = map[string][]string{
@@ -52,12 +60,13 @@ func TestImportsRunOneWay(t *testing.T) {
 		}
 		layer := ""
 		for folder := range layers {
-			if isUnder(path, folder) && len(folder) > len(layer) {
+			if isUnder(layerPath(path), folder) && len(folder) > len(layer) {
 				layer = folder
 			}
 		}
 		for _, spec := range file.Imports {
 			imported, ours := strings.CutPrefix(strings.Trim(spec.Path.Value, `"`), module)
+			imported = layerPath(imported)
 			isMechanism := isUnder(imported, "internal") && !isUnder(imported, "internal/testing")
 			if ours && !isMechanism && !isUnder(imported, layer) && !isUnder(imported, layers[layer]...) {
 				t.Errorf("%s imports %s", path, imported)

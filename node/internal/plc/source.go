@@ -10,7 +10,7 @@ import (
 
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/value"
-	"github.com/parqflow/parqflow/flow/value/taggedjson"
+	"github.com/parqflow/parqflow/internal/flow/taggedjson"
 	"github.com/parqflow/parqflow/node/internal/command"
 )
 

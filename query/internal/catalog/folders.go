@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/parqflow/parqflow/internal/arena"
+	"github.com/parqflow/parqflow/internal/store/block"
 	"github.com/parqflow/parqflow/schema"
-	"github.com/parqflow/parqflow/store/block"
 )
 
 // addFolders makes a tag of each name=value folder that is no stored column. Without it, the rows of site=north and

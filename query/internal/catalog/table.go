@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/parqflow/parqflow/internal/schema/influx"
+	"github.com/parqflow/parqflow/internal/store/block"
 	"github.com/parqflow/parqflow/query/internal/frame"
 	"github.com/parqflow/parqflow/schema"
-	"github.com/parqflow/parqflow/schema/influx"
 	"github.com/parqflow/parqflow/store"
-	"github.com/parqflow/parqflow/store/block"
 )
 
 // Table is a dataset, or the result of a subquery, with the part that each column plays.

@@ -1,11 +1,11 @@
 package exec
 
 import (
+	"github.com/parqflow/parqflow/internal/store/block"
 	"github.com/parqflow/parqflow/query/internal/filter"
 	"github.com/parqflow/parqflow/query/internal/frame"
 	"github.com/parqflow/parqflow/query/internal/index"
 	"github.com/parqflow/parqflow/schema"
-	"github.com/parqflow/parqflow/store/block"
 )
 
 // coverage finds the files in which every series already has its answer, when only the first or last rows are wanted.

@@ -3,6 +3,7 @@ package exec
 import (
 	"slices"
 
+	"github.com/parqflow/parqflow/internal/store/block"
 	"github.com/parqflow/parqflow/query/internal/aggregate"
 	"github.com/parqflow/parqflow/query/internal/budget"
 	"github.com/parqflow/parqflow/query/internal/filter"
@@ -12,7 +13,6 @@ import (
 	"github.com/parqflow/parqflow/query/internal/point"
 	"github.com/parqflow/parqflow/query/internal/scan"
 	"github.com/parqflow/parqflow/schema"
-	"github.com/parqflow/parqflow/store/block"
 )
 
 // reduction is the aggregates and selectors that one scan works out. A cell is one group in one bucket.

@@ -8,9 +8,9 @@ import (
 	"github.com/influxdata/influxql"
 	"github.com/parquet-go/bitpack/unsafecast"
 
+	"github.com/parqflow/parqflow/internal/store/block"
 	"github.com/parqflow/parqflow/query/internal/frame"
 	"github.com/parqflow/parqflow/schema"
-	"github.com/parqflow/parqflow/store/block"
 )
 
 // comparison compares a column with a constant.

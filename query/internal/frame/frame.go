@@ -7,8 +7,8 @@ import (
 	"sync"
 
 	"github.com/parqflow/parqflow/internal/arena"
+	"github.com/parqflow/parqflow/internal/store/block"
 	"github.com/parqflow/parqflow/schema"
-	"github.com/parqflow/parqflow/store/block"
 )
 
 // Frame decodes each column once, when it is first needed. One that cannot be read is null, and sets [Frame.Err].

@@ -7,9 +7,9 @@ import (
 	"github.com/parquet-go/bitpack/unsafecast"
 
 	"github.com/parqflow/parqflow/internal/arena"
+	"github.com/parqflow/parqflow/internal/store/block"
 	"github.com/parqflow/parqflow/query/internal/frame"
 	"github.com/parqflow/parqflow/query/internal/window"
-	"github.com/parqflow/parqflow/store/block"
 )
 
 // Labels number the groups among a frame's chosen rows from 0.

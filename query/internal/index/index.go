@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/parqflow/parqflow/internal/store/block"
 	"github.com/parqflow/parqflow/query/internal/budget"
 	"github.com/parqflow/parqflow/query/internal/filter"
 	"github.com/parqflow/parqflow/query/internal/frame"
 	"github.com/parqflow/parqflow/query/internal/group"
 	"github.com/parqflow/parqflow/query/internal/scan"
 	"github.com/parqflow/parqflow/schema"
-	"github.com/parqflow/parqflow/store/block"
 )
 
 // keptBytes bounds the index. Past it, it starts anew.

@@ -4,9 +4,9 @@ import (
 	"container/heap"
 	"math"
 
+	"github.com/parqflow/parqflow/internal/store/block"
 	"github.com/parqflow/parqflow/query/internal/filter"
 	"github.com/parqflow/parqflow/query/internal/frame"
-	"github.com/parqflow/parqflow/store/block"
 )
 
 // visit is a block whose turn has come.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/influxdata/influxql"
 
+	"github.com/parqflow/parqflow/internal/store/block"
 	"github.com/parqflow/parqflow/query/internal/catalog"
 	"github.com/parqflow/parqflow/query/internal/exec"
 	"github.com/parqflow/parqflow/query/internal/expr"
@@ -17,7 +18,6 @@ import (
 	"github.com/parqflow/parqflow/query/internal/plan"
 	"github.com/parqflow/parqflow/query/internal/scan"
 	"github.com/parqflow/parqflow/schema"
-	"github.com/parqflow/parqflow/store/block"
 )
 
 // series lists in order the distinct values of some tags, among the series that meet a condition on tags.

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/parqflow/parqflow/store/block"
+	"github.com/parqflow/parqflow/internal/store/block"
 	"github.com/parqflow/parqflow/store/internal/table"
 )
 

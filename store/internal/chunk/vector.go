@@ -8,8 +8,8 @@ import (
 	"github.com/parqflow/parqflow/internal/arena"
 	"github.com/parqflow/parqflow/internal/parquet/column"
 	"github.com/parqflow/parqflow/internal/parquet/tree"
+	"github.com/parqflow/parqflow/internal/store/block"
 	"github.com/parqflow/parqflow/schema"
-	"github.com/parqflow/parqflow/store/block"
 )
 
 // Vector is [Layout.Column] for a query: it keeps a dictionary, and may share the memory of the leaves.

@@ -10,8 +10,8 @@ import (
 	"github.com/parqflow/parqflow/internal/arena"
 	"github.com/parqflow/parqflow/internal/parquet/column"
 	"github.com/parqflow/parqflow/internal/parquet/reader"
+	"github.com/parqflow/parqflow/internal/store/block"
 	"github.com/parqflow/parqflow/schema"
-	"github.com/parqflow/parqflow/store/block"
 	"github.com/parqflow/parqflow/store/internal/chunk"
 )
 

@@ -9,8 +9,8 @@ import (
 
 	"github.com/parqflow/parqflow/internal/parquet/tree"
 	"github.com/parqflow/parqflow/internal/parquet/wire"
+	"github.com/parqflow/parqflow/internal/store/block"
 	"github.com/parqflow/parqflow/schema"
-	"github.com/parqflow/parqflow/store/block"
 	"github.com/parqflow/parqflow/store/internal/chunk"
 )
 

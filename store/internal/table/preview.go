@@ -11,8 +11,8 @@ import (
 
 	"github.com/parqflow/parqflow/internal/arena"
 	"github.com/parqflow/parqflow/internal/disk"
+	"github.com/parqflow/parqflow/internal/store/block"
 	"github.com/parqflow/parqflow/schema"
-	"github.com/parqflow/parqflow/store/block"
 	"github.com/parqflow/parqflow/store/internal/chunk"
 )
 

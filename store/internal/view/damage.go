@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/parqflow/parqflow/store/block"
+	"github.com/parqflow/parqflow/internal/store/block"
 	"github.com/parqflow/parqflow/store/internal/paths"
 )
 

@@ -5,7 +5,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/parqflow/parqflow/store/block"
+	"github.com/parqflow/parqflow/internal/store/block"
 	"github.com/parqflow/parqflow/store/internal/paths"
 )
 

@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/parqflow/parqflow/internal/store/block"
 	"github.com/parqflow/parqflow/schema"
-	"github.com/parqflow/parqflow/store/block"
 	"github.com/parqflow/parqflow/store/internal/catalog"
 	"github.com/parqflow/parqflow/store/internal/commit"
 	"github.com/parqflow/parqflow/store/internal/table"

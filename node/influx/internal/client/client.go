@@ -18,8 +18,8 @@ import (
 
 	"github.com/tinylib/msgp/msgp"
 
-	"github.com/parqflow/parqflow/node/tlsconfig"
-	"github.com/parqflow/parqflow/schema/influx"
+	"github.com/parqflow/parqflow/internal/schema/influx"
+	"github.com/parqflow/parqflow/node/internal/tlsconfig"
 )
 
 // The versions of InfluxDB, as the influxdbVersion property spells them.

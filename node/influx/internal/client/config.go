@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/parqflow/parqflow/flow"
-	"github.com/parqflow/parqflow/node/tlsconfig"
+	"github.com/parqflow/parqflow/node/internal/tlsconfig"
 )
 
 type serverConfig struct {

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/parqflow/parqflow/internal/schema/influx"
 	"github.com/parqflow/parqflow/schema"
-	"github.com/parqflow/parqflow/schema/influx"
 	"github.com/parqflow/parqflow/store"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/internal/httpio"
-	"github.com/parqflow/parqflow/query/influxapi"
+	"github.com/parqflow/parqflow/internal/query/influxapi"
 )
 
 // asInfluxDB adds the headers that InfluxDB's clients expect, and answers an error.

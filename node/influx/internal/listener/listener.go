@@ -13,10 +13,10 @@ import (
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/value"
 	"github.com/parqflow/parqflow/internal/httpio"
-	"github.com/parqflow/parqflow/node"
+	"github.com/parqflow/parqflow/internal/node"
+	"github.com/parqflow/parqflow/internal/schema/influx"
 	"github.com/parqflow/parqflow/node/influx/internal/client"
 	"github.com/parqflow/parqflow/schema"
-	"github.com/parqflow/parqflow/schema/influx"
 	"github.com/parqflow/parqflow/store"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/parqflow/parqflow/internal/httpio"
-	"github.com/parqflow/parqflow/schema/influx"
+	"github.com/parqflow/parqflow/internal/schema/influx"
 	"github.com/parqflow/parqflow/store"
 )
 

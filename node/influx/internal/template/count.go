@@ -6,8 +6,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/parqflow/parqflow/internal/schema/influx"
 	"github.com/parqflow/parqflow/node/influx/internal/client"
-	"github.com/parqflow/parqflow/schema/influx"
 )
 
 // countColumn names the result of a count in SQL.

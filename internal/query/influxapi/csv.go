@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/parqflow/parqflow/internal/schema/print"
 	"github.com/parqflow/parqflow/query"
 	"github.com/parqflow/parqflow/schema"
-	"github.com/parqflow/parqflow/schema/print"
 )
 
 // csvEncoder writes a table for each statement, with the measurement and the tags as its first columns.

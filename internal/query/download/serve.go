@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"github.com/parqflow/parqflow/internal/httpio"
+	"github.com/parqflow/parqflow/internal/schema/print"
 	"github.com/parqflow/parqflow/query"
 	"github.com/parqflow/parqflow/schema"
-	"github.com/parqflow/parqflow/schema/print"
 	"github.com/parqflow/parqflow/store"
 )
 
