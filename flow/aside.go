@@ -27,8 +27,8 @@ type Reject struct {
 	Origin Origin
 }
 
-// asides hands rejects to [Options.SetAside] in batches. Their messages finish once that has succeeded.
-type asides struct {
+// rejectQueue hands rejects to [Options.SetAside] in batches. Their messages finish once that has succeeded.
+type rejectQueue struct {
 	count atomic.Uint64
 
 	mu       sync.Mutex
@@ -47,13 +47,13 @@ func (rt *Runtime) setAside(m *Msg, reason error) {
 		Topic: m.Text("topic"), Filename: m.Text("filename"), Receipt: m.Receipt(), Origin: m.origin(false),
 	}
 	reject.Payload, reject.IsJSON = m.rejectedPayload()
-	a := &rt.asides
+	a := &rt.rejects
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.rejects, a.messages = append(a.rejects, reject), append(a.messages, m)
 	if !a.running {
 		a.running = true
-		rt.workers.Go(rt.writeAsides)
+		rt.workers.Go(rt.drainRejects)
 	}
 }
 
@@ -76,8 +76,8 @@ func (m *Msg) rejectedPayload() (data []byte, isJSON bool) {
 	}
 }
 
-func (rt *Runtime) writeAsides() {
-	a := &rt.asides
+func (rt *Runtime) drainRejects() {
+	a := &rt.rejects
 	for {
 		a.mu.Lock()
 		rejects, messages := a.rejects, a.messages
@@ -109,7 +109,7 @@ func (rt *Runtime) writeRejects(rejects []Reject) error {
 func (rt *Runtime) persist(duty string, attempt func() error) bool {
 	for pause := firstRetry; ; pause = min(2*pause, lastRetry) {
 		err := attempt()
-		rt.trouble(duty, err)
+		rt.noteFault(duty, err)
 		if err == nil {
 			return true
 		}

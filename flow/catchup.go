@@ -13,24 +13,24 @@ const slowCodeWait = 200 * time.Millisecond
 // CatchUp waits until the messages that the inbox has acknowledged have gone as far as they can by themselves: to the
 // store, or into a node that holds them. A read that follows it finds their rows. Its errors are [ErrBusy] and [ErrStopped].
 func (rt *Runtime) CatchUp(ctx context.Context) error {
-	if err := rt.gate.enter(ctx, 0, rt.inbox.Acknowledged(), true); err != nil {
+	if err := rt.admission.enter(ctx, 0, rt.inbox.Acknowledged(), true); err != nil {
 		return err
 	}
-	rt.gate.leave(0)
-	if unsettled, _ := rt.gate.load(); unsettled == 0 {
+	rt.admission.leave(0)
+	if unsettled, _ := rt.admission.load(); unsettled == 0 {
 		return nil
 	}
-	var lanes []*lane
+	var queues []*workQueue
 	for until := time.Now().Add(slowCodeWait); ; time.Sleep(time.Millisecond) {
 		busy := false
 		rt.loop.call(func() {
-			lanes, busy = slices.Collect(maps.Values(rt.lanes)), slices.ContainsFunc(rt.graph.Load().islands, (*island).isBusy)
+			queues, busy = slices.Collect(maps.Values(rt.workQueues)), slices.ContainsFunc(rt.graph.Load().runGroups, (*runGroup).isBusy)
 		})
 		if !busy || time.Now().After(until) {
 			break
 		}
 	}
-	for _, l := range lanes {
+	for _, l := range queues {
 		passed := make(chan struct{})
 		l.add(job{&Msg{node: &Node{}}, func() { close(passed) }})
 		select {

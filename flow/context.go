@@ -20,7 +20,7 @@ type Context struct {
 	node  *Node
 	scope *scope // for a flow context
 	key   string
-	owner *island // whose code may be using it off the loop
+	owner *runGroup // whose code may be using it off the loop
 }
 
 const globalContextKey = "global"
@@ -61,13 +61,13 @@ func (c *Context) Parent() *Context {
 // Ask again in each turn of the loop.
 func (c *Context) Read() *value.Object {
 	switch {
-	case c.owner == c.node.island:
+	case c.owner == c.node.runGroup:
 	case c.node.slow:
 		panic("to use flow or global context, the node's code or expression must name it")
 	case c.owner != nil:
 		c.owner.running.Wait()
 	}
-	return c.node.rt.keeper.values(c.key)
+	return c.node.rt.contexts.values(c.key)
 }
 
 // Write returns the values for changing, at any depth, during this turn of the loop.

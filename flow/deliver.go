@@ -135,7 +135,7 @@ func (rt *Runtime) deliver(m *Msg) {
 func (rt *Runtime) dispatch(m *Msg) {
 	n := m.node
 	if n.stores {
-		rt.keeper.noteWrite(m)
+		rt.contexts.noteWrite(m)
 	}
 	switch {
 	case n.graph.circled(m.route) && rt.breakCycle(m):

@@ -86,7 +86,7 @@ func (rt *Runtime) launch(g *graph, replay bool) {
 	if replay {
 		rt.feeder = startFeeder(rt)
 	}
-	rt.gate.pause(pausedForDeploy, false)
+	rt.admission.pause(pausedForDeploy, false)
 
 	var ctx context.Context
 	ctx, g.cancelRunners = context.WithCancel(rt.ctx)
@@ -127,7 +127,7 @@ func (g *graph) stopRunners() {
 func (rt *Runtime) retire(g *graph, catchUp time.Duration) (clean bool) {
 	g.stopRunners()
 	rt.catchUp(catchUp)
-	rt.gate.pause(pausedForDeploy, true)
+	rt.admission.pause(pausedForDeploy, true)
 	g.draining.Store(true)
 	left, tied := rt.drain(g)
 	if left > 0 {
@@ -137,7 +137,7 @@ func (rt *Runtime) retire(g *graph, catchUp time.Duration) (clean bool) {
 	if !tied {
 		rt.saveContext(true)
 	}
-	if waiting, _ := rt.keeper.waiting(); left > 0 && (tied || waiting > 0) {
+	if waiting, _ := rt.contexts.waiting(); left > 0 && (tied || waiting > 0) {
 		rt.saving.Lock()
 		defer rt.saving.Unlock()
 		rt.loop.call(rt.restoreContext)
@@ -152,12 +152,12 @@ func (rt *Runtime) catchUp(limit time.Duration) {
 	target := rt.inbox.Acknowledged()
 	var stuck stall
 	for last := uint64(0); time.Since(start) < limit; time.Sleep(drainPoll) {
-		position := rt.gate.position()
+		position := rt.admission.position()
 		if position >= target || stuck.observe(position == last, rt.options.Stall) > 0 {
 			return
 		}
 		last = position
-		rt.gate.wantFlush()
+		rt.admission.wantFlush()
 	}
 }
 
@@ -178,22 +178,22 @@ func (rt *Runtime) drain(g *graph) (left int64, tied bool) {
 				return
 			}
 			g.halt()
-			left, _ = rt.gate.load()
-			_, open := rt.keeper.waiting()
+			left, _ = rt.admission.load()
+			_, open := rt.contexts.waiting()
 			closed, tied = true, left > 0 && open > 0
-			rt.keeper.spoiled = tied
+			rt.contexts.spoiled = tied
 			rt.closeNodes(g)
 		})
 		if closed {
 			return left, tied
 		}
-		rt.gate.wantFlush()
+		rt.admission.wantFlush()
 	}
 }
 
 // worthWaiting reports whether a drain that has made no progress for so many stalls should go on.
 func (rt *Runtime) worthWaiting(g *graph, stalls int, spent time.Duration) bool {
-	switch left, _ := rt.gate.load(); {
+	switch left, _ := rt.admission.load(); {
 	case g.anyAway() && spent < maxWriteStalls*rt.options.Stall:
 		return true
 	case left == 0 || spent > maxDrainStalls*rt.options.Stall:
@@ -208,7 +208,7 @@ func (rt *Runtime) storeFails() bool {
 
 func (g *graph) retryNow() {
 	for _, n := range g.nodes {
-		if !n.island.isAway() {
+		if !n.runGroup.isAway() {
 			n.retries.try()
 		}
 	}
@@ -217,7 +217,7 @@ func (g *graph) retryNow() {
 func (rt *Runtime) closeNodes(g *graph) {
 	for _, n := range g.nodes {
 		n.closed.Store(true)
-		rt.troubles.set(n.id, nil)
+		rt.faults.set(n.id, nil)
 	}
 	for _, n := range slices.Backward(g.startOrder()) {
 		_, failed := n.handler.(*broken)
@@ -225,7 +225,7 @@ func (rt *Runtime) closeNodes(g *graph) {
 			n.attempt(closer.Close)
 		}
 	}
-	for _, i := range g.islands {
+	for _, i := range g.runGroups {
 		rt.dismiss(i)
 	}
 	for o := range rt.open.all() {

@@ -73,7 +73,7 @@ func (r *retries) add(m *Msg) {
 
 func (r *retries) failed(m *Msg, err error) {
 	n := m.node
-	n.rt.troubles.set(n.id, fmt.Errorf("%w (messages wait and are retried)", err))
+	n.rt.faults.set(n.id, fmt.Errorf("%w (messages wait and are retried)", err))
 	if r.trial == m {
 		r.trial, m.state = nil, msgQueued
 	} else {
@@ -100,7 +100,7 @@ func (r *retries) passed(m *Msg) {
 		return
 	}
 	rt := m.node.rt
-	rt.troubles.set(m.node.id, nil)
+	rt.faults.set(m.node.id, nil)
 	waiting := slices.DeleteFunc(r.queue, func(other *Msg) bool { return other == m })
 	*r = retries{}
 	for _, next := range waiting {
@@ -112,14 +112,14 @@ func (r *retries) passed(m *Msg) {
 	}
 }
 
-// troubles holds the failures that are being retried, by where they are.
-type troubles struct {
+// faultSet holds the failures that are being retried, by where they are.
+type faultSet struct {
 	mu     sync.Mutex
 	errors map[string]error
 }
 
 // set records or, for nil, clears a failure, and reports whether it is a new one.
-func (t *troubles) set(where string, err error) bool {
+func (t *faultSet) set(where string, err error) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if err == nil {
@@ -134,7 +134,7 @@ func (t *troubles) set(where string, err error) bool {
 	return !known
 }
 
-func (t *troubles) err() error {
+func (t *faultSet) err() error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	var all []error
@@ -144,9 +144,9 @@ func (t *troubles) err() error {
 	return errors.Join(all...)
 }
 
-// trouble records the result of one of the runtime's own duties, and logs when it starts to fail.
-func (rt *Runtime) trouble(duty string, err error) {
-	if rt.troubles.set("runtime: "+duty, err) {
+// noteFault records the result of one of the runtime's own duties, and logs when it starts to fail.
+func (rt *Runtime) noteFault(duty string, err error) {
+	if rt.faults.set("runtime: "+duty, err) {
 		rt.log.Error(err.Error())
 	}
 }

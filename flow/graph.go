@@ -20,14 +20,14 @@ type graph struct {
 	report     Report
 	generation uint64
 
-	nodes   []*Node // in the file's order, subflows expanded
-	configs []*Node // those that are used, in the order in which they were built
-	byID    map[string]*Node
-	global  *scope
-	removed map[string]*Node // on the loop
-	routes  []Route
-	islands []*island
-	owners  map[string]*island // by the key of a context
+	nodes     []*Node // in the file's order, subflows expanded
+	configs   []*Node // those that are used, in the order in which they were built
+	byID      map[string]*Node
+	global    *scope
+	removed   map[string]*Node // on the loop
+	routes    []Route
+	runGroups []*runGroup
+	owners    map[string]*runGroup // by the key of a context
 
 	draining      atomic.Bool
 	cancelRunners context.CancelFunc
@@ -45,7 +45,7 @@ type scope struct {
 
 // compile builds a flow file's nodes without starting them. Path, if set, is where the file lies.
 func compile(flows []byte, path string, rt *Runtime) *graph {
-	g := &graph{rt: rt, byID: map[string]*Node{}, removed: map[string]*Node{}, owners: map[string]*island{}}
+	g := &graph{rt: rt, byID: map[string]*Node{}, removed: map[string]*Node{}, owners: map[string]*runGroup{}}
 	g.report = Report{Rev: flowfile.Revision(flows), Findings: []Finding{}}
 	file, err := flowfile.Parse(flows)
 	if err != nil {

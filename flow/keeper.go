@@ -178,7 +178,7 @@ func (k *keeper) noteWrite(m *Msg) {
 
 // snapshotIfWanted runs between arrivals.
 func (rt *Runtime) snapshotIfWanted() {
-	k := &rt.keeper
+	k := &rt.contexts
 	staging := k.staging
 	if staging || k.wanted && time.Since(k.last) >= k.pause()/wantedPerPause {
 		k.take()
@@ -186,7 +186,7 @@ func (rt *Runtime) snapshotIfWanted() {
 	if staging && !k.staging {
 		signal(rt.urgent)
 		if _, open := k.waiting(); open > 0 {
-			rt.gate.wantFlush() // the snapshot may wait for earlier writes
+			rt.admission.wantFlush() // the snapshot may wait for earlier writes
 		}
 	}
 }
@@ -282,14 +282,14 @@ func (k *keeper) waiting() (entries, open int) {
 func (rt *Runtime) saveContext(hurry bool) bool {
 	rt.saving.Lock()
 	defer rt.saving.Unlock()
-	k := &rt.keeper
+	k := &rt.contexts
 	var ready *snapshot
 	rt.loop.call(func() { ready = k.tick(hurry) })
 	if ready == nil {
 		return false
 	}
 	err := rt.inbox.SaveState(ready.state, ready.settled)
-	rt.trouble("save context", err)
+	rt.noteFault("save context", err)
 	if err != nil {
 		k.putBack(ready)
 		return false
@@ -304,7 +304,7 @@ func (rt *Runtime) restoreContext() {
 	if err != nil {
 		rt.log.Error("saved context cannot be read, so it starts empty", "error", err)
 	}
-	k := &rt.keeper
+	k := &rt.contexts
 	k.contexts, k.dirty, k.spoiled, k.staging = contexts, false, false, false
 	k.noteLists()
 	k.mu.Lock()

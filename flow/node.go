@@ -33,7 +33,7 @@ type Node struct {
 	forgetful   bool
 	forgotten   bool // all the nodes that its messages reach are forgetful
 	slow        bool
-	island      *island // nil if no node that it is connected to is slow
+	runGroup    *runGroup // nil if no node that it is connected to is slow
 	leadsToFile bool
 
 	meter  *meter
@@ -45,7 +45,7 @@ type Node struct {
 	retries        retries
 	staged         []*Msg // writes that wait for a save of context, and the messages behind them
 	afterCollector bool   // rows may come to it from context
-	lane           lane
+	workQueue      workQueue
 	contexts       [3]*Context
 	feedsContext   bool // it collects, or leads to a node that does
 	collects       bool // it has changed context that may decide what reaches a file
@@ -161,11 +161,11 @@ func (n *Node) Post(fn func()) {
 // Read context and take the receipt before, in Input.
 func (n *Node) Offload(m *Msg, work func()) {
 	m.Hold()
-	n.rt.lane(n.kind).add(job{m, work})
+	n.rt.workQueue(n.kind).add(job{m, work})
 }
 
 // OffloadAlone is Offload to a goroutine that no other node shares, for work that waits on other nodes.
 func (n *Node) OffloadAlone(m *Msg, work func()) {
 	m.Hold()
-	n.lane.add(job{m, work})
+	n.workQueue.add(job{m, work})
 }

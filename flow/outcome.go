@@ -87,10 +87,10 @@ func (o *outcome) release() {
 		return
 	}
 	if o.staged != 0 {
-		o.rt.keeper.published(o.staged)
+		o.rt.contexts.published(o.staged)
 	}
 	if o.epoch != 0 {
-		o.rt.keeper.settle(o)
+		o.rt.contexts.settle(o)
 	} else if o.seq != 0 {
 		o.rt.inbox.Retire(o.seq)
 	}
@@ -108,7 +108,7 @@ func (o *outcome) abandon() {
 		o.ticket.fail(ErrStopped, o.seq == 0 || o.syncing)
 	}
 	if o.epoch != 0 {
-		o.rt.keeper.dismiss(o)
+		o.rt.contexts.dismiss(o)
 	}
 	o.end()
 }
@@ -116,7 +116,7 @@ func (o *outcome) abandon() {
 func (o *outcome) end() {
 	o.over, o.data, o.pack = true, nil, nil
 	o.rt.open.remove(&o.link)
-	o.rt.gate.leave(o.size)
+	o.rt.admission.leave(o.size)
 	if o.ticket != nil {
 		o.ticket.resolve()
 	}
@@ -219,7 +219,7 @@ func (t *Ticket) secure() {
 		if t.writing.Load() > 0 && !inInbox {
 			// The write is paced, so hurry it.
 			t.awaited.Store(true)
-			t.rt.gate.wantFlush()
+			t.rt.admission.wantFlush()
 			return
 		}
 		t.awaited.Store(false)

@@ -16,8 +16,8 @@ import (
 	"github.com/parqflow/parqflow/internal/order"
 )
 
-// DefaultMemoryLimit is the default of [Options.MemoryLimit].
-const DefaultMemoryLimit = 32 << 20
+// defaultMemoryLimit is the default of [Options.MemoryLimit].
+const defaultMemoryLimit = 32 << 20
 
 // Options says what a runtime works with. Only StateDir is required.
 type Options struct {
@@ -58,21 +58,21 @@ type Runtime struct {
 	decoded     decodedCache
 	graph       atomic.Pointer[graph]
 
-	loop      loop
-	gate      gate
-	keeper    keeper
-	asides    asides
-	survivors survivors
-	debug     debugLog
-	lanes     map[string]*lane // on the loop
-	open      list[outcome]    // on the loop: unsettled outcomes, oldest first
-	current   *Msg             // on the loop: the message in Input
+	loop       loop
+	admission  admission
+	contexts   keeper
+	rejects    rejectQueue
+	survivors  survivors
+	debug      debugLog
+	workQueues map[string]*workQueue // on the loop
+	open       list[outcome]         // on the loop: unsettled outcomes, oldest first
+	current    *Msg                  // on the loop: the message in Input
 
-	settled  atomic.Uint64
-	oldest   atomic.Int64 // when the oldest unsettled inbox entry arrived, in Unix nanoseconds
-	troubles troubles
-	reruns   rerunLog
-	urgent   chan struct{} // asks for a checkpoint now
+	settled atomic.Uint64
+	oldest  atomic.Int64 // when the oldest unsettled inbox entry arrived, in Unix nanoseconds
+	faults  faultSet
+	reruns  rerunLog
+	urgent  chan struct{} // asks for a checkpoint now
 
 	deploying sync.Mutex // held through a deploy or stop
 	fileRev   string     // of the flow file when it was last read or saved
@@ -89,9 +89,9 @@ type Runtime struct {
 func Start(flows []byte, options Options) (*Runtime, error) {
 	options.Log = cmp.Or(options.Log, slog.Default())
 	options.FS = cmp.Or(options.FS, disk.OS)
-	options.MemoryLimit = cmp.Or(options.MemoryLimit, DefaultMemoryLimit)
+	options.MemoryLimit = cmp.Or(options.MemoryLimit, defaultMemoryLimit)
 	options.Stall = cmp.Or(options.Stall, 3*time.Second)
-	rt := &Runtime{options: options, log: options.Log, lanes: map[string]*lane{}, urgent: make(chan struct{}, 1)}
+	rt := &Runtime{options: options, log: options.Log, workQueues: map[string]*workQueue{}, urgent: make(chan struct{}, 1)}
 	rt.survivors.things = map[string]survivor{}
 	g := compile(flows, options.File, rt)
 	if err := g.refusal(); err != nil {
@@ -106,10 +106,10 @@ func Start(flows []byte, options Options) (*Runtime, error) {
 	}
 	rt.openCounter()
 	rt.decoded.limit = int(options.MemoryLimit / 4)
-	rt.keeper.away = func() bool { return rt.graph.Load().anyAway() }
+	rt.contexts.away = func() bool { return rt.graph.Load().anyAway() }
 	rt.restoreContext()
 	rt.ctx, rt.cancel = context.WithCancel(context.Background())
-	rt.gate.init(options.MemoryLimit)
+	rt.admission.init(options.MemoryLimit)
 	rt.loop.init(rt.route)
 	rt.workers.Go(func() { rt.loop.serve(rt.ctx) })
 	rt.launch(g, true)
@@ -128,7 +128,7 @@ func (rt *Runtime) openCounter() {
 	if rt.counter == nil {
 		rt.counter, rt.ownsCounter = order.NewCounter(rt.options.FS, rt.options.StateDir), true
 	}
-	rt.counter.SetFloor(func() order.Position { return order.Earliest(rt.inbox.Floor(), rt.keeper.stagedFloor()) })
+	rt.counter.SetFloor(func() order.Position { return order.Earliest(rt.inbox.Floor(), rt.contexts.stagedFloor()) })
 }
 
 // Close stops the sources, releases what nodes hold, drains, saves context and closes the nodes.
@@ -152,7 +152,7 @@ func (rt *Runtime) Abort() {
 		rt.inbox.Abort()
 		g.stopRunners()
 		rt.feeder.stop()
-		rt.gate.pause(pausedForDeploy, true)
+		rt.admission.pause(pausedForDeploy, true)
 		rt.loop.call(func() {
 			g.halt()
 			rt.closeNodes(g)
@@ -167,7 +167,7 @@ func (rt *Runtime) stop(end func(*graph) error) error {
 	if rt.stopping.Swap(true) {
 		return nil
 	}
-	rt.gate.refuse()
+	rt.admission.refuse()
 	err := end(rt.graph.Load())
 	rt.closeUnclaimed(nil)
 	rt.cancel()
@@ -197,7 +197,7 @@ func (rt *Runtime) Press(id string) error {
 			err = fmt.Errorf("no node %q is running; deploy it first", id)
 		} else if button, ok := n.impl.(Presser); !ok {
 			err = fmt.Errorf("%s has no button", n)
-		} else if n.island.isAway() {
+		} else if n.runGroup.isAway() {
 			err = ErrBusy
 		} else if !n.closed.Load() {
 			err = guard(button.Press)
@@ -227,8 +227,8 @@ type Backlog struct {
 func (rt *Runtime) Backlog() Backlog {
 	stats := rt.inbox.Stats()
 	b := Backlog{Entries: stats.Entries, Bytes: stats.Bytes, Limit: stats.Limit, Damage: stats.Damage}
-	b.InFlight, b.Memory = rt.gate.load()
-	b.SetAside = rt.asides.count.Load()
+	b.InFlight, b.Memory = rt.admission.load()
+	b.SetAside = rt.rejects.count.Load()
 	if oldest := rt.oldest.Load(); oldest != 0 && b.Entries > 0 {
 		b.Oldest = time.Unix(0, oldest)
 	}
@@ -240,5 +240,5 @@ func (rt *Runtime) Health() error {
 	if rt.stopping.Load() {
 		return ErrStopped
 	}
-	return errors.Join(rt.inbox.Err(), rt.troubles.err(), rt.Report().SourceError(), rt.graph.Load().faults())
+	return errors.Join(rt.inbox.Err(), rt.faults.err(), rt.Report().SourceError(), rt.graph.Load().faults())
 }

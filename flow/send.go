@@ -79,10 +79,10 @@ func (n *Node) claim(roots []*outcome, count int, properties *value.Object) []*o
 	o := new(outcome).init(n.rt, time.Time{})
 	o.pending.Store(int32(count))
 	o.size = messageOverhead + int64(value.Size(properties))
-	n.rt.gate.charge(o.size)
+	n.rt.admission.charge(o.size)
 	if n.leadsToFile {
 		// A timer may just have taken these rows out of context.
-		n.rt.keeper.enlist(o)
+		n.rt.contexts.enlist(o)
 	}
 	return o.self[:]
 }

@@ -24,7 +24,7 @@ var errWriterGone = errors.New("the node that was to write these rows is no long
 
 // needsStaging reports whether m, at a node that stores, may hold rows that a timer took from context.
 func (rt *Runtime) needsStaging(m *Msg) bool {
-	n, o, k := m.node, m.roots[0], &rt.keeper
+	n, o, k := m.node, m.roots[0], &rt.contexts
 	if !n.afterCollector || len(m.roots) > 1 || o.epoch == 0 || o.sourced() && !o.timed || o.staged != 0 {
 		return false
 	}
@@ -38,7 +38,7 @@ func (rt *Runtime) needsStaging(m *Msg) bool {
 
 // stage ends m, whose rows are now in context, and queues the write that takes its place.
 func (rt *Runtime) stage(m *Msg) {
-	n, k := m.node, &rt.keeper
+	n, k := m.node, &rt.contexts
 	k.dirty, k.staging, k.lastStaged = true, true, time.Now()
 	k.lastNumber++
 	number, position := k.lastNumber, rt.counter.Next()
@@ -55,7 +55,7 @@ func (rt *Runtime) stagedWrite(n *Node, number uint64, position order.Position, 
 	o := new(outcome).init(rt, received)
 	o.staged, o.size = number, messageOverhead+2*int64(value.Size(properties))
 	o.position = position
-	rt.gate.charge(o.size)
+	rt.admission.charge(o.size)
 	rt.open.push(o, &o.link)
 	return n.address(properties, o.self[:], route{hops: 1})
 }
@@ -71,7 +71,7 @@ func (n *Node) unstage(through uint64) {
 
 // stagingSaved follows the save of a snapshot.
 func (rt *Runtime) stagingSaved(s *snapshot) {
-	rt.keeper.setStagedFloor(order.Earliest(s.oldestStaged, rt.keeper.oldestSince(s)))
+	rt.contexts.setStagedFloor(order.Earliest(s.oldestStaged, rt.contexts.oldestSince(s)))
 	for _, n := range rt.graph.Load().nodes {
 		if len(n.staged) > 0 {
 			n.Post(func() { n.unstage(s.lastStaged) })
@@ -132,7 +132,7 @@ func (k *keeper) published(number uint64) {
 
 // repeatStaged sends the writes that context holds from before a crash or a deploy.
 func (rt *Runtime) repeatStaged(g *graph) {
-	k, run := &rt.keeper, rt.counter.Next()
+	k, run := &rt.contexts, rt.counter.Next()
 	k.setStagedFloor(order.Earliest(k.stagedFloor(), k.oldestInContext()))
 	for i, number := range k.stagedNumbers() {
 		k.lastNumber = max(k.lastNumber, number)

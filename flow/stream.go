@@ -42,12 +42,12 @@ func (s *Stream) wait() error {
 	for before := int32(0); !n.closed.Load(); time.Sleep(drainPoll) {
 		var pending, writing int32
 		var busy bool
-		n.rt.loop.call(func() { pending, writing, busy = o.pending.Load(), o.writing.Load(), n.island.isBusy() })
+		n.rt.loop.call(func() { pending, writing, busy = o.pending.Load(), o.writing.Load(), n.runGroup.isBusy() })
 		stalls := stuck.observe(pending == before && writing == 0 && !busy, n.rt.options.Stall/10)
 		before = pending
 		switch {
 		case writing > 0:
-			n.rt.gate.wantFlush()
+			n.rt.admission.wantFlush()
 		case int64(pending-1)*(s.size/s.count) <= s.window:
 			return nil
 		case stalls > 0 && s.window < int64(memlimit.PerMessage()):

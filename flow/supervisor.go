@@ -65,7 +65,7 @@ func (s *supervisor) run() {
 		case <-urgent:
 			urgent = nil // until the next tick
 			s.saveContext(len(s.inbox.State()) < savedPerSecond)
-			s.trouble("checkpoint", s.inbox.Checkpoint())
+			s.noteFault("checkpoint", s.inbox.Checkpoint())
 		case <-s.ctx.Done():
 			return
 		}
@@ -81,17 +81,17 @@ func (s *supervisor) tick(progress bool) {
 		s.showInboxHealth()
 	})
 
-	waiting, _ := s.keeper.waiting()
+	waiting, _ := s.contexts.waiting()
 	pinned := waiting > maxLag || waiting > 0 && crowded
 	saved := s.saveContext(pinned)
 	stalls := s.pinned.observe(pinned && !saved, s.options.Stall)
 	// With nothing new coming in, all that is tied to context can settle.
-	s.gate.pause(pausedForContext, s.pinned.count > 0)
+	s.admission.pause(pausedForContext, s.pinned.count > 0)
 
-	full := s.gate.jammed() || stats.Bytes >= stats.Limit
+	full := s.admission.jammed() || stats.Bytes >= stats.Limit
 	stalls = max(stalls, s.full.observe(full && !progress, s.options.Stall))
 	if full || pinned || crowded {
-		s.gate.wantFlush()
+		s.admission.wantFlush()
 	}
 	if stalls > 0 {
 		s.loop.call(func() { s.relieve(stalls) })
@@ -99,7 +99,7 @@ func (s *supervisor) tick(progress bool) {
 
 	if crowded || time.Since(s.checkpointed) >= checkpointEvery {
 		s.checkpointed = time.Now()
-		s.trouble("checkpoint", s.inbox.Checkpoint())
+		s.noteFault("checkpoint", s.inbox.Checkpoint())
 	}
 }
 
@@ -180,7 +180,7 @@ func (s *supervisor) relieve(stalls int) {
 // release calls the nodes that hold messages, and reports whether there was one.
 func (g *graph) release() (held bool) {
 	for _, n := range g.nodes {
-		if n.closed.Load() || n.island.isAway() {
+		if n.closed.Load() || n.runGroup.isAway() {
 			continue
 		}
 		n.unstage(math.MaxUint64)
@@ -200,7 +200,7 @@ func (g *graph) writing() bool {
 func (rt *Runtime) flushOnDemand() {
 	for {
 		select {
-		case <-rt.gate.flush:
+		case <-rt.admission.flush:
 			if rt.options.Flush != nil {
 				rt.options.Flush()
 			}

@@ -31,17 +31,17 @@ type contextChange struct {
 }
 
 // isAway reports whether the island's nodes must be left alone. A nil island never is.
-func (i *island) isAway() bool { return i != nil && i.away }
+func (i *runGroup) isAway() bool { return i != nil && i.away }
 
 // isBusy reports whether messages wait for the island's slow code.
-func (i *island) isBusy() bool { return i != nil && (i.away || len(i.work) > 0) }
+func (i *runGroup) isBusy() bool { return i != nil && (i.away || len(i.work) > 0) }
 
-func (g *graph) anyAway() bool { return slices.ContainsFunc(g.islands, (*island).isAway) }
+func (g *graph) anyAway() bool { return slices.ContainsFunc(g.runGroups, (*runGroup).isAway) }
 
 // execute runs n's code, for m if that is set, and reports whether it has finished. If it has not,
 // [Runtime.rejoin] gets its result.
 func (n *Node) execute(m *Msg, code func() error) (finished bool, err error) {
-	rt, i := n.rt, n.island
+	rt, i := n.rt, n.runGroup
 	rt.current = m
 	if !n.slow {
 		err = guard(code)
@@ -78,7 +78,7 @@ func (w *worker) serve() {
 
 // halt waits for the code that is away, so that the nodes can close.
 func (g *graph) halt() {
-	for _, i := range g.islands {
+	for _, i := range g.runGroups {
 		i.running.Wait()
 		g.rt.takeBack(i)
 	}
@@ -86,13 +86,13 @@ func (g *graph) halt() {
 
 // contextChanged is called by n's code, on the loop or on its worker.
 func (n *Node) contextChanged(tie bool) {
-	rt, i := n.rt, n.island
+	rt, i := n.rt, n.runGroup
 	if n.slow {
 		i.mu.Lock()
 		defer i.mu.Unlock()
 	}
 	if !n.slow || !i.away {
-		rt.keeper.changed(n, rt.current, tie)
+		rt.contexts.changed(n, rt.current, tie)
 	} else if change := (contextChange{n, tie}); !slices.Contains(i.changes, change) {
 		i.changes = append(i.changes, change)
 	}
@@ -100,31 +100,31 @@ func (n *Node) contextChanged(tie bool) {
 
 // takeBack ends a worker's time away. It comes before the work that has waited, which may be the write of
 // rows that the code took from context.
-func (rt *Runtime) takeBack(i *island) {
+func (rt *Runtime) takeBack(i *runGroup) {
 	for _, change := range i.changes {
-		rt.keeper.changed(change.node, i.current, change.tie)
+		rt.contexts.changed(change.node, i.current, change.tie)
 	}
 	i.away, i.current, i.changes = false, nil, nil
 }
 
 // islandOf returns the island that an event is for, or nil.
-func (rt *Runtime) islandOf(e event) *island {
+func (rt *Runtime) islandOf(e event) *runGroup {
 	switch {
 	case e.kind == eventEmit || e.kind == eventUnpack:
 		return rt.islandOfSource(e.msg.roots[0])
 	case e.kind == eventSecure:
 		return rt.islandOfSource(e.outcome)
 	case e.kind == eventCall && e.node != nil:
-		return e.node.island
+		return e.node.runGroup
 	case e.kind == eventDeliver || e.kind == eventDone || e.kind == eventFail:
-		return e.msg.node.island
+		return e.msg.node.runGroup
 	}
 	return nil
 }
 
-func (rt *Runtime) islandOfSource(o *outcome) *island {
-	if g := rt.graph.Load(); len(g.islands) > 0 && g.byID[o.source] != nil {
-		return g.byID[o.source].island
+func (rt *Runtime) islandOfSource(o *outcome) *runGroup {
+	if g := rt.graph.Load(); len(g.runGroups) > 0 && g.byID[o.source] != nil {
+		return g.byID[o.source].runGroup
 	}
 	return nil
 }
@@ -146,7 +146,7 @@ func (rt *Runtime) route(e event) {
 
 // rejoin takes the result of code that was away, and handles the work that has waited for it.
 func (rt *Runtime) rejoin(n *Node, m *Msg, err error) {
-	i := n.island
+	i := n.runGroup
 	rt.takeBack(i)
 	if !n.closed.Load() {
 		rt.executed(n, m, err)
@@ -158,7 +158,7 @@ func (rt *Runtime) rejoin(n *Node, m *Msg, err error) {
 }
 
 // planResume queues the island behind the arrivals of the others.
-func (rt *Runtime) planResume(i *island) {
+func (rt *Runtime) planResume(i *runGroup) {
 	if len(i.arrivals) > 0 && !i.away && !i.resuming {
 		i.resuming = true
 		rt.loop.arrive(event{kind: eventCall, fn: func() { rt.resume(i) }})
@@ -166,7 +166,7 @@ func (rt *Runtime) planResume(i *island) {
 }
 
 // resume gives an island's arrivals one time slice.
-func (rt *Runtime) resume(i *island) {
+func (rt *Runtime) resume(i *runGroup) {
 	for i.spent = 0; len(i.arrivals) > 0 && !i.away && i.spent <= timeSlice; {
 		rt.handle(shift(&i.arrivals))
 		rt.loop.drain()
@@ -186,7 +186,7 @@ func shift(queue *[]event) event {
 }
 
 // dismiss ends the worker of an island whose nodes have closed, and abandons what waits.
-func (rt *Runtime) dismiss(i *island) {
+func (rt *Runtime) dismiss(i *runGroup) {
 	if i.jobs != nil {
 		close(i.jobs)
 	}

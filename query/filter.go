@@ -14,20 +14,20 @@ import (
 
 func init() {
 	store.RegisterConditions(func(where string, fields []schema.Field, timeColumn string, now time.Time, zone *time.Location) (store.Condition, error) {
-		return NewFilter(where, fields, timeColumn, now, zone)
+		return newFilter(where, fields, timeColumn, now, zone)
 	})
 }
 
-// Filter chooses the rows that the where of a request would, for a caller that holds them itself. It is safe for concurrent use.
-type Filter struct {
+// rowFilter chooses the rows that the where of a request would, for a caller that holds them itself. It is safe for concurrent use.
+type rowFilter struct {
 	// From and To are both included, and no row outside them is chosen. Each is zero where there is no bound.
 	From, To time.Time
 	test     filter.Filter
 }
 
-// NewFilter checks a condition against a dataset's columns. TimeColumn may be empty. Now is the value of now(), and zone,
+// newFilter checks a condition against a dataset's columns. TimeColumn may be empty. Now is the value of now(), and zone,
 // which may be nil, that of times which state none. An error matches [schema.ErrMalformed].
-func NewFilter(where string, fields []schema.Field, timeColumn string, now time.Time, zone *time.Location) (*Filter, error) {
+func newFilter(where string, fields []schema.Field, timeColumn string, now time.Time, zone *time.Location) (*rowFilter, error) {
 	request := Request{zone: zone}
 	if err := request.Set("where", where); err != nil {
 		return nil, err
@@ -36,7 +36,7 @@ func NewFilter(where string, fields []schema.Field, timeColumn string, now time.
 	if err != nil {
 		return nil, err
 	}
-	f := &Filter{test: p.Filter}
+	f := &rowFilter{test: p.Filter}
 	if p.From > frame.MinTime {
 		f.From = time.Unix(0, p.From)
 	}
@@ -47,7 +47,7 @@ func NewFilter(where string, fields []schema.Field, timeColumn string, now time.
 }
 
 // Rows returns the places of the chosen rows, in order. A column that the batch lacks is null.
-func (f *Filter) Rows(batch *schema.Batch) ([]int32, error) {
+func (f *rowFilter) Rows(batch *schema.Batch) ([]int32, error) {
 	rows := frame.New(block.Of(batch))
 	defer rows.Free()
 	filter.Apply(f.test, rows)

@@ -9,8 +9,8 @@ import (
 	"github.com/influxdata/influxql"
 )
 
-// sqlHabits says what to write for the words of SQL that InfluxQL lacks.
-var sqlHabits = map[string]string{
+// sqlHints says what to write for the words of SQL that InfluxQL lacks.
+var sqlHints = map[string]string{
 	"IN":      "for IN, write a = 'x' OR a = 'y', or a =~ /^(x|y)$/",
 	"LIKE":    "for LIKE, write a regular expression, as in section =~ /^vat/",
 	"BETWEEN": "for BETWEEN, write a >= 1 AND a <= 2",
@@ -20,12 +20,12 @@ var sqlHabits = map[string]string{
 
 // withHint adds the likely remedy to an error in the syntax of a parameter.
 func withHint(err *influxql.ParseError, text string) error {
-	hint := sqlHabits[strings.ToUpper(err.Found)]
+	hint := sqlHints[strings.ToUpper(err.Found)]
 	first, _ := utf8.DecodeRuneInString(err.Found)
 	switch {
 	case hint != "":
 	case strings.Contains(strings.ToUpper(" "+text), " NOT "):
-		hint = sqlHabits["NOT"]
+		hint = sqlHints["NOT"]
 	case first >= utf8.RuneSelf, influxql.Lookup(err.Found) == influxql.IDENT && !influxql.IdentNeedsQuotes(err.Found) && err.Found != "EOF" && err.Found != "":
 		hint = `text goes in single quotes, and a name with spaces, signs or accents in double quotes, as in "Temp PV"`
 	case influxql.Lookup(err.Found) != influxql.IDENT:

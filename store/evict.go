@@ -20,7 +20,7 @@ func (s *Store) Lock(ctx context.Context, name string) (unlock func(), err error
 }
 
 // Evict durably deletes a file whose rows are kept elsewhere, if agree says so while no writer can change it.
-// Rows that come later start a file that [Store.Absorb] can lay over the evicted one.
+// Rows that come later start a file that [Store.MergeFile] can lay over the evicted one.
 func (s *Store) Evict(ctx context.Context, name string, agree func() (bool, error)) (evicted bool, err error) {
 	path, err := s.Resolve(name)
 	if err != nil {

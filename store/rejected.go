@@ -26,8 +26,8 @@ type Cause = rejected.Cause
 // the ID, Kind or Field of a [Cause]. They must meet all that is given, so an empty Selection chooses all.
 type Selection = rejected.Selection
 
-// Aside is a message to set aside.
-type Aside struct {
+// RejectionOf is a message to set aside.
+type RejectedMessage struct {
 	Rejection
 	// Receipt and Origin are those of a message from the flows.
 	Receipt Receipt
@@ -36,23 +36,23 @@ type Aside struct {
 	cause string
 }
 
-// AsideError is the failure of a write, with what to set aside if nobody else keeps its rows.
-type AsideError struct {
-	Err   error
-	Aside Aside
+// RejectionError is the failure of a write, with what to set aside if nobody else keeps its rows.
+type RejectionError struct {
+	Err     error
+	Message RejectedMessage
 }
 
-func (e *AsideError) Error() string { return e.Err.Error() }
-func (e *AsideError) Unwrap() error { return e.Err }
+func (e *RejectionError) Error() string { return e.Err.Error() }
+func (e *RejectionError) Unwrap() error { return e.Err }
 
 func rejectedIn(fsys disk.FS, folder state.Folder, limit int64) *rejected.Log {
 	return &rejected.Log{FS: fsys, Dir: filepath.Join(folder.Dir, "rejected"), Bounded: true, Limit: limit}
 }
 
-// Aside describes a write that failed, less its payload, so that it can be retried without the flows.
-func (s *Store) Aside(w *Write, failure error) Aside {
+// RejectionOf describes a write that failed, less its payload, so that it can be retried without the flows.
+func (s *Store) RejectionOf(w *Write, failure error) RejectedMessage {
 	j := s.jobOf(context.Background(), w)
-	aside := Aside{Rejection: rejected.Of(&j.Operation, s.catalog.StateName), Receipt: w.Receipt, Origin: w.Origin}
+	aside := RejectedMessage{Rejection: rejected.Of(&j.Operation, s.catalog.StateName), Receipt: w.Receipt, Origin: w.Origin}
 	aside.Reason = failure.Error()
 	if errors.Is(failure, ErrDeferred) {
 		aside.cause, aside.Waiting = aside.Target, &w.Receipt
@@ -66,7 +66,7 @@ func (s *Store) Aside(w *Write, failure error) Aside {
 // SetAside keeps rejections durably, and gives each its ID. One that comes from another store has no place
 // in this one's order, so its retry will replace no row.
 func (s *Store) SetAside(rejections ...Rejection) error {
-	asides := make([]Aside, len(rejections))
+	asides := make([]RejectedMessage, len(rejections))
 	for i, r := range rejections {
 		asides[i].Rejection = r
 		if !r.Position.IsZero() {
@@ -77,7 +77,7 @@ func (s *Store) SetAside(rejections ...Rejection) error {
 }
 
 // SetMessagesAside is SetAside for messages from the flows. It keeps each once, however often it is replayed.
-func (s *Store) SetMessagesAside(asides ...Aside) error {
+func (s *Store) SetMessagesAside(asides ...RejectedMessage) error {
 	byLog := map[*rejected.Log][]rejected.Entry{}
 	for _, aside := range asides {
 		if aside.Receipt.Position.IsZero() {

@@ -42,9 +42,9 @@ type expirer struct {
 
 	mu sync.Mutex
 	// due has when each dataset with a retention is next looked at.
-	due     map[string]dueDataset
-	keepers map[string]func(name string) bool
-	failed  map[string]error
+	due        map[string]dueDataset
+	exemptions map[string]func(name string) bool
+	failed     map[string]error
 }
 
 type dueDataset struct {
@@ -55,7 +55,7 @@ type dueDataset struct {
 func newExpirer(s *Store) *expirer {
 	return &expirer{
 		store: s, busy: make(chan struct{}, 1), clock: retention.Clock{FS: s.fsys, Path: filepath.Join(s.state.Dir, "clock")},
-		due: map[string]dueDataset{}, keepers: map[string]func(string) bool{}, failed: map[string]error{},
+		due: map[string]dueDataset{}, exemptions: map[string]func(string) bool{}, failed: map[string]error{},
 	}
 }
 
@@ -65,15 +65,15 @@ func (s *Store) KeepFiles(id string, keep func(name string) bool) {
 	x := s.retention
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	x.keepers[id] = keep
+	x.exemptions[id] = keep
 	if keep == nil {
-		delete(x.keepers, id)
+		delete(x.exemptions, id)
 	}
 }
 
 func (x *expirer) isKept(name string) bool {
 	x.mu.Lock()
-	keepers := slices.Collect(maps.Values(x.keepers))
+	keepers := slices.Collect(maps.Values(x.exemptions))
 	x.mu.Unlock()
 	return slices.ContainsFunc(keepers, func(keep func(string) bool) bool { return keep(name) })
 }

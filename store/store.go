@@ -41,7 +41,7 @@ type Config struct {
 	StateDir string
 	// OnlyData says that readers open Dir as a whole, so a new state folder goes beside it and not into it.
 	OnlyData bool
-	// MaxFiles bounds the files that one write touches. It defaults to [DefaultMaxFiles].
+	// MaxFiles bounds the files that one write touches. It defaults to 10,000.
 	MaxFiles int
 	// RejectedLimit is the disk, in bytes, for rejected rows. Past it the largest cause loses its oldest.
 	// It defaults to a fifth of the disk, or to the last limit given for this state folder if that is more.
@@ -54,8 +54,8 @@ type Config struct {
 	FS disk.FS
 }
 
-// DefaultMaxFiles is the default of [Config.MaxFiles].
-const DefaultMaxFiles = 10_000
+// defaultMaxFiles is the default of [Config.MaxFiles].
+const defaultMaxFiles = 10_000
 
 // Errors about the data match one of schema's errors, or ErrForbidden, and trying again cannot help.
 // Every other error is about storage, and may pass.
@@ -119,7 +119,7 @@ func Open(config Config) (*Store, error) {
 	s.committer = commit.New(commit.Config{
 		FS: fsys, Roots: roots, Catalog: s.catalog, Counter: s.counter, History: s.history, Rejected: s.rejected, Need: s.historyNeed,
 		Changes: &change.Logs{FS: fsys, Dir: filepath.Join(folder.Dir, "changes")}, OnGrowth: s.retention.soon, Reserve: s.disk.reserve,
-		MaxFiles: cmp.Or(config.MaxFiles, DefaultMaxFiles), OnCommit: config.OnCommit, Go: func(work func()) { s.queue.Go(work) },
+		MaxFiles: cmp.Or(config.MaxFiles, defaultMaxFiles), OnCommit: config.OnCommit, Go: func(work func()) { s.queue.Go(work) },
 	})
 	s.views.Catalog = s.catalog
 	s.queue = queue.New(s.committer)

@@ -115,7 +115,7 @@ func (w *waitingWrites) write(ctx context.Context, batch []Rejection, done map[s
 		if isSetAside(err) {
 			err = nil
 		} else if IsPermanent(err) {
-			aside := Aside{Rejection: r, Receipt: *r.Waiting}
+			aside := RejectedMessage{Rejection: r, Receipt: *r.Waiting}
 			aside.Reason, aside.Waiting, aside.Receipt.Repeat = err.Error(), nil, true
 			err = s.SetMessagesAside(aside)
 		}

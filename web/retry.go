@@ -17,16 +17,16 @@ import (
 // SetAsideIn returns the [flow.Options.SetAside] that keeps messages among a store's rejected rows.
 func SetAsideIn(files *store.Store) func([]flow.Reject) error {
 	return func(rejects []flow.Reject) error {
-		asides := make([]store.Aside, len(rejects))
+		asides := make([]store.RejectedMessage, len(rejects))
 		for i, r := range rejects {
-			asides[i] = asideOf(r)
+			asides[i] = rejectedMessageOf(r)
 		}
 		return files.SetMessagesAside(asides...)
 	}
 }
 
-func asideOf(r flow.Reject) store.Aside {
-	aside := store.Aside{Rejection: store.Rejection{Time: r.Received, Topic: r.Topic, Node: r.NodeID, Payload: r.Payload}}
+func rejectedMessageOf(r flow.Reject) store.RejectedMessage {
+	aside := store.RejectedMessage{Rejection: store.Rejection{Time: r.Received, Topic: r.Topic, Node: r.NodeID, Payload: r.Payload}}
 	aside.Reason = r.Node + ": " + r.Reason
 	if r.IsJSON {
 		aside.ContentType = "application/json"
@@ -34,8 +34,8 @@ func asideOf(r flow.Reject) store.Aside {
 	if r.Filename != "" {
 		aside.Options = map[string]string{"filename": r.Filename}
 	}
-	if write, failed := errors.AsType[*store.AsideError](r.Err); failed {
-		aside = write.Aside
+	if write, failed := errors.AsType[*store.RejectionError](r.Err); failed {
+		aside = write.Message
 	}
 	aside.Receipt, aside.Origin = r.Receipt, r.Origin
 	return aside

@@ -87,23 +87,23 @@ func Reserve(r *http.Request, size int64) error { return r.Body.(*body).reserve(
 // body is a request body with the memory that is reserved for it.
 type body struct {
 	io.ReadCloser
-	intake       *Intake
-	writer       http.ResponseWriter
-	ctx          context.Context
-	small, large int64 // bytes reserved in each pool
-	unpaid       int   // bytes read since the deadline last moved
-	ended        bool
-	memory       *arena.Arena
+	intake        *Intake
+	writer        http.ResponseWriter
+	ctx           context.Context
+	small, large  int64 // bytes reserved in each pool
+	sinceDeadline int   // bytes read since the deadline last moved
+	ended         bool
+	memory        *arena.Arena
 }
 
 // Read moves the read deadline on for as long as the client makes progress.
 func (b *body) Read(p []byte) (int, error) {
-	if b.unpaid >= progress && !b.ended {
-		b.unpaid = 0
+	if b.sinceDeadline >= progress && !b.ended {
+		b.sinceDeadline = 0
 		b.allow(b.intake.limits.Stall)
 	}
 	n, err := b.ReadCloser.Read(p)
-	b.unpaid += n
+	b.sinceDeadline += n
 	b.ended = b.ended || err != nil
 	return n, err
 }
@@ -145,7 +145,7 @@ func (b *body) await(from pool, more, claim int64) bool {
 	defer from.growing.Release(claim)
 	ctx, cancel := context.WithTimeout(b.ctx, memoryWait)
 	defer cancel()
-	b.unpaid = progress // the wait is ours, not the client's
+	b.sinceDeadline = progress // the wait is ours, not the client's
 	return from.free.Acquire(ctx, more) == nil
 }
 

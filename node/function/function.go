@@ -92,7 +92,7 @@ func newFunction(n *flow.Node, c *config) (*function, error) {
 }
 
 func (f *function) Start() (err error) {
-	f.engine, err = flow.Keep(f.node, "javascript "+f.node.Island(), func() (*engine, error) { return newEngine(), nil })
+	f.engine, err = flow.Keep(f.node, "javascript "+f.node.RunGroup(), func() (*engine, error) { return newEngine(), nil })
 	if err != nil {
 		return err
 	}

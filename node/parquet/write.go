@@ -175,9 +175,9 @@ func (p *parquetWriter) showWait(err error) {
 func (p *parquetWriter) fail(m *flow.Msg, w *store.Write, err error) {
 	final := store.IsPermanent(err) || errors.Is(err, store.ErrDeferred)
 	if final && w.Receipt.KeepsPlace && hasBytes(m.Payload()) && !errors.Is(err, store.ErrSetAside) {
-		aside := p.store.Aside(w, err)
+		aside := p.store.RejectionOf(w, err)
 		aside.Payload, aside.ContentType, aside.Bare = bytesOf(m.Payload())
-		err = &store.AsideError{Err: err, Aside: aside}
+		err = &store.RejectionError{Err: err, Message: aside}
 	}
 	m.Done(p.failed(err, final))
 }

@@ -85,7 +85,7 @@ func bindColumns(r *rowset.Rows, stored []columnar.Field, o *option.Options) (*b
 	}
 	b.batch = columnar.Batch{Len: r.N, Columns: make([]columnar.Column, 0, len(chosen))}
 	for i := range chosen {
-		if err := b.bindColumn(&chosen[i]); err != nil || b.overwhelmed() {
+		if err := b.bindColumn(&chosen[i]); err != nil || b.tooManyInvalid() {
 			return b, err
 		}
 	}

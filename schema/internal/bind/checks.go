@@ -42,7 +42,7 @@ func (b *binder) checkNames() error {
 		if !known {
 			return columnar.UnknownColumn("key", name, b.Fields)
 		}
-		for row := 0; (column == nil || column.Present != nil) && row < b.rows.N && !b.overwhelmed(); row++ {
+		for row := 0; (column == nil || column.Present != nil) && row < b.rows.N && !b.tooManyInvalid(); row++ {
 			if column == nil || column.IsNull(row) {
 				b.problems = append(b.problems, problem{cell.InvalidCell{Row: row}, &cell.Column{Name: name}, true})
 			}

@@ -27,7 +27,7 @@ func (b *binder) describe(p problem) Rejected {
 	return Rejected{Index: b.rows.First + p.Row, Field: p.column.Name, Reason: reason}
 }
 
-func (b *binder) overwhelmed() bool { return len(b.problems) > cell.MostInvalid }
+func (b *binder) tooManyInvalid() bool { return len(b.problems) > cell.MostInvalid }
 
 // setAside deals with the problems as the onInvalid option says.
 func (b *binder) setAside() error {
@@ -35,7 +35,7 @@ func (b *binder) setAside() error {
 	if b.options.OnInvalid == option.FailBatch {
 		return fault.Errorf(fault.ErrUnusable, "%s (onInvalid=fail, so nothing was written)", b.describe(b.problems[0]))
 	}
-	if b.overwhelmed() {
+	if b.tooManyInvalid() {
 		return fault.Errorf(fault.ErrUnusable, "over a million values are invalid, so nothing was written; the first is in %s", b.describe(b.problems[0]))
 	}
 	skipped := make([]bool, b.rows.N)

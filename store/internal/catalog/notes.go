@@ -11,9 +11,9 @@ import (
 // Notes is what the store keeps in a file's footer.
 type Notes struct {
 	Lineage Lineage `json:"lineage"`
-	// Rule and Tentative say how the rows are laid over those of an earlier file of this name.
-	Rule      *UpsertRule `json:"rule,omitempty"`
-	Tentative Tentative   `json:"tentative,omitempty"`
+	// Rule and IfAbsent say how the rows are laid over those of an earlier file of this name.
+	Rule     *UpsertRule  `json:"rule,omitempty"`
+	IfAbsent IfAbsentRows `json:"tentative,omitempty"`
 	// Dataset is the pattern of the dataset's names, below its root.
 	Dataset string `json:"dataset,omitempty"`
 	Time    string `json:"time,omitempty"`
@@ -74,7 +74,7 @@ type UpsertRule struct {
 	Listed []string `json:"listed,omitempty"`
 }
 
-// Tentative has the rows that were stored only because their key was absent, in a file that follows another.
+// IfAbsent has the rows that were stored only because their key was absent, in a file that follows another.
 // That one may have the key, and then its row must win. The map goes from a digest of the key to the columns
 // that later writes have merged into the row, which win in any case.
-type Tentative map[string][]string
+type IfAbsentRows map[string][]string

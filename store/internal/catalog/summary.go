@@ -142,6 +142,6 @@ func (c *Catalog) Index(path string, h *Handle) (*Summary, *table.Index, error) 
 		return nil, nil, AsDamage(err)
 	}
 	fresh := &Summary{Header: file.Header, Notes: NotesOf(file.Notes), Info: h.Info, Spans: index.Spans(), Presence: index.Presence()}
-	fresh.Header.Notes, fresh.Others, fresh.Notes.Held, fresh.Notes.Tentative = nil, nil, nil, nil
+	fresh.Header.Notes, fresh.Others, fresh.Notes.Held, fresh.Notes.IfAbsent = nil, nil, nil, nil
 	return c.summaries.put(path, fresh, index), index, nil
 }

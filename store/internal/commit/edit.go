@@ -29,9 +29,9 @@ type edit struct {
 	handle  *catalog.Handle
 	notes   catalog.Notes
 	history *history.File
-	// inheritedKey is that of an evicted file of this name. ownsTentative says that notes has a map of its own.
-	inheritedKey  []string
-	ownsTentative bool
+	// inheritedKey is that of an evicted file of this name. ownsIfAbsent says that notes has a map of its own.
+	inheritedKey []string
+	ownsIfAbsent bool
 
 	draft *table.Draft
 	// held is the memory that the draft holds between the chunks of a stream.
@@ -213,7 +213,7 @@ func (t *transaction) feed(e *edit) error {
 		}
 	}
 	err = e.draft.SpillFull()
-	e.trackTentative(t.Key, parts)
+	e.trackIfAbsent(t.Key, parts)
 	e.held = e.draft.Held()
 	return err
 }
@@ -235,7 +235,7 @@ func (t *transaction) merge(e *edit) error {
 	if err := e.draft.Upsert(parts); err != nil {
 		return err
 	}
-	defer e.trackTentative(t.Key, parts)
+	defer e.trackIfAbsent(t.Key, parts)
 	if err := e.draft.Drain(); err != nil {
 		return err
 	}

@@ -161,7 +161,7 @@ func (in *input) bind(rows *schema.Rows) ([]*edit, error) {
 		if err != nil {
 			return nil, err
 		}
-		if err := t.takeInOutsiders(op, portions); err != nil {
+		if err := t.addUnlistedFiles(op, portions); err != nil {
 			return nil, err
 		}
 	}

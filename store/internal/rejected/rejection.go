@@ -105,8 +105,8 @@ var lastID = func() *atomic.Uint64 {
 	return &id
 }()
 
-// particulars are what differs between the rejections of one write.
-type particulars struct {
+// rowDetails are what differs between the rejections of one write.
+type rowDetails struct {
 	ID      string          `json:"id"`
 	Reason  string          `json:"reason"`
 	Field   string          `json:"field,omitempty"`
@@ -124,7 +124,7 @@ func (r Rejection) Line() []byte {
 	if len(r.Row) > 0 && !json.Valid(r.Row) {
 		r.Row, r.Payload = nil, r.Row
 	}
-	own := particulars{strconv.FormatUint(lastID.Add(1), 32), r.Reason, r.Field, r.Row, r.Payload}
+	own := rowDetails{strconv.FormatUint(lastID.Add(1), 32), r.Reason, r.Field, r.Row, r.Payload}
 	r.Version, r.ID, r.Reason, r.Cause, r.Field, r.Row, r.Payload = version, "", "", "", "", nil, nil
 	shared := lineOf(r)
 	shared[len(shared)-1] = '\t'
@@ -152,7 +152,7 @@ func (p *parser) parse(line []byte) (r Rejection, ok bool) {
 	}
 	r = p.shared
 	if divided {
-		var own particulars
+		var own rowDetails
 		if json.Unmarshal(ownText, &own) != nil {
 			return r, false
 		}

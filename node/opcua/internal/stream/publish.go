@@ -216,6 +216,6 @@ func (s *Stream) noteOverflow(ctx context.Context, t *tag) {
 		s.sink.Lost(errors.New(s.overflow.text))
 	}
 	if s.config.Archive {
-		s.hasten(ctx, s.Subscription.Interval/2)
+		s.shortenInterval(ctx, s.Subscription.Interval/2)
 	}
 }

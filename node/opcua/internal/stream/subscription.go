@@ -65,8 +65,8 @@ func (s *Stream) subscribe(ctx context.Context, interval time.Duration) error {
 	return nil
 }
 
-// hasten asks the server to publish more often, so that a short queue does not fill.
-func (s *Stream) hasten(ctx context.Context, interval time.Duration) {
+// shortenInterval asks the server to publish more often, so that a short queue does not fill.
+func (s *Stream) shortenInterval(ctx context.Context, interval time.Duration) {
 	interval = max(interval, minInterval)
 	if interval >= s.Subscription.Interval {
 		return
@@ -127,7 +127,7 @@ func (s *Stream) monitor(ctx context.Context, variables []variable) error {
 		}
 		return response.Results, nil
 	})
-	s.hasten(ctx, safe)
+	s.shortenInterval(ctx, safe)
 	return err
 }
 

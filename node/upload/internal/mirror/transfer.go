@@ -306,7 +306,7 @@ func (t *transfer) rebuild(ctx context.Context, ours *ledger.Shipment) (*snapsho
 // merge lays the local rows after the first skip over a file in the scratch store. Those of an older version replace none.
 func (t *transfer) merge(ctx context.Context, name string, skip int64) (changed bool, err error) {
 	if !t.isOlderThan(t.record.Shipped) {
-		return t.scratch.Absorb(ctx, name, t.local.table, skip)
+		return t.scratch.MergeFile(ctx, name, t.local.table, skip)
 	}
 	result, err := t.scratch.Write(ctx, store.Write{Name: name, Source: t.local.table.Source(skip), IfAbsent: true})
 	return result.RowsInserted > 0, err

@@ -9,7 +9,7 @@ import (
 )
 
 // The late file has the key id. Its row 1 came from a retained message, and its row 2 from a live one.
-func TestTentativeRowsOfVersion1StillYield(t *testing.T) {
+func TestIfAbsentRowsOfVersion1StillYield(t *testing.T) {
 	to := t.TempDir()
 	g := newGateway(t, to, keepNone).start()
 	g.ship("vat.parquet?key=id", `[{"id": 1, "v": "shipped"}, {"id": 2, "v": "shipped"}]`)

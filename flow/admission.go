@@ -11,9 +11,9 @@ const (
 	pausedForContext
 )
 
-// gate admits source messages. It bounds the memory of the unsettled ones, and keeps sources that
+// admission admits source messages. It bounds the memory of the unsettled ones, and keeps sources that
 // wait behind what the inbox has acknowledged.
-type gate struct {
+type admission struct {
 	limit int64
 	flush chan struct{}
 
@@ -27,12 +27,12 @@ type gate struct {
 	changed     chan struct{} // nil unless somebody waits
 }
 
-func (g *gate) init(limit int64) {
+func (g *admission) init(limit int64) {
 	g.limit, g.paused, g.flush = limit, pausedForDeploy, make(chan struct{}, 1)
 }
 
 // enter waits until a message may start, once the inbox has been fed up to after.
-func (g *gate) enter(ctx context.Context, size int64, after uint64, waiting bool) error {
+func (g *admission) enter(ctx context.Context, size int64, after uint64, waiting bool) error {
 	limit := g.limit
 	if waiting {
 		// The inbox can always fill its share, so those who wait have more.
@@ -67,7 +67,7 @@ func (g *gate) enter(ctx context.Context, size int64, after uint64, waiting bool
 }
 
 // add asks for a flush when half the memory is taken, so that the other half fills while it runs.
-func (g *gate) add(size int64) {
+func (g *admission) add(size int64) {
 	g.count++
 	g.used += size
 	g.unflushed = min(g.unflushed+size, g.used)
@@ -77,7 +77,7 @@ func (g *gate) add(size int64) {
 	}
 }
 
-func (g *gate) wantFlush() { signal(g.flush) }
+func (g *admission) wantFlush() { signal(g.flush) }
 
 func signal(c chan struct{}) {
 	select {
@@ -86,7 +86,7 @@ func signal(c chan struct{}) {
 	}
 }
 
-func (g *gate) update(change func()) {
+func (g *admission) update(change func()) {
 	g.mu.Lock()
 	change()
 	if g.changed != nil {
@@ -97,12 +97,12 @@ func (g *gate) update(change func()) {
 }
 
 // charge admits a message that a node made up, which cannot wait.
-func (g *gate) charge(size int64) { g.update(func() { g.add(size) }) }
-func (g *gate) leave(size int64)  { g.update(func() { g.count--; g.used -= size }) }
-func (g *gate) feed(seq uint64)   { g.update(func() { g.fed = seq }) }
-func (g *gate) refuse()           { g.update(func() { g.refusing = true }) }
+func (g *admission) charge(size int64) { g.update(func() { g.add(size) }) }
+func (g *admission) leave(size int64)  { g.update(func() { g.count--; g.used -= size }) }
+func (g *admission) feed(seq uint64)   { g.update(func() { g.fed = seq }) }
+func (g *admission) refuse()           { g.update(func() { g.refusing = true }) }
 
-func (g *gate) pause(reason int, on bool) {
+func (g *admission) pause(reason int, on bool) {
 	g.update(func() {
 		g.paused &^= reason
 		if on {
@@ -111,20 +111,20 @@ func (g *gate) pause(reason int, on bool) {
 	})
 }
 
-func (g *gate) load() (count, used int64) {
+func (g *admission) load() (count, used int64) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return g.count, g.used
 }
 
-func (g *gate) position() uint64 {
+func (g *admission) position() uint64 {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return g.fed
 }
 
 // jammed reports whether a source waits because memory is full.
-func (g *gate) jammed() bool {
+func (g *admission) jammed() bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return g.blocked > 0 && g.used >= g.limit

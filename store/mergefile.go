@@ -9,9 +9,9 @@ import (
 	"github.com/parqflow/parqflow/store/internal/catalog"
 )
 
-// Absorb lays the rows of a file, after the first skip, over the named file, as if its writes had gone there.
+// MergeFile lays the rows of a file, after the first skip, over the named file, as if its writes had gone there.
 // Rows that do not fit, or that may replace none and find their key taken, are set aside.
-func (s *Store) Absorb(ctx context.Context, name string, file *File, skip int64) (changed bool, err error) {
+func (s *Store) MergeFile(ctx context.Context, name string, file *File, skip int64) (changed bool, err error) {
 	for _, w := range file.layers(skip) {
 		w.Name, w.Options.Key, w.Options.Compression = name, file.Key, file.Compression
 		if file.table.Plain {
@@ -35,23 +35,23 @@ func (f *File) layers(skip int64) []Write {
 		usual.Merge = rule.Merge
 		usual.Schema = slices.DeleteFunc(slices.Clone(f.Fields), func(field schema.Field) bool { return !slices.Contains(rule.Listed, field.Name) })
 	}
-	if len(f.notes.Tentative) == 0 {
+	if len(f.notes.IfAbsent) == 0 {
 		return []Write{{Source: f.Source(skip), Options: usual}}
 	}
-	firm, unsure := f.rowsWhere(skip, false), f.rowsWhere(skip, true)
+	upserts, ifAbsent := f.rowsWhere(skip, false), f.rowsWhere(skip, true)
 	return []Write{
-		{Source: firm, Options: usual},
-		{Source: unsure, Options: &Options{}, IfAbsent: true},
-		{Source: f.reshaped(skip, f.firmCells), Options: &Options{Merge: true}},
+		{Source: upserts, Options: usual},
+		{Source: ifAbsent, Options: &Options{}, IfAbsent: true},
+		{Source: f.reshaped(skip, f.mergedCells), Options: &Options{Merge: true}},
 	}
 }
 
-func (f *File) rowsWhere(skip int64, isTentative bool) schema.Source {
+func (f *File) rowsWhere(skip int64, ifAbsent bool) schema.Source {
 	return f.reshaped(skip, func(batch *schema.Batch) *schema.Batch {
 		var rows []int32
 		digestOf := catalog.KeyDigests(batch, f.Key)
 		for row := range batch.Len {
-			if _, found := f.notes.Tentative[digestOf(row)]; found == isTentative {
+			if _, found := f.notes.IfAbsent[digestOf(row)]; found == ifAbsent {
 				rows = append(rows, int32(row))
 			}
 		}
@@ -59,19 +59,19 @@ func (f *File) rowsWhere(skip int64, isTentative bool) schema.Source {
 	})
 }
 
-// firmCells returns the values that later writes merged into tentative rows, with nulls for the others.
-func (f *File) firmCells(batch *schema.Batch) *schema.Batch {
+// mergedCells returns the values that later writes merged into rows stored if absent, with nulls for the others.
+func (f *File) mergedCells(batch *schema.Batch) *schema.Batch {
 	cells := batch.Take(nil)
 	digestOf := catalog.KeyDigests(batch, f.Key)
 	for row := range batch.Len {
-		firm := f.notes.Tentative[digestOf(row)]
-		if len(firm) == 0 {
+		merged := f.notes.IfAbsent[digestOf(row)]
+		if len(merged) == 0 {
 			continue
 		}
 		cells.Len++
 		for i := range batch.Columns {
 			cell := batch.Columns[i].Slice(row, row+1)
-			if !slices.Contains(firm, cell.Name) && !slices.Contains(f.Key, cell.Name) {
+			if !slices.Contains(merged, cell.Name) && !slices.Contains(f.Key, cell.Name) {
 				cell = schema.Nulls(cell.Field, 1)
 			}
 			cells.Columns[i].Append(&cell)

@@ -2,8 +2,8 @@ package flow
 
 import "sync"
 
-// lane runs jobs in order on a goroutine that lives while there are any.
-type lane struct {
+// workQueue runs jobs in order on a goroutine that lives while there are any.
+type workQueue struct {
 	mu      sync.Mutex
 	jobs    []job
 	running bool
@@ -14,14 +14,14 @@ type job struct {
 	work func()
 }
 
-func (rt *Runtime) lane(kind string) *lane {
-	if rt.lanes[kind] == nil {
-		rt.lanes[kind] = &lane{}
+func (rt *Runtime) workQueue(kind string) *workQueue {
+	if rt.workQueues[kind] == nil {
+		rt.workQueues[kind] = &workQueue{}
 	}
-	return rt.lanes[kind]
+	return rt.workQueues[kind]
 }
 
-func (l *lane) add(j job) {
+func (l *workQueue) add(j job) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.jobs = append(l.jobs, j)
@@ -31,7 +31,7 @@ func (l *lane) add(j job) {
 	}
 }
 
-func (l *lane) run() {
+func (l *workQueue) run() {
 	for {
 		l.mu.Lock()
 		jobs := l.jobs

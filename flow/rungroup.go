@@ -11,9 +11,9 @@ import (
 	"github.com/parqflow/parqflow/flow/value"
 )
 
-// island is a set of nodes that can affect one another, through wires or shared context, and of which
+// runGroup is a set of nodes that can affect one another, through wires or shared context, and of which
 // some may run long. While one does, the island's events wait in their order and the loop serves the rest.
-type island struct {
+type runGroup struct {
 	name string // the same in the next deploy, unless the island has changed
 	worker
 
@@ -29,13 +29,13 @@ type island struct {
 // the node's properties name it.
 func (n *Node) MayRunLong() { n.slow = true }
 
-// Island names the nodes that never run at the same time as this one, which called [Node.MayRunLong]:
+// RunGroup names the nodes that never run at the same time as this one, which called [Node.MayRunLong]:
 // those that wires or shared context connect it to. Call it from Start on.
-func (n *Node) Island() string { return n.island.name }
+func (n *Node) RunGroup() string { return n.runGroup.name }
 
 // MemoryLow reports whether unsettled messages take half the memory that they may. It is safe from any goroutine.
 func (n *Node) MemoryLow() bool {
-	_, used := n.rt.gate.load()
+	_, used := n.rt.admission.load()
 	return used >= n.rt.options.MemoryLimit/2
 }
 
@@ -83,17 +83,17 @@ func (g *graph) findIslands() {
 		if !n.slow || g.owners[n.contextKey()] != nil {
 			continue
 		}
-		i := &island{name: n.contextKey()}
+		i := &runGroup{name: n.contextKey()}
 		for key := range reach([]string{i.name}, func(key string) []string { return neighbours[key] }) {
 			g.owners[key] = i
 			if outranks(key, i.name) {
 				i.name = key
 			}
 		}
-		g.islands = append(g.islands, i)
+		g.runGroups = append(g.runGroups, i)
 	}
 	for _, n := range g.nodes {
-		n.island = g.owners[n.contextKey()]
+		n.runGroup = g.owners[n.contextKey()]
 	}
 }
 
@@ -130,7 +130,7 @@ func (g *graph) owner(key string) string {
 
 // inheritContext turns into plain data what a node keeps alive in a context that passes to another island.
 func (g *graph) inheritContext(old *graph) {
-	for key, values := range g.rt.keeper.contexts {
+	for key, values := range g.rt.contexts.contexts {
 		if g.owner(key) != old.owner(key) {
 			for _, name := range values.Keys() {
 				values.Get(name)

@@ -16,7 +16,7 @@ import (
 func (e *edit) beginLineage() {
 	switch n := &e.notes; {
 	case e.replaced:
-		n.Lineage, n.Rule, n.Tentative = catalog.Lineage{ID: catalog.NewLineageID(), Overwrote: true}, nil, nil
+		n.Lineage, n.Rule, n.IfAbsent = catalog.Lineage{ID: catalog.NewLineageID(), Overwrote: true}, nil, nil
 	case n.Lineage.ID == "":
 		n.Lineage.ID, n.Lineage.Adopted = catalog.NewLineageID(), e.stored != nil
 	}
@@ -38,21 +38,21 @@ func joinRule(r *catalog.UpsertRule, o *operation.Options) *catalog.UpsertRule {
 	return r
 }
 
-// trackTentative notes the rows that the last parts stored tentatively, and those that they confirmed.
-func (e *edit) trackTentative(key []string, parts []merge.Part) {
+// trackIfAbsent notes the rows that the last parts stored only because their key was absent, and those that they confirmed.
+func (e *edit) trackIfAbsent(key []string, parts []merge.Part) {
 	if !e.notes.Lineage.Follows || len(key) == 0 {
 		return
 	}
 	for _, s := range e.portions {
 		for _, rule := range s.rules() {
 			for _, row := range rule.Added {
-				e.changeTentative()[catalog.KeyDigests(row, key)(0)] = nil
+				e.writableIfAbsent()[catalog.KeyDigests(row, key)(0)] = nil
 			}
 			rule.Added = nil
 		}
 	}
 	for _, part := range parts {
-		if !part.Rule.IfAbsent && len(e.notes.Tentative) > 0 {
+		if !part.Rule.IfAbsent && len(e.notes.IfAbsent) > 0 {
 			e.confirm(key, part)
 		}
 	}
@@ -62,29 +62,29 @@ func (e *edit) confirm(key []string, part merge.Part) {
 	digestOf := catalog.KeyDigests(part.Batch, key)
 	for row := range part.Batch.Len {
 		digest := digestOf(row)
-		firm, found := e.notes.Tentative[digest]
+		merged, found := e.notes.IfAbsent[digest]
 		if !found {
 			continue
 		}
 		if !part.Rule.Merge && !part.Rule.Partial {
-			delete(e.changeTentative(), digest)
+			delete(e.writableIfAbsent(), digest)
 			continue
 		}
 		for i := range part.Batch.Columns {
-			if c := &part.Batch.Columns[i]; !c.IsNull(row) && !slices.Contains(key, c.Name) && !slices.Contains(firm, c.Name) {
-				firm = append(slices.Clip(firm), c.Name)
-				e.changeTentative()[digest] = firm
+			if c := &part.Batch.Columns[i]; !c.IsNull(row) && !slices.Contains(key, c.Name) && !slices.Contains(merged, c.Name) {
+				merged = append(slices.Clip(merged), c.Name)
+				e.writableIfAbsent()[digest] = merged
 			}
 		}
 	}
 }
 
-// changeTentative returns a map that the published version does not share, and has the file written even if no row changes.
-func (e *edit) changeTentative() catalog.Tentative {
-	if !e.ownsTentative {
-		own := catalog.Tentative{}
-		maps.Copy(own, e.notes.Tentative)
-		e.notes.Tentative, e.ownsTentative, e.forced = own, true, true
+// writableIfAbsent returns a map that the published version does not share, and has the file written even if no row changes.
+func (e *edit) writableIfAbsent() catalog.IfAbsentRows {
+	if !e.ownsIfAbsent {
+		own := catalog.IfAbsentRows{}
+		maps.Copy(own, e.notes.IfAbsent)
+		e.notes.IfAbsent, e.ownsIfAbsent, e.forced = own, true, true
 	}
-	return e.notes.Tentative
+	return e.notes.IfAbsent
 }

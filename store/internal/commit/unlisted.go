@@ -12,9 +12,9 @@ import (
 // errMoreColumns says that the dataset's columns have changed since some rows were bound to them.
 var errMoreColumns = errors.New("the dataset has taken in a file with other columns; try again")
 
-// takeInOutsiders adds the columns of the files that placeholders have led to, and that were written under another name.
+// addUnlistedFiles adds the columns of the files that placeholders have led to, and that were written under another name.
 // A listing leaves such files out of the dataset until it writes to them.
-func (t *transaction) takeInOutsiders(op *operation.Operation, portions []*portion) (err error) {
+func (t *transaction) addUnlistedFiles(op *operation.Operation, portions []*portion) (err error) {
 	if len(op.Target.Pieces) == 1 || op.Kind == operation.Create {
 		return nil
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/parqflow/parqflow/schema"
 )
 
-// KeyDigests returns a function that names the key of a row for [Tentative]. Widening a column leaves the name as it is.
+// KeyDigests returns a function that names the key of a row for [IfAbsentRows]. Widening a column leaves the name as it is.
 func KeyDigests(batch *schema.Batch, key []string) func(row int) string {
 	columns := make([]*schema.Column, len(key))
 	for i, name := range key {
