@@ -5,8 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chromedp/chromedp/kb"
-
 	"github.com/parqflow/parqflow/internal/testing/testbed"
 	"github.com/parqflow/parqflow/internal/testing/testbed/browser"
 )
@@ -22,7 +20,7 @@ func TestPageKeepsSecretsAndWiresThroughTyping(t *testing.T) {
 	page.Type(".inspector [name=outputs]", "10")
 	page.Click(`.node[data-type="mqtt out"] .body`, "")
 	page.Click(`[aria-label="Edit this mqtt-broker"]`, "")
-	page.Type("dialog [name=password]", "x"+kb.Backspace)
+	page.Type("dialog [name=password]", "x"+browser.Backspace)
 	page.Click("dialog button", "Done")
 	deploy(page)
 	expectMention(t, readFile(t, bed.FlowFile()), "hunter2")

@@ -6,8 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/chromedp/chromedp"
-
 	"github.com/parqflow/parqflow/internal/testing/bench/plant"
 	"github.com/parqflow/parqflow/internal/testing/testbed"
 	"github.com/parqflow/parqflow/internal/testing/testbed/browser"
@@ -23,11 +21,12 @@ func openBrowser(b *bench) (*browser.Page, error) {
 	if err != nil {
 		return nil, err
 	}
-	page, err := browser.Open(program)
-	if err == nil {
-		b.cleanup(page.Close)
+	chromium, err := browser.Chromium(program)
+	if err != nil {
+		return nil, err
 	}
-	return page, err
+	b.cleanup(chromium.Close)
+	return chromium.NewPage()
 }
 
 func pageChart(b *bench) error {
@@ -83,7 +82,7 @@ func pageDrag(b *bench) error {
 			return page.Err()
 		}
 		b.report(figure{label: label, value: rate, unit: "frames/s", atLeast: 30, detail: "drawn without a GPU"})
-		page.Press("a", chromedp.ModifierCtrl)
+		page.Press("a", browser.Ctrl)
 	}
 	return nil
 }

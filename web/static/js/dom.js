@@ -61,20 +61,40 @@ export function setText(element, text) {
 }
 
 /**
- * Returns a function that redraws `element` only when its data has changed, and keeps the keyboard's place.
+ * Replaces an element's children and keeps the keyboard's place. A control is known again by its label and by the
+ * data-key of what it is in, such as a row. Where that is gone, the focus stays on `element`, never on another row.
+ * @param {Element} element
+ * @param {Child[]} children
+ */
+export function refill(element, ...children) {
+  const focused = document.activeElement;
+  if (!focused || focused === element || !element.contains(focused)) return void fill(element, ...children);
+  const identity = (/** @type {Element} */ control) =>
+    JSON.stringify([
+      control.closest("[data-key]")?.getAttribute("data-key"),
+      control.getAttribute("name") ?? control.getAttribute("aria-label") ?? control.getAttribute("href"),
+      control.tagName,
+    ]);
+  const wanted = identity(focused);
+  const alike = () => [...element.querySelectorAll(focused.tagName)].filter((control) => identity(control) === wanted);
+  const place = alike().indexOf(focused);
+  fill(element, ...children);
+  const next = alike().find((control, i) => i === place && !control.matches(":disabled"));
+  /** @type {HTMLElement} */ (next ?? set(element, { tabindex: -1 })).focus({ preventScroll: true });
+}
+
+/**
+ * Returns a function that refills `element` only when its data has changed.
  * @template T
  * @param {Element} element
  * @param {(data: T) => Child} draw
  */
 export function redrawer(element, draw) {
   let drawn = "";
-  const controls = () => [...element.querySelectorAll("a, button, input, select, summary")];
   return (/** @type {T} */ data) => {
     const text = JSON.stringify(data);
     if (text === drawn) return;
     drawn = text;
-    const focused = document.activeElement ? controls().indexOf(document.activeElement) : -1;
-    fill(element, draw(data));
-    /** @type {HTMLElement | undefined} */ (controls()[focused])?.focus({ preventScroll: true });
+    refill(element, draw(data));
   };
 }

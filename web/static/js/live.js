@@ -1,6 +1,6 @@
 // Polls the server once a second. The page asks and the server never pushes, so a slow browser slows nothing.
 
-import { get } from "./api.js";
+import { get, wasCancelled } from "./api.js";
 import { setServerTime } from "./format.js";
 
 /**
@@ -31,10 +31,13 @@ import { setServerTime } from "./format.js";
  */
 
 /** @typedef {(live: Live, perSecond: (pick: (live: Live) => number | undefined) => number) => void} Listener */
+/** @typedef {(error: Error, lastHeard: number | undefined) => void} SilenceListener */
 
 const interval = 1000;
 /** A server that takes longer counts as not answering. */
 const pollTimeout = 4000;
+/** One slow reload holds up the next for no longer than this. */
+const longestRest = 5000;
 /** Rates are averaged over this many polls. */
 const windowSize = 6;
 
@@ -42,6 +45,8 @@ const windowSize = 6;
 let recent = [];
 /** @type {Set<Listener>} */
 const listeners = new Set();
+/** @type {Set<SilenceListener>} */
+const silenceListeners = new Set();
 
 /** @param {(live: Live) => number | undefined} pick */
 function perSecond(pick) {
@@ -59,32 +64,45 @@ export function onLive(listener) {
   if (recent.length) listener(recent[recent.length - 1], perSecond);
 }
 
-async function poll() {
-  const last = recent.at(-1);
-  /** @type {Live} */
-  const live = await get(
-    "live",
-    { debugAfter: last?.debugSeq, started: last?.started },
-    AbortSignal.timeout(pollTimeout),
-  );
+/**
+ * Calls `listener` after each poll that fails, with the time of the last that did not.
+ * @param {SilenceListener} listener
+ */
+export function onSilence(listener) {
+  silenceListeners.add(listener);
+}
+
+let polls = 0;
+
+/** Asks the server now. Call it after an action, so that counts and nodes follow at once. */
+export async function poll() {
+  const [mine, last] = [++polls, recent.at(-1)];
+  const query = { debugAfter: last?.debugSeq, started: last?.started };
+  /** @type {Live | Error} */
+  const live = await get("live", query, { timeout: pollTimeout }).catch((error) => error);
+  if (mine !== polls) return;
+  document.body.toggleAttribute("data-stale", live instanceof Error);
+  if (live instanceof Error) {
+    recent = recent.slice(-1);
+    for (const listener of silenceListeners) listener(live, last?.now);
+    return;
+  }
   recent = live.started === last?.started ? [...recent.slice(1 - windowSize), live] : [live];
   setServerTime(live.now);
   for (const listener of listeners) listener(live, perSecond);
 }
 
-/**
- * Polls for as long as the page is open and in view.
- * @param {(error: unknown) => void} failed
- */
-export async function keepPolling(failed) {
+/** Polls for as long as the page is open and in view. */
+export async function keepPolling() {
+  document.addEventListener("visibilitychange", () => document.hidden || poll());
   for (;;) {
-    if (!document.hidden) await poll().catch(failed);
+    if (!document.hidden) await poll().catch(reportError);
     await new Promise((resolve) => setTimeout(resolve, interval));
   }
 }
 
 /**
- * Wraps a reload so that, however often it is asked for, it takes at most a twentieth of the server's time.
+ * Wraps a reload so that, however often it is asked for, it takes about a twentieth of the server's time at most.
  * It reports whether it ran.
  * @param {() => Promise<unknown>} reload
  */
@@ -94,7 +112,35 @@ export function sparingly(reload) {
     const start = performance.now();
     if (start < notBefore) return false;
     notBefore = Infinity;
-    void reload().finally(() => (notBefore = start + 20 * (performance.now() - start)));
+    void reload().finally(() => {
+      const end = performance.now();
+      notBefore = end + Math.min(19 * (end - start), longestRest);
+    });
     return true;
   };
+}
+
+/**
+ * Keeps what an element shows in step with the server. While it is in view, `reload` runs whenever `version` changes.
+ * After a reload has failed, the element has the attribute data-stale until one succeeds, and it is tried again.
+ * @param {HTMLElement} element
+ * @param {(live: Live) => unknown} version any JSON value
+ * @param {() => Promise<unknown>} reload
+ */
+export function keepFresh(element, version, reload) {
+  let [shown, wanted] = ["", ""];
+  const catchUp = sparingly(async () => {
+    const asked = wanted;
+    try {
+      await reload();
+      shown = asked;
+      element.removeAttribute("data-stale");
+    } catch (error) {
+      if (!wasCancelled(error)) element.setAttribute("data-stale", "");
+    }
+  });
+  onLive((live) => {
+    wanted = JSON.stringify([live.started, version(live)]);
+    if (wanted !== shown && element.checkVisibility()) catchUp();
+  });
 }

@@ -1,18 +1,19 @@
 // The frame of the page: navigation, the pulse of the server, and the three views.
 
+import { readAddress } from "./address.js";
 import { get, Refusal } from "./api.js";
 import { dataView } from "./data/view.js";
 import { fill, h, set, setText } from "./dom.js";
 import { flowsView } from "./flows/view.js";
 import { ago, count, plural, rate } from "./format.js";
-import { keepPolling, onLive } from "./live.js";
+import { keepPolling, onLive, onSilence } from "./live.js";
 import { problemsView } from "./problems.js";
 import { signIn, signOut } from "./signin.js";
 import { attempt, button, dot, toasts } from "./widgets.js";
 
 /**
  * A view is built once and keeps its state while hidden. `show` gets the rest of the address.
- * @typedef {{ element: HTMLElement, show: (place: string) => unknown }} View
+ * @typedef {{ element: HTMLElement, show: (place: string, query: URLSearchParams) => unknown }} View
  */
 
 const titles = { flows: "Flows", data: "Data", problems: "Problems" };
@@ -30,7 +31,7 @@ function pulse() {
     else if (live.queued > 0) say("good", `Receiving; ${plural(live.queued, "message")} for the next write`);
     else say("idle", live.lastWrite ? `Last write ${ago(live.lastWrite)}` : "Waiting for data");
   });
-  void keepPolling((error) => say("bad", error instanceof Refusal ? error.message : "parqflow does not answer"));
+  onSilence((error) => say("bad", error instanceof Refusal ? error.message : "parqflow does not answer"));
   return h("div", { class: "pulse" }, light, text);
 }
 
@@ -58,14 +59,15 @@ function start() {
   fill(document.body, header, h("main", {}, ...Object.values(views).map((view) => view.element)), toasts);
 
   function route() {
-    const [, asked, place = ""] = location.hash.match(/^#\/(flows|data|problems)\/?(.*)/) ?? [];
-    const current = asked ?? "flows";
+    const { view: asked, place, query } = readAddress();
+    const current = Object.hasOwn(views, asked) ? asked : "flows";
     for (const [name, view] of Object.entries(views)) view.element.hidden = name !== current;
     for (const link of links) set(link, { "aria-current": link.dataset.view === current && "page" });
-    void attempt(() => views[current].show(decodeURIComponent(place)));
+    void attempt(() => views[current].show(place, query));
   }
   addEventListener("hashchange", route);
   route();
+  void keepPolling();
 }
 
 addEventListener("signedout", signIn);

@@ -1,6 +1,6 @@
 // Small parts that every view uses.
 
-import { messageOf } from "./api.js";
+import { messageOf, wasCancelled } from "./api.js";
 import { h, set } from "./dom.js";
 import { icon } from "./icons.js";
 
@@ -40,7 +40,7 @@ export async function attempt(action) {
   try {
     await action();
   } catch (error) {
-    toast(messageOf(error), "bad");
+    if (!wasCancelled(error)) toast(messageOf(error), "bad");
   }
 }
 
@@ -64,10 +64,19 @@ export function toast(text, tone = "good") {
 export const dot = (tone) => h("span", { class: "dot", "data-tone": tone, "aria-hidden": "true" });
 
 /**
+ * @typedef {object} DialogParts
+ * @property {Child} body
+ * @property {Child} actions
+ * @property {Child} [notice] stays in view however far the body is scrolled
+ * @property {string} [cancel] the label of the button that closes it with no answer
+ * @property {boolean} [wide]
+ */
+
+/**
  * Opens a modal dialog. `build` is given the function that closes it with an answer.
  * @template T
  * @param {string} title
- * @param {(close: (answer?: T) => void) => { body: Child, actions: Child, wide?: boolean }} build
+ * @param {(close: (answer?: T) => void) => DialogParts} build
  * @returns {Promise<T | undefined>}
  */
 export function dialog(title, build) {
@@ -77,16 +86,17 @@ export function dialog(title, build) {
       element.close();
       element.remove();
     };
-    const { body, actions, wide } = build(close);
+    const { body, actions, notice, cancel = "Cancel", wide } = build(close);
     const element = h(
       "dialog",
       { class: wide && "wide", "aria-label": title, onclose: () => close(undefined), onkeydown },
       h("h2", {}, title),
       h("div", { class: "dialog-body" }, body),
+      h("div", { class: "dialog-notice", role: "alert" }, notice),
       h(
         "footer",
         {},
-        button("Cancel", () => close(undefined)),
+        button(cancel, () => close(undefined)),
         actions,
       ),
     );
@@ -171,4 +181,18 @@ export function copyFrom(element) {
   if (element instanceof HTMLTextAreaElement) element.select();
   else getSelection()?.selectAllChildren(element);
   if (document.execCommand("copy")) toast("Copied.");
+}
+
+/**
+ * Copies text that is not on the page.
+ * @param {string} text
+ */
+export function copyText(text) {
+  const focused = /** @type {HTMLElement | null} */ (document.activeElement);
+  const area = h("textarea", { class: "unseen", readonly: true }, text);
+  // All that is outside an open dialog is inert, and cannot be selected.
+  (focused?.closest("dialog") ?? document.body).append(area);
+  copyFrom(area);
+  area.remove();
+  focused?.focus();
 }
