@@ -259,6 +259,21 @@ func TestRetentionGoesByTheRowsOwnTime(t *testing.T) {
 	refused(t, err, schema.ErrUnusable, "partition")
 }
 
+func TestParquetFilesAloneRestoreADataset(t *testing.T) {
+	old, s := open(t, store.Config{}), open(t, store.Config{})
+	post(t, old, byDay+"&retain=2d", "["+day(1, `"v":1`)+","+day(2, `"v":2`)+"]")
+	for _, name := range []string{dayFile(1), dayFile(2)} {
+		copied := filepath.Join(s.Dir(), name)
+		expect(t, os.MkdirAll(filepath.Dir(copied), 0o777), nil)
+		expect(t, os.WriteFile(copied, must(os.ReadFile(filepath.Join(old.Dir(), name))), 0o666), nil)
+	}
+	post(t, s, "p/f.parquet", "["+day(2, `"v":20`)+","+day(3, `"v":3`)+"]")
+	expect(t, must(readAll(s, "p/f.parquet", store.Query{Columns: []string{"v"}})), "v\n1\n20\n3")
+	post(t, s, "p/f.parquet", day(9, `"v":9`))
+	must(s.Expire(t.Context(), "p/f.parquet"))
+	expect(t, must(readAll(s, "p/f.parquet", store.Query{Columns: []string{"v"}})), "v\n9")
+}
+
 func TestAFileWaitsForItsSummaryWhichCountsEachRowOnce(t *testing.T) {
 	s, fsys := faulty(t)
 	const target = "p/f.parquet?key=t,line&partition=day&retain=2d&downsample=1h"

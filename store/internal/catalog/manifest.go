@@ -127,6 +127,20 @@ func (c *Catalog) ReadManifest(p *paths.Dataset) (*Manifest, error) {
 	return m, nil
 }
 
+// LostManifest reports whether a dataset with no manifest has had one, as when its Parquet files alone were copied here.
+func (c *Catalog) LostManifest(p *paths.Dataset) bool {
+	if _, err := c.FS.Stat(p.Plain()); err == nil {
+		return false
+	}
+	files, _ := c.Members(p) // a write finds the same error
+	for _, path := range slices.Backward(files) {
+		if file, err := c.Summarize(path); err == nil {
+			return len(p.HiveNames(path)) > 0 && file.Notes.Dataset == p.Pattern()
+		}
+	}
+	return false
+}
+
 // WriteManifest saves a manifest. The caller holds the dataset's lock.
 func (c *Catalog) WriteManifest(p *paths.Dataset, m *Manifest) error {
 	fsys, dir := c.FS, p.HiddenFile(manifestSuffix)

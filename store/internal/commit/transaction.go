@@ -135,7 +135,7 @@ func (t *transaction) begin(distrust bool) (err error) {
 	}
 	t.multiFile = t.saved != nil || slices.ContainsFunc(t.ops, func(op *operation.Operation) bool {
 		return op.Target.MultiFile || len(op.Options.Partition) > 0
-	})
+	}) || first.Kind != operation.Create && t.Catalog.LostManifest(t.dataset)
 	switch {
 	case t.multiFile:
 		err = t.beginMultiFile(distrust)
