@@ -44,7 +44,10 @@ func (m *Msg) newReceipt() *Receipt {
 	switch {
 	case m.mayCarryNewerRows(r.Retry):
 		r.HeldFrom, r.HeldUntil = r.Position, counter.Next()
-	case !m.route.heldFrom.IsZero() && !r.Retry: // a retry undoes nothing that was written while it was held
+	case m.route.heldFrom.IsZero() || r.Retry:
+	case r.Repeat: // it may have been let go once already, so it passes nothing while it is held again
+		r.HeldFrom, r.HeldUntil = m.route.heldFrom, m.route.heldFrom
+	default:
 		r.HeldFrom, r.HeldUntil = m.route.heldFrom, counter.Next()
 	}
 	return r

@@ -42,6 +42,9 @@ func (r *Receipt) YieldsTo(other Position) bool {
 	return r.KeepsPlace && other.After(r.Position) && !whileHeld
 }
 
+// Rerun reports whether the write comes from a replay or a retry.
+func (r *Receipt) Rerun() bool { return r.Retry || !r.Run.IsZero() }
+
 // First returns the position of the oldest of the messages.
 func (r *Receipt) First() Position {
 	if len(r.Messages) == 0 {

@@ -57,3 +57,24 @@ func TestRetryThatIsGroupedWithNewMessagesUndoesNothing(t *testing.T) {
 		})
 	}
 }
+
+func TestReplayThatIsHeldAgainUndoesNothing(t *testing.T) {
+	for name, holder := range map[string]node{
+		"delay": {"type": "delay", "pauseType": "delay", "timeout": 20, "timeoutUnits": "seconds"},
+		"join":  {"type": "join", "mode": "custom", "build": "array", "count": 3, "timeout": 20},
+	} {
+		t.Run(name, func(t *testing.T) {
+			scenario(t, pipeline(holder, file("key", "id")), func(g *gateway) {
+				g.stopCheckpoints()
+				g.async("POST /in", `{"id":1,"v":1}`)
+				time.Sleep(time.Minute)
+				g.holds("", "v", "1")
+				g.restart()
+				g.append("out.parquet", `{"id":1,"v":2}`)
+				g.async("POST /in", `{"id":2,"v":3}`)
+				time.Sleep(time.Minute)
+				g.holds("", "v", "2 3")
+			})
+		})
+	}
+}

@@ -172,8 +172,16 @@ func (m *machine) reset() error {
 
 // fullDisk fails the calls in the data folder that need space. With inPlace, as on ext4, writes
 // to what is allocated already go through: to the inbox's segments, the counter of the order, and an evicted file.
+// Without it, an evicted file has the room that it has just given up.
 func fullDisk(inPlace bool) func(disktest.Op) error {
+	var emptied sync.Map
 	return func(op disktest.Op) error {
+		if op.Kind == "truncate" && strings.HasSuffix(op.Name, ".evicted") {
+			emptied.Store(op.Name, true)
+		}
+		if _, hasRoom := emptied.Load(op.Name); hasRoom && op.Kind == "write" {
+			return nil
+		}
 		grows := op.Kind == "create" || op.Kind == "write" || op.Kind == "mkdir"
 		isSegment := strings.Contains(op.Name, "/inbox/") && strings.HasSuffix(op.Name, ".log")
 		allocated := op.Kind == "write" && (isSegment || strings.HasSuffix(op.Name, ".evicted")) || strings.HasSuffix(op.Name, "/order")

@@ -43,6 +43,8 @@ type rejection struct {
 	listed, retried, discarded bool
 	// mayReturn says that it was discarded on a disk that could not note so for a replay.
 	mayReturn bool
+	// unsynced counts the power cuts that may have taken it off the list before it was safe.
+	unsynced int
 }
 
 // model is what has been sent to the datasets, and what came of it. Its methods are safe from any goroutine.
@@ -129,6 +131,18 @@ func (m *model) crash() {
 	m.each(func(_ *dataset, op *operation) { op.mayDouble = op.mayDouble || !op.settled })
 }
 
+// cutPower records that a rejection which a killed process left unsynced may be gone, and come again under another id.
+func (m *model) cutPower() {
+	m.crash()
+	m.each(func(d *dataset, op *operation) {
+		for _, r := range op.rows {
+			if aside := m.rejections[rowOf{d, r.number}]; aside != nil && aside.listed && !op.settled && !aside.discarded {
+				aside.unsynced++
+			}
+		}
+	})
+}
+
 // retry records that the rows which are set aside may be sent again, as may those that come before it has ended.
 func (m *model) retry() (ended func()) {
 	count := func(change int) {
@@ -145,6 +159,12 @@ func (m *model) retry() (ended func()) {
 		}
 	})
 	return func() { count(-1) }
+}
+
+func (m *model) isRetrying() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.retries > 0
 }
 
 // rerun records that a retry may send source messages through the flows again, with all their rows.
@@ -369,7 +389,7 @@ func (m *model) checkOnce(r rowOf, listings int) error {
 	if slices.ContainsFunc(sendings, func(op *operation) bool { return op.mayFail || op.rerun && op.joined || op.inContext && op.mayDouble }) {
 		return nil
 	}
-	times := len(aside.ids)
+	times := max(listings, len(aside.ids)-aside.unsynced)
 	if aside.mayReturn {
 		times = listings
 	}

@@ -184,7 +184,7 @@ func (s *simulation) end() {
 	}
 	s.tasks.Wait()
 	if s.machine.cut != nil {
-		s.model.crash()
+		s.model.cutPower()
 	}
 	s.server.die()
 	time.Sleep(time.Second) // for the peers to hang up

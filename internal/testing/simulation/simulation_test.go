@@ -71,6 +71,9 @@ func TestRareSeeds(t *testing.T) {
 		53873: "a joined write that waited on disk keeps the place of its newest message",
 		62727: "a held row that is deleted takes no newer row along",
 		57872: "a replayed row is not batched with new ones",
+		26910: "a replayed row that is joined with newer ones passes no write between them",
+		20342: "a late overwrite goes ahead where a delete has removed rows that it would keep",
+		69792: "a file that is shipped and deleted on a full disk leaves its order behind",
 	} {
 		if err := runInFolder(t, seed, filepath.Join(t.TempDir(), "s")); err != nil {
 			t.Errorf("%s: seed %d: %v", rule, seed, err)

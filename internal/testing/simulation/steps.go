@@ -59,6 +59,9 @@ func (s *simulation) deploy() {
 	}
 	s.mistaken, s.revised = s.mistaken && s.oneIn(4), true
 	s.note("deploy, with a mistake: %t", s.mistaken)
+	if s.model.isRetrying() {
+		s.model.rerun(true) // the retry may meet the new flows
+	}
 	flows := s.encodeFlows(s.lake())
 	s.background(func() {
 		defer s.deploying.Store(false)

@@ -86,7 +86,11 @@ func (c *Catalog) evictInPlace(path string, text []byte) error {
 	if err := c.syncFoldersOf(marker); err != nil {
 		return err
 	}
-	written, _ := file.WriteAt(text, 0) // a marker without its text still says that the file had rows
+	written, err := file.WriteAt(text, 0)
+	// A file system that never writes in place has room only once the rows are gone.
+	if err != nil && errors.Join(file.Truncate(0), file.Sync()) == nil {
+		written, _ = file.WriteAt(text, 0) // a marker without its text still says that the file had rows
+	}
 	return errors.Join(file.Truncate(int64(written)), file.Sync())
 }
 

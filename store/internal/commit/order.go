@@ -95,7 +95,7 @@ func (t *transaction) place(e *edit, p *portion) error {
 		return err
 	}
 	// The history of a file that was evicted long ago is gone, and its rows are elsewhere.
-	if op.Receipt.Retry && e.stored == nil && e.notes.Lineage.Follows && e.notes.History == 0 {
+	if op.Receipt.Rerun() && e.stored == nil && e.notes.Lineage.Follows && e.notes.History == 0 {
 		p.write.InDoubt = true
 	}
 	// The files of a dataset that was divided anew have no history.
@@ -235,8 +235,9 @@ func (t *transaction) without(part history.Part, w *history.Write) *schema.Batch
 // Where it cannot be sure of them all, the overwrite is refused.
 func (t *transaction) keepSurvivors(e *edit, p *portion) error {
 	survivors := e.history.Survivors(p.write)
-	p.refused = p.write.InDoubt || survivors != nil && e.stored == nil
-	if survivors == nil || p.refused {
+	mayLack := t.onlyDeletesOvertook(p) && !e.notes.Lineage.Follows
+	p.refused = p.write.InDoubt || survivors != nil && e.stored == nil && !mayLack
+	if survivors == nil || e.stored == nil || p.refused {
 		return nil
 	}
 	file, err := t.Catalog.OpenTable(e.real, e.handle)
@@ -262,7 +263,7 @@ func (t *transaction) keepSurvivors(e *edit, p *portion) error {
 			parts = append(parts, merge.Part{Batch: bound.Batch, Rule: &merge.Rule{Partial: part.Columns != nil}})
 		}
 	}
-	if !survivors.Complete() {
+	if !survivors.Complete() && !mayLack {
 		p.refused = true
 		return nil
 	}
@@ -271,6 +272,12 @@ func (t *transaction) keepSurvivors(e *edit, p *portion) error {
 		t.Fields = fields
 	}
 	return nil
+}
+
+// onlyDeletesOvertook reports whether a later delete explains why rows of later writes are missing.
+// After an alteration they may be there under other names or types.
+func (t *transaction) onlyDeletesOvertook(p *portion) bool {
+	return len(p.deletions) > 0 && !slices.ContainsFunc(t.changes.Ahead(&p.op.Receipt), func(c change.Change) bool { return c.Alter != nil })
 }
 
 // recordUnchanged saves the history of the files that the operations left as they were.

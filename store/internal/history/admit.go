@@ -46,17 +46,6 @@ func (w *Write) yieldsTo(r *record) bool {
 	return w.Receipt.YieldsTo(r.receipt.Position) || r.receipt.Position == w.Receipt.Position && w.Leftover != r.is(flagLeftover)
 }
 
-// spansPlaces reports whether the write is a retry of several messages, any of which a row may come from.
-func (w *Write) spansPlaces() bool {
-	return w.Receipt.Retry && !w.Receipt.Waited && len(w.Receipt.Messages) > 1
-}
-
-// straddles reports whether an operation came after some of a retry's messages and before the others.
-func (w *Write) straddles(r *record) bool {
-	at, isOwn := slices.BinarySearchFunc(w.Receipt.Messages, r.receipt.Position, order.Position.Compare)
-	return w.spansPlaces() && !isOwn && at > 0 && at < len(w.Receipt.Messages)
-}
-
 func (w *Write) newRecord(flags byte) *record {
 	if w.Leftover {
 		flags |= flagLeftover
@@ -78,7 +67,7 @@ func (f *File) Begin(w *Write) error {
 	}
 	latest := order.Latest(f.stored(), f.latest)
 	w.late = receipt.KeepsPlace && latest.After(receipt.Position) || (w.Leftover || receipt.Repeat) && latest == receipt.Position
-	w.late = w.late || w.spansPlaces() && latest.After(receipt.First())
+	w.late = w.late || w.isRegrouped() && latest.After(receipt.First())
 	if !w.late && (!receipt.Repeat || len(w.Key) > 0) {
 		return f.loadOwn(w, latest)
 	}
@@ -86,7 +75,7 @@ func (f *File) Begin(w *Write) error {
 		return err
 	}
 	horizon := f.horizon()
-	w.InDoubt = receipt.Retry && (horizon.After(receipt.Position) || w.Leftover && horizon == receipt.Position)
+	w.InDoubt = receipt.Rerun() && horizon.After(receipt.Position) || receipt.Retry && w.Leftover && horizon == receipt.Position
 	w.Stored = len(w.Key) == 0 && receipt.Repeat && f.records.serials[receipt.Serial]
 	w.Contested = f.records.leftovers[receipt.Position]
 	for _, r := range f.records.notable {
@@ -172,6 +161,7 @@ func (f *File) record(w *Write, batch *schema.Batch, digests []uint64) {
 		r.columns, r.digests = rows.columns, rows.digests
 		f.add(r)
 	}
+	f.recordRows(w, batch)
 }
 
 // rowSet is rows that set the same columns.
@@ -210,9 +200,9 @@ func byColumnsSet(w *Write, batch *schema.Batch, digests []uint64) (sets []rowSe
 
 // laterColumns returns what the operations that win over w have set in the row with a key.
 // The order within one position is not recorded, so a row gives way whole if its position has set one of its cells.
-func (f *File) laterColumns(w *Write, digest uint64, sets func(column string) bool) (columns []string, whole bool) {
+func (f *File) laterColumns(w *Write, digest uint64, since order.Position, sets func(column string) bool) (columns []string, whole bool) {
 	for _, r := range slices.Backward(f.records.byDigest[digest]) {
-		if w.straddles(r) && slices.Equal(r.key, w.Key) {
+		if w.straddles(r, since) && slices.Equal(r.key, w.Key) {
 			w.Contested = true
 			return nil, true
 		}
@@ -229,11 +219,15 @@ func (f *File) laterColumns(w *Write, digest uint64, sets func(column string) bo
 }
 
 // divide sorts rows by what later operations have set in them: nothing, all, or some columns.
-func (f *File) divide(w *Write, batch *schema.Batch, digests []uint64) (untouched, replaced []int32, parts []Part) {
+func (f *File) divide(w *Write, batch *schema.Batch, digests []uint64, places []order.Position) (untouched, replaced []int32, parts []Part) {
 	var partRows [][]int32
 	found := map[string]int{}
 	for row, digest := range digests {
-		columns, whole := f.laterColumns(w, digest, func(name string) bool { return w.sets(batch, row, name) })
+		var since order.Position
+		if places != nil {
+			since = places[row]
+		}
+		columns, whole := f.laterColumns(w, digest, since, func(name string) bool { return w.sets(batch, row, name) })
 		switch {
 		case whole:
 			replaced = append(replaced, int32(row))
@@ -256,7 +250,7 @@ func (f *File) divide(w *Write, batch *schema.Batch, digests []uint64) (untouche
 
 // giveWay also returns the places of the rows that are not superseded.
 func (f *File) giveWay(w *Write, batch *schema.Batch, digests []uint64) (admitted Admitted, kept []int32) {
-	untouched, replaced, parts := f.divide(w, batch, digests)
+	untouched, replaced, parts := f.divide(w, batch, digests, f.earliestPlaces(w, batch))
 	if len(untouched) == batch.Len {
 		return Admitted{Whole: batch}, untouched
 	}

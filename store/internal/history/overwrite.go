@@ -23,7 +23,7 @@ func (f *File) Survivors(w *Write) *Survivors {
 		return nil
 	}
 	for _, r := range f.records.all {
-		if w.yieldsTo(r) {
+		if w.yieldsTo(r) && !r.is(flagRows) {
 			for _, digest := range r.digests {
 				s.wanted[digest]++
 			}
@@ -53,7 +53,7 @@ func (s *Survivors) Pick(batch *schema.Batch) []Part {
 		rows, kept = append(rows, int32(row)), append(kept, digest)
 	}
 	batch = batch.Take(rows)
-	_, whole, parts := s.file.divide(s.write, batch, kept)
+	_, whole, parts := s.file.divide(s.write, batch, kept, nil)
 	parts = append(parts, Part{Batch: batch.Take(whole)})
 	return slices.DeleteFunc(parts, func(p Part) bool { return p.Batch.Len == 0 })
 }

@@ -33,11 +33,16 @@ const (
 	flagIncomplete
 	flagLeftover
 	flagKeepsPlace
+	// flagRows marks a second record of a keyed write, whose digests are of whole rows.
+	flagRows
 	// flagWiped marks, in memory only, the latest of the operations whose rows an overwrite with an earlier position removed.
 	flagWiped
 )
 
 func (r *record) is(flag byte) bool { return r.flags&flag != 0 }
+
+// namesRows reports whether the digests are of whole rows. Such a record also names the messages that they came from.
+func (r *record) namesRows() bool { return len(r.key) == 0 || r.is(flagRows) }
 
 // encoder writes the records of one commit. Epochs and lists of names mostly repeat, and then take a byte.
 type encoder struct {
@@ -89,7 +94,7 @@ func (e *encoder) record(r *record) {
 		e.position(r.receipt.HeldFrom)
 		e.position(r.receipt.HeldUntil)
 	}
-	if len(r.key) == 0 {
+	if r.namesRows() {
 		e.word(r.writer)
 		e.word(r.receipt.Serial)
 		e.position(r.receipt.Run)
@@ -171,7 +176,7 @@ func (d *decoder) record() *record {
 	if r.is(flagOverwrite) {
 		r.receipt.HeldFrom, r.receipt.HeldUntil = d.position(), d.position()
 	}
-	if len(r.key) == 0 {
+	if r.namesRows() {
 		r.writer, r.receipt.Serial, r.receipt.Run = d.word(), d.word(), d.position()
 		r.receipt.Messages = make([]order.Position, d.count())
 		for i := range r.receipt.Messages {
