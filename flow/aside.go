@@ -39,7 +39,7 @@ type rejectQueue struct {
 
 func (rt *Runtime) setAside(m *Msg, reason error) {
 	if rt.options.SetAside == nil {
-		rt.finish(m)
+		m.finish()
 		return
 	}
 	reject := Reject{
@@ -89,7 +89,7 @@ func (rt *Runtime) drainRejects() {
 		a.count.Add(uint64(len(rejects)))
 		rt.loop.push(event{kind: eventCall, fn: func() {
 			for _, m := range messages {
-				rt.finish(m)
+				m.finish()
 			}
 		}})
 	}

@@ -13,11 +13,11 @@ const slowCodeWait = 200 * time.Millisecond
 // CatchUp waits until the messages that the inbox has acknowledged have gone as far as they can by themselves: to the
 // store, or into a node that holds them. A read that follows it finds their rows. Its errors are [ErrBusy] and [ErrStopped].
 func (rt *Runtime) CatchUp(ctx context.Context) error {
-	if err := rt.admission.enter(ctx, 0, rt.inbox.Acknowledged(), true); err != nil {
+	if err := rt.admission.Enter(ctx, 0, rt.inbox.Acknowledged(), true); err != nil {
 		return err
 	}
-	rt.admission.leave(0)
-	if unsettled, _ := rt.admission.load(); unsettled == 0 {
+	rt.admission.Leave(0)
+	if unsettled, _ := rt.admission.Load(); unsettled == 0 {
 		return nil
 	}
 	var queues []*workQueue

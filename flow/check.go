@@ -144,7 +144,7 @@ func (n *Node) find(severity Severity, message string) {
 func (n *Node) fileLabel() string { return flowfile.Label(n.kind, n.name, n.fileID) }
 
 // dropWiresToSources removes and reports the wires that lead to a node with no input.
-func (n *Node) dropWiresToSources() {
+func dropWiresToSources(n *Node) {
 	for port := range n.wires {
 		n.wires[port] = slices.DeleteFunc(n.wires[port], func(target *Node) bool {
 			if target.handler == nil {
@@ -197,7 +197,7 @@ func (g *graph) checkSources() {
 
 // consequence says what follows from a node that does not run: what happens to its inputs, if it has
 // any, and which nodes no message can reach without it.
-func (n *Node) consequence(forInputs string) (text string) {
+func consequence(n *Node, forInputs string) (text string) {
 	fed := n.graph.fed()
 	if fed[n] && forInputs != "" {
 		text = "; " + forInputs

@@ -50,10 +50,10 @@ func (n *Node) Context(s Scope) *Context {
 // Parent returns what "$parent." names in a subflow's flow context: that of the flow around it.
 // Anywhere else it returns c.
 func (c *Context) Parent() *Context {
-	if c.scope == nil || c.scope.instance == nil {
+	outer := c.scope.parent()
+	if outer == nil {
 		return c
 	}
-	outer := c.scope.instance.scope
 	return c.node.context(outer.contextKey(), outer)
 }
 
@@ -63,18 +63,24 @@ func (c *Context) Read() *value.Object {
 	switch {
 	case c.owner == c.node.runGroup:
 	case c.node.slow:
-		panic("to use flow or global context, the node's code or expression must name it")
+		panic("to use flow or global context, the node must declare it with UsesContext")
 	case c.owner != nil:
 		c.owner.running.Wait()
 	}
-	return c.node.rt.contexts.values(c.key)
+	return c.node.rt.contexts.Values(c.key)
 }
 
 // Write returns the values for changing, at any depth, during this turn of the loop.
 // A value.Lazy in them is asked for its Value, on the loop, when they are saved.
 func (c *Context) Write() *value.Object {
-	c.node.contextChanged(c.node.leadsToFile || c.scope != nil && c.scope.leadsToFile)
-	return c.Read()
+	n, values := c.node, c.Read()
+	affectsFile := n.leadsToFile || c.scope != nil && c.scope.leadsToFile
+	if n.slow {
+		n.runGroup.contextChanged(n, affectsFile)
+	} else {
+		n.rt.saver.changed(n, n.rt.dispatcher.current, affectsFile)
+	}
+	return values
 }
 
 // ContextValues is Read or Write of the context named "node", "flow" or "global", after up steps to its Parent.

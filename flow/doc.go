@@ -8,7 +8,7 @@
 // are safe to call from there say so.
 //
 // Code of the user's may take any time. A node that runs it says so with [Node.MayRunLong], and then
-// holds up only the nodes that wires or shared context connect it to.
+// holds up only the nodes that wires or shared context ([Node.UsesContext]) connect it to.
 //
 // # Outcomes
 //

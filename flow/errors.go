@@ -3,36 +3,33 @@ package flow
 import (
 	"errors"
 
+	"github.com/parqflow/parqflow/flow/internal/admission"
 	"github.com/parqflow/parqflow/internal/errkind"
 )
 
 var (
 	// ErrStopped means that the flows stopped, or the node was removed, before a message was through.
-	ErrStopped = Temporary(errors.New("the flows are stopping or were redeployed"))
+	ErrStopped = admission.ErrClosed
 	// ErrBusy means that the caller's time ran out while it waited for room in the flows or the inbox.
-	ErrBusy = Temporary(errors.New("too many messages are waiting to be written"))
+	ErrBusy = admission.ErrTimeout
 	// ErrConflict means that the flows have changed since the revision that a deploy was based on.
 	ErrConflict = errkind.ErrConflict
 )
 
 type (
-	temporary   struct{ error }
 	kept        struct{ error }
 	unsupported struct{ error }
 )
 
-func (e temporary) Unwrap() error   { return e.error }
 func (e kept) Unwrap() error        { return e.error }
 func (e unsupported) Unwrap() error { return e.error }
 
-func (temporary) Is(kind error) bool { return kind == errkind.ErrTemporary }
-
 // Temporary marks a failure that is no fault of the message, such as a full disk. The node may be given
 // the same message again, so it must not have changed it. An error without this mark is permanent.
-func Temporary(err error) error { return temporary{err} }
+func Temporary(err error) error { return errkind.Temporary(err) }
 
 // IsTemporary reports whether err has the mark of [Temporary].
-func IsTemporary(err error) bool { return has[temporary](err) }
+func IsTemporary(err error) bool { return errors.Is(err, errkind.ErrTemporary) }
 
 // Kept marks a permanent failure whose data the node has already set aside, so that it is not kept twice.
 func Kept(err error) error { return kept{err} }

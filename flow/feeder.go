@@ -25,7 +25,7 @@ type feeder struct {
 func startFeeder(rt *Runtime) *feeder {
 	ctx, cancel := context.WithCancel(rt.ctx)
 	f := &feeder{rt, cancel, make(chan struct{}), rt.counter.Next()}
-	rt.admission.feed(0)
+	rt.admission.SetFed(0)
 	go f.run(ctx, rt.inbox.NewReader())
 	return f
 }
@@ -39,9 +39,9 @@ func (f *feeder) run(ctx context.Context, reader *inbox.Reader) {
 	defer close(f.done)
 	defer reader.Close()
 	reader.AwaitRoom = func() error {
-		err := f.rt.admission.enter(ctx, 0, 0, false)
+		err := f.rt.admission.Enter(ctx, 0, 0, false)
 		if err == nil {
-			f.rt.admission.leave(0)
+			f.rt.admission.Leave(0)
 		}
 		return err
 	}
@@ -60,7 +60,7 @@ func (f *feeder) run(ctx context.Context, reader *inbox.Reader) {
 				return
 			}
 		}
-		f.rt.admission.feed(through)
+		f.rt.admission.SetFed(through)
 	}
 }
 
@@ -71,7 +71,7 @@ func (f *feeder) feed(ctx context.Context, entry inbox.Entry) error {
 	if source := rt.Node(entry.Source); source != nil && source.forgotten {
 		size += writeOverhead
 	}
-	if err := rt.admission.enter(ctx, size, 0, false); err != nil {
+	if err := rt.admission.Enter(ctx, size, 0, false); err != nil {
 		return err
 	}
 	o := new(outcome).init(rt, entry.Received)

@@ -24,13 +24,15 @@ const (
 
 // Follow deploys [Options.File] each time that it is saved, until ctx ends. A file that is refused is
 // logged, and the old flows keep running.
-func (rt *Runtime) Follow(ctx context.Context) {
+func (rt *Runtime) Follow(ctx context.Context) { rt.deployer.follow(ctx) }
+
+func (d *deployer) follow(ctx context.Context) {
 	var events <-chan fsnotify.Event
 	var failures <-chan error
 	if watcher, err := fsnotify.NewWatcher(); err == nil {
 		defer watcher.Close()
 		// Editors save by renaming a new file into place, which only the folder sees.
-		if watcher.Add(filepath.Dir(rt.options.File)) == nil {
+		if watcher.Add(filepath.Dir(d.rt.options.File)) == nil {
 			events, failures = watcher.Events, watcher.Errors
 		}
 	}
@@ -39,14 +41,14 @@ func (rt *Runtime) Follow(ctx context.Context) {
 	for {
 		select {
 		case event := <-events:
-			if filepath.Base(event.Name) == filepath.Base(rt.options.File) {
+			if filepath.Base(event.Name) == filepath.Base(d.rt.options.File) {
 				timer.Reset(saveSettling)
 			}
 		case <-failures:
 		case <-timer.C:
-			rt.deploying.Lock()
-			rt.reload()
-			rt.deploying.Unlock()
+			d.mu.Lock()
+			d.reload()
+			d.mu.Unlock()
 			timer.Reset(rescanEvery)
 		case <-ctx.Done():
 			return
@@ -54,25 +56,25 @@ func (rt *Runtime) Follow(ctx context.Context) {
 	}
 }
 
-// reload deploys the file if it has changed since it was last looked at. The caller holds rt.deploying.
-func (rt *Runtime) reload() {
-	flows, err := os.ReadFile(rt.options.File)
+// reload deploys the file if it has changed since it was last looked at. The caller holds d.mu.
+func (d *deployer) reload() {
+	flows, err := os.ReadFile(d.rt.options.File)
 	if err != nil {
 		return
 	}
-	before := rt.fileRev
-	rt.fileRev = flowfile.Revision(flows)
-	if rt.fileRev == before || rt.fileRev == rt.Report().Rev {
+	before := d.fileRev
+	d.fileRev = flowfile.Revision(flows)
+	if d.fileRev == before || d.fileRev == d.rt.Report().Rev {
 		return
 	}
-	if _, err := rt.replace(flows, func() error { return nil }); err != nil && !errors.Is(err, ErrStopped) {
-		rt.log.Error(fmt.Sprintf("%s was not deployed, and the old flows keep running: %v", rt.options.File, err))
+	if _, err := d.replace(flows, func() error { return nil }); err != nil && !errors.Is(err, ErrStopped) {
+		d.rt.log.Error(fmt.Sprintf("%s was not deployed, and the old flows keep running: %v", d.rt.options.File, err))
 	}
 }
 
 // saveFile replaces the flow file atomically. It may hold secrets, so it keeps its mode or is private.
-func (rt *Runtime) saveFile(flows []byte) error {
-	path := rt.options.File
+func (d *deployer) saveFile(flows []byte) error {
+	path := d.rt.options.File
 	if path == "" {
 		return nil
 	}
@@ -86,7 +88,7 @@ func (rt *Runtime) saveFile(flows []byte) error {
 	if err := writeWithMode(path, flows, mode); err != nil {
 		return fmt.Errorf("the flows were not deployed, because %s cannot be saved: %w", path, err)
 	}
-	rt.fileRev = flowfile.Revision(flows)
+	d.fileRev = flowfile.Revision(flows)
 	return nil
 }
 

@@ -43,6 +43,14 @@ type scope struct {
 	leadsToFile bool
 }
 
+// parent returns the scope around a subflow instance, and nil for any other or a nil scope.
+func (s *scope) parent() *scope {
+	if s == nil || s.instance == nil {
+		return nil
+	}
+	return s.instance.scope
+}
+
 // compile builds a flow file's nodes without starting them. Path, if set, is where the file lies.
 func compile(flows []byte, path string, rt *Runtime) *graph {
 	g := &graph{rt: rt, byID: map[string]*Node{}, removed: map[string]*Node{}, owners: map[string]*runGroup{}}
@@ -71,12 +79,12 @@ func compile(flows []byte, path string, rt *Runtime) *graph {
 		}
 	}
 	for _, n := range g.nodes {
-		n.dropWiresToSources()
+		dropWiresToSources(n)
 	}
 	g.connectWatchers()
 	g.markPathsToFiles()
-	g.markForgotten()
-	g.findIslands()
+	g.markUnretained()
+	g.findRunGroups()
 	for _, n := range g.startOrder() {
 		if checker, ok := n.impl.(Checker); ok {
 			checker.Check()
@@ -117,7 +125,8 @@ func (g *graph) addNodes(plan *flowfile.Plan) {
 }
 
 func (g *graph) newNode(id, kind string, s *scope) *Node {
-	n := &Node{id: id, fileID: id, kind: kind, scope: s, env: s.env, graph: g, rt: g.rt, properties: &value.Object{}}
+	n := &Node{graph: g, rt: g.rt}
+	n.definition = definition{id: id, fileID: id, kind: kind, scope: s, env: s.env, properties: &value.Object{}}
 	if g.rt != nil && g.rt.graph.Load() != nil && g.rt.Node(id) != nil {
 		n.meter = g.rt.Node(id).meter
 	} else {
@@ -146,7 +155,7 @@ func (g *graph) build(n *Node) {
 	var impl any
 	n.building = true
 	err := guard(func() (err error) {
-		impl, err = n.construct()
+		impl, err = construct(n)
 		return err
 	})
 	n.building = false
@@ -168,7 +177,7 @@ func (n *Node) setImpl(impl any, err error) {
 	n.handler, _ = impl.(Handler)
 }
 
-func (n *Node) construct() (any, error) {
+func construct(n *Node) (any, error) {
 	kind := registry[n.kind]
 	switch {
 	case kind == nil && (strings.HasPrefix(n.kind, "ui_") || strings.HasPrefix(n.kind, "ui-")):
@@ -238,13 +247,14 @@ func (g *graph) markPathsToFiles() {
 	}
 }
 
-func (g *graph) markForgotten() {
+// markUnretained finds the nodes whose messages can reach only nodes that keep no part of them.
+func (g *graph) markUnretained() {
 	keeps := func(n *Node) bool { return !n.forgetful }
-	keepers := g.upstream(slices.DeleteFunc(slices.Clone(g.nodes), func(n *Node) bool {
+	retained := g.upstream(slices.DeleteFunc(slices.Clone(g.nodes), func(n *Node) bool {
 		return !slices.ContainsFunc(n.successors(), keeps) && n.watchers[WatchFailures] == nil
 	})...)
 	for _, n := range g.nodes {
-		n.forgotten = !keepers[n]
+		n.forgotten = !retained[n]
 	}
 }
 
@@ -266,7 +276,7 @@ func (b *broken) Start() error {
 
 func (b *broken) Check() {
 	if has[unsupported](b.err) {
-		b.node.find(SeverityUnsupported, b.err.Error()+b.node.consequence("messages that reach it fail"))
+		b.node.find(SeverityUnsupported, b.err.Error()+consequence(b.node, "messages that reach it fail"))
 	}
 }
 
@@ -277,6 +287,6 @@ func (dashboard) Input(*Msg) error { return nil }
 
 func (d dashboard) Check() {
 	if d.node.properties.Has("wires") {
-		d.node.find(SeverityUnsupported, "dashboard nodes show nothing and send nothing"+d.node.consequence(""))
+		d.node.find(SeverityUnsupported, "dashboard nodes show nothing and send nothing"+consequence(d.node, ""))
 	}
 }

@@ -9,8 +9,8 @@ import (
 const (
 	// roundsPerArrival bounds how long one message's descendants keep the next waiting, so a cycle starves nobody.
 	roundsPerArrival = 64
-	// borrowedBatches bounds how long a source's goroutine runs the loop before it hands over.
-	borrowedBatches = 2
+	// batchesPerSource bounds how long a source's goroutine runs the loop before it hands over.
+	batchesPerSource = 2
 	// keptQueue is the largest queue whose memory is reused.
 	keptQueue = 4096
 )
@@ -25,7 +25,7 @@ const (
 	eventUnpack                   // msg comes from the inbox
 	eventCall                     // run fn, for node if that is set
 	eventSecure                   // run fn for the source of outcome
-	eventRejoin                   // node's code, which was away, has returned err
+	eventRejoin                   // node's code, which ran in the background, has returned err
 	eventQuiet                    // all that an arrival caused at once has been handled
 )
 
@@ -97,7 +97,7 @@ func (l *loop) arriveAndRun(e event) {
 	if !l.add(&l.arrivals, e) {
 		return
 	}
-	for range borrowedBatches {
+	for range batchesPerSource {
 		if !l.step() {
 			return
 		}
@@ -172,4 +172,12 @@ func guard(fn func() error) (err error) {
 		}
 	}()
 	return fn()
+}
+
+// signal wakes the receiver of c, unless it is already due to wake.
+func signal(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
 }

@@ -13,42 +13,63 @@ import (
 
 // Node is a node's handle on the runtime, for one deploy.
 type Node struct {
+	definition
+	wiring
+	traits
+	mailbox
+	contextUse
+
+	graph    *graph
+	rt       *Runtime // nil in check
+	impl     any
+	handler  Handler
+	building bool
+	meter    *meter
+	closed   atomic.Bool
+}
+
+// definition is a node as the flow file has it.
+type definition struct {
 	id, kind, name string
 	fileID         string // its id in the flow file, which differs inside a subflow
 	properties     *value.Object
 	scope          *scope // its tab or subflow instance
 	groups         []string
 	env            *flowfile.Env
-	graph          *graph
-	rt             *Runtime // nil in check
-	impl           any
-	handler        Handler
-	building       bool
+}
 
+// wiring is where a node's messages go. It is fixed once the graph is built.
+type wiring struct {
 	wires       [][]*Node
 	links       []*Node // where SendToNode may send
-	watch       *Watch
 	watchers    [watchKinds][]*Node
-	stores      bool
-	forgetful   bool
-	forgotten   bool // all the nodes that its messages reach are forgetful
-	slow        bool
 	runGroup    *runGroup // nil if no node that it is connected to is slow
 	leadsToFile bool
+	forgotten   bool // all the nodes that its messages reach are forgetful
+}
 
-	meter  *meter
-	closed atomic.Bool
+// traits are what a node declares in build.
+type traits struct {
+	stores, forgetful, slow bool
+	usesFlow, usesGlobal    bool
+	watch                   *Watch
+}
 
-	// The rest belongs to the loop.
-	held           list[Msg]
-	inputs         uint64
-	retries        retries
-	staged         []*Msg // writes that wait for a save of context, and the messages behind them
-	afterCollector bool   // rows may come to it from context
-	workQueue      workQueue
+// mailbox has the messages that wait at a node. It belongs to the loop.
+type mailbox struct {
+	held      list[Msg]
+	inputs    uint64
+	retries   retries
+	staged    []*Msg // writes that wait for a save of context, and the messages behind them
+	workQueue workQueue
+}
+
+// contextUse is what a node has been seen to do with context. It belongs to the loop.
+type contextUse struct {
 	contexts       [3]*Context
-	feedsContext   bool // it collects, or leads to a node that does
 	collects       bool // it has changed context that may decide what reaches a file
+	feedsContext   bool // it collects, or leads to a node that does
+	afterCollector bool // rows may come to it from context
 }
 
 // ID returns the node's id. Inside a subflow it starts with the instance's id.
@@ -76,9 +97,6 @@ func (n *Node) Properties() *value.Object { return n.properties }
 // Env looks up an environment variable: in the node's groups, its subflow or tab, global-config, and
 // the process. It is safe from any goroutine.
 func (n *Node) Env(name string) (any, bool) { return n.env.Lookup(name) }
-
-// Outputs returns the number of the node's outputs.
-func (n *Node) Outputs() int { return len(n.wires) }
 
 // Wired returns the nodes that an output is wired to.
 func (n *Node) Wired(port int) []*Node {

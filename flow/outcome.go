@@ -45,7 +45,7 @@ type outcome struct {
 	data          []byte // of its inbox entry
 	seq           uint64 // of its inbox entry, or 0
 	loggedAt      uint64 // how many outcomes had settled when that entry was new
-	epoch         uint64 // in which it became tied to context, or 0
+	epoch         uint64 // in which the context store began to track it, or 0
 	link          link[outcome]
 }
 
@@ -87,10 +87,10 @@ func (o *outcome) release() {
 		return
 	}
 	if o.staged != 0 {
-		o.rt.contexts.published(o.staged)
+		o.rt.contexts.Unstage(o.staged)
 	}
 	if o.epoch != 0 {
-		o.rt.contexts.settle(o)
+		o.rt.contexts.Settle(o.epoch, o.seq)
 	} else if o.seq != 0 {
 		o.rt.inbox.Retire(o.seq)
 	}
@@ -108,15 +108,17 @@ func (o *outcome) abandon() {
 		o.ticket.fail(ErrStopped, o.seq == 0 || o.syncing)
 	}
 	if o.epoch != 0 {
-		o.rt.contexts.dismiss(o)
+		// Context is restored before the next snapshot, or a closing node started the outcome.
+		o.seq = 0
+		o.rt.contexts.Settle(o.epoch, 0)
 	}
 	o.end()
 }
 
 func (o *outcome) end() {
 	o.over, o.data, o.pack = true, nil, nil
-	o.rt.open.remove(&o.link)
-	o.rt.admission.leave(o.size)
+	o.rt.dispatcher.open.remove(&o.link)
+	o.rt.admission.Leave(o.size)
 	if o.ticket != nil {
 		o.ticket.resolve()
 	}
@@ -219,7 +221,7 @@ func (t *Ticket) secure() {
 		if t.writing.Load() > 0 && !inInbox {
 			// The write is paced, so hurry it.
 			t.awaited.Store(true)
-			t.rt.admission.wantFlush()
+			t.rt.admission.RequestFlush()
 			return
 		}
 		t.awaited.Store(false)

@@ -57,7 +57,7 @@ func (m *Msg) newReceipt() *Receipt {
 // reached that context out of turn, because it was held or is retried. Those rows must not give way with it.
 func (m *Msg) mayCarryNewerRows(retried bool) bool {
 	return slices.ContainsFunc(m.roots, func(o *outcome) bool {
-		collected := o.gathered || m.node.rt.contexts.hasLists
+		collected := o.gathered || m.node.rt.contexts.HasArrays()
 		return m.mayComeFromContext(o) && collected && (retried || !m.route.heldFrom.IsZero())
 	})
 }

@@ -11,14 +11,23 @@ import (
 )
 
 func init() {
-	flow.Register(flow.Spec{Type: "slow", Inputs: 1, Outputs: 1}, func(n *flow.Node, _ *struct{}) (flow.HandlerFunc, error) {
+	flow.Register(flow.Spec{Type: "slow", Inputs: 1, Outputs: 1}, func(n *flow.Node, c *struct {
+		Uses string `flow:"uses"`
+	}) (flow.HandlerFunc, error) {
 		n.MayRunLong()
+		n.UsesContext(c.Uses)
 		return func(m *flow.Msg) error {
 			code, _ := flow.Service[script](n)
 			return code[n.ID()](n, m)
 		}, nil
 	})
+	register("unordered", func(*flow.Node, *struct{}) (unordered, error) { return unordered{}, nil })
 }
+
+type unordered struct{}
+
+func (unordered) IgnoresOrder()         {}
+func (unordered) Input(*flow.Msg) error { return nil }
 
 // blocker is slow code that passes a message on, but one with the payload "block" only when it is let go.
 type blocker struct{ entered, letGo chan struct{} }
@@ -34,13 +43,14 @@ func (b blocker) run(n *flow.Node, m *flow.Msg) error {
 	return nil
 }
 
-func TestSlowCodeHoldsUpOnlyItsIsland(t *testing.T) {
+func TestSlowCodeHoldsUpOnlyItsRunGroup(t *testing.T) {
 	b := newBlocker()
 	f := flowtest.Start(t, `[
-		{"id":"in","type":"test in","wires":[["a"]]}, {"id":"a","type":"slow","code":"flow.get()","wires":[["file","outlet"]]},
+		{"id":"in","type":"test in","wires":[["a"]]}, {"id":"a","type":"slow","uses":"flow","wires":[["file","outlet"]]},
 		{"id":"wired","type":"test in","wires":[["file"]]}, {"id":"file","type":"test out","stores":true},
-		{"id":"sharing","type":"test in","wires":[["b"]]}, {"id":"b","type":"slow","code":"flow.set()","wires":[["shared"]]}, {"id":"shared","type":"test out"},
-		{"id":"apart","type":"test in","wires":[["c"]]}, {"id":"c","type":"slow","wires":[["outlet"]]}, {"id":"outlet","type":"test out"}]`,
+		{"id":"sharing","type":"test in","wires":[["b"]]}, {"id":"b","type":"slow","uses":"flow","wires":[["shared"]]}, {"id":"shared","type":"test out"},
+		{"id":"apart","type":"test in","wires":[["c"]]}, {"id":"c","type":"slow","note":"the flow, global","wires":[["outlet","own"]]},
+		{"id":"outlet","type":"unordered"}, {"id":"own","type":"test out"}]`,
 		script{"a": b.run, "b": b.run, "c": b.run})
 	f.Emit("in", payload("block"))
 	<-b.entered
@@ -50,7 +60,7 @@ func TestSlowCodeHoldsUpOnlyItsIsland(t *testing.T) {
 	f.Emit("sharing", payload(4))
 
 	must(t, f.Send("apart", payload(5)))
-	f.Expect("outlet", payload(5))
+	f.Expect("own", payload(5))
 	if early := len(f.Take("file")) + len(f.Take("shared")); early > 0 {
 		t.Errorf("%d messages overtook the slow code", early)
 	}
@@ -59,6 +69,20 @@ func TestSlowCodeHoldsUpOnlyItsIsland(t *testing.T) {
 		f.Expect("file", payload(want))
 	}
 	f.Expect("shared", payload(4))
+}
+
+func TestFlowsThatShareALastNodeKeepTheirOrder(t *testing.T) {
+	b := newBlocker()
+	f := flowtest.Start(t, `[{"id":"in","type":"test in","wires":[["a"]]}, {"id":"a","type":"slow","wires":[["out"]]},
+		{"id":"other","type":"test in","wires":[["out"]]}, {"id":"out","type":"test out"},
+		{"id":"apart","type":"test in"}]`, script{"a": b.run})
+	f.Emit("in", payload("block"))
+	<-b.entered
+	f.Emit("other", payload(1))
+	must(t, f.Send("apart", `{}`))
+	close(b.letGo)
+	f.Expect("out", payload("block"))
+	f.Expect("out", payload(1))
 }
 
 func TestStreamOfBriefCodeGivesWay(t *testing.T) {
@@ -89,7 +113,7 @@ func TestStreamOfBriefCodeGivesWay(t *testing.T) {
 
 func TestRowsThatSlowCodeCollectsSurvive(t *testing.T) {
 	collect := func(n *flow.Node, m *flow.Msg) error {
-		time.Sleep(30 * time.Millisecond) // long enough to go away
+		time.Sleep(30 * time.Millisecond) // longer than a time slice
 		values := n.Context(flow.ScopeNode).Write()
 		values.Set("rows", fmt.Sprint(values.Text("rows"), m.Payload()))
 		if m.Payload() == "." {
@@ -129,10 +153,10 @@ func TestDeployGoesOnWithoutCodeThatOutlastsIt(t *testing.T) {
 	}
 }
 
-func TestSlowCodeCannotUseContextThatItDoesNotName(t *testing.T) {
+func TestSlowCodeCannotUseContextThatItDoesNotDeclare(t *testing.T) {
 	f := flowtest.Start(t, chain(`"type":"slow"`, `"type":"test out"`), script{"n1": func(n *flow.Node, _ *flow.Msg) error {
 		n.Context(flow.ScopeGlobal).Read()
 		return nil
 	}})
-	wantError(t, f.Send("in", `{}`), "must name it")
+	wantError(t, f.Send("in", `{}`), "must declare it")
 }

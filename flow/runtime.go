@@ -3,7 +3,6 @@ package flow
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"path/filepath"
@@ -11,12 +10,13 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/parqflow/parqflow/flow/internal/admission"
+	"github.com/parqflow/parqflow/flow/internal/contextstore"
 	"github.com/parqflow/parqflow/flow/internal/inbox"
 	"github.com/parqflow/parqflow/internal/disk"
 	"github.com/parqflow/parqflow/internal/order"
 )
 
-// defaultMemoryLimit is the default of [Options.MemoryLimit].
 const defaultMemoryLimit = 32 << 20
 
 // Options says what a runtime works with. Only StateDir is required.
@@ -38,7 +38,7 @@ type Options struct {
 	// SetAside durably keeps messages that cannot be used. After an error it is called again.
 	// Without it, they are only logged.
 	SetAside func([]Reject) error
-	// InboxLimit bounds the inbox on disk, and MemoryLimit the unsettled messages, in bytes.
+	// InboxLimit bounds the inbox on disk, and MemoryLimit the unsettled messages (32 MiB by default), in bytes.
 	InboxLimit, MemoryLimit int64
 	// Stall is how long the flows may make no progress, when they are full or stopping, before held
 	// messages are released or left for a replay. The default is 3 s.
@@ -46,6 +46,8 @@ type Options struct {
 	Log   *slog.Logger
 	FS    disk.FS
 }
+
+func (o *Options) storeFails() bool { return o.StoreHealth != nil && o.StoreHealth() != nil }
 
 // Runtime runs one flow file at a time. Its methods are safe from any goroutine but the loop.
 type Runtime struct {
@@ -58,30 +60,29 @@ type Runtime struct {
 	decoded     decodedCache
 	graph       atomic.Pointer[graph]
 
-	loop       loop
-	admission  admission
-	contexts   keeper
+	loop      loop
+	admission *admission.Control
+	contexts  contextstore.Store
+
+	// Each of these has one job, and reaches the others through the runtime.
+	dispatcher dispatcher
+	deployer   deployer
+	saver      contextSaver
+	stager     stager
+
 	rejects    rejectQueue
-	survivors  survivors
-	debug      debugLog
+	reruns     rerunLog
 	workQueues map[string]*workQueue // on the loop
-	open       list[outcome]         // on the loop: unsettled outcomes, oldest first
-	current    *Msg                  // on the loop: the message in Input
+	debug      debugLog
+	faults     faultSet
 
-	settled atomic.Uint64
-	oldest  atomic.Int64 // when the oldest unsettled inbox entry arrived, in Unix nanoseconds
-	faults  faultSet
-	reruns  rerunLog
-	urgent  chan struct{} // asks for a checkpoint now
-
-	deploying sync.Mutex // held through a deploy or stop
-	fileRev   string     // of the flow file when it was last read or saved
-	feeder    *feeder
-	saving    sync.Mutex // held while context is saved or rolled back
-	stopping  atomic.Bool
-	ctx       context.Context // ends with the runtime
-	cancel    context.CancelFunc
-	workers   sync.WaitGroup
+	settled  atomic.Uint64
+	oldest   atomic.Int64  // when the oldest unsettled inbox entry arrived, in Unix nanoseconds
+	urgent   chan struct{} // asks for a checkpoint now
+	stopping atomic.Bool
+	ctx      context.Context // ends with the runtime
+	cancel   context.CancelFunc
+	workers  sync.WaitGroup
 }
 
 // Start runs a flow file, beginning with what the inbox still holds. If the flows cannot run, the error
@@ -92,7 +93,8 @@ func Start(flows []byte, options Options) (*Runtime, error) {
 	options.MemoryLimit = cmp.Or(options.MemoryLimit, defaultMemoryLimit)
 	options.Stall = cmp.Or(options.Stall, 3*time.Second)
 	rt := &Runtime{options: options, log: options.Log, workQueues: map[string]*workQueue{}, urgent: make(chan struct{}, 1)}
-	rt.survivors.things = map[string]survivor{}
+	rt.dispatcher.rt, rt.deployer.rt, rt.saver.rt, rt.stager.rt = rt, rt, rt, rt
+	rt.deployer.kept.byKey = map[string]keptResource{}
 	g := compile(flows, options.File, rt)
 	if err := g.refusal(); err != nil {
 		return nil, err
@@ -106,15 +108,16 @@ func Start(flows []byte, options Options) (*Runtime, error) {
 	}
 	rt.openCounter()
 	rt.decoded.limit = int(options.MemoryLimit / 4)
-	rt.contexts.away = func() bool { return rt.graph.Load().anyAway() }
-	rt.restoreContext()
+	rt.contexts.InUse = func() bool { return rt.graph.Load().anyInBackground() }
 	rt.ctx, rt.cancel = context.WithCancel(context.Background())
-	rt.admission.init(options.MemoryLimit)
-	rt.loop.init(rt.route)
+	rt.admission = admission.New(options.MemoryLimit)
+	rt.loop.init(rt.dispatcher.route)
 	rt.workers.Go(func() { rt.loop.serve(rt.ctx) })
-	rt.launch(g, true)
-	rt.workers.Go((&supervisor{Runtime: rt}).run)
-	rt.workers.Go(rt.flushOnDemand)
+	rt.saver.restore()
+	rt.deployer.launch(g, true)
+	s := &supervisor{Runtime: rt}
+	rt.workers.Go(s.run)
+	rt.workers.Go(s.flushOnDemand)
 	return rt, nil
 }
 
@@ -128,15 +131,15 @@ func (rt *Runtime) openCounter() {
 	if rt.counter == nil {
 		rt.counter, rt.ownsCounter = order.NewCounter(rt.options.FS, rt.options.StateDir), true
 	}
-	rt.counter.SetFloor(func() order.Position { return order.Earliest(rt.inbox.Floor(), rt.contexts.stagedFloor()) })
+	rt.counter.SetFloor(func() order.Position { return order.Earliest(rt.inbox.Floor(), rt.contexts.Floor()) })
 }
 
 // Close stops the sources, releases what nodes hold, drains, saves context and closes the nodes.
 // What could not be written stays in the inbox for the next start.
 func (rt *Runtime) Close() error {
 	return rt.stop(func(g *graph) error {
-		rt.retire(g, stopCatchUp)
-		rt.feeder.stop()
+		rt.deployer.retire(g, stopCatchUp)
+		rt.deployer.feeder.stop()
 		return rt.inbox.Close()
 	})
 }
@@ -151,25 +154,25 @@ func (rt *Runtime) Abort() {
 	_ = rt.stop(func(g *graph) error {
 		rt.inbox.Abort()
 		g.stopRunners()
-		rt.feeder.stop()
-		rt.admission.pause(pausedForDeploy, true)
+		rt.deployer.feeder.stop()
+		rt.admission.Pause(admission.Deploy, true)
 		rt.loop.call(func() {
-			g.halt()
-			rt.closeNodes(g)
+			g.awaitBackground()
+			rt.deployer.closeNodes(g)
 		})
 		return nil
 	})
 }
 
 func (rt *Runtime) stop(end func(*graph) error) error {
-	rt.deploying.Lock()
-	defer rt.deploying.Unlock()
+	rt.deployer.mu.Lock()
+	defer rt.deployer.mu.Unlock()
 	if rt.stopping.Swap(true) {
 		return nil
 	}
-	rt.admission.refuse()
+	rt.admission.Close()
 	err := end(rt.graph.Load())
-	rt.closeUnclaimed(nil)
+	rt.deployer.closeUnclaimed(nil)
 	rt.cancel()
 	rt.workers.Wait()
 	if rt.ownsCounter {
@@ -197,48 +200,11 @@ func (rt *Runtime) Press(id string) error {
 			err = fmt.Errorf("no node %q is running; deploy it first", id)
 		} else if button, ok := n.impl.(Presser); !ok {
 			err = fmt.Errorf("%s has no button", n)
-		} else if n.runGroup.isAway() {
+		} else if n.runGroup.inBackground() {
 			err = ErrBusy
 		} else if !n.closed.Load() {
 			err = guard(button.Press)
 		}
 	})
 	return err
-}
-
-// Backlog is what has been acknowledged and is not yet through.
-type Backlog struct {
-	// Entries counts the inbox's unretired entries. Bytes is its size on disk, which Limit bounds.
-	Entries int64 `json:"entries"`
-	Bytes   int64 `json:"bytes"`
-	Limit   int64 `json:"limit"`
-	// Oldest is when the oldest unsettled entry arrived. It is zero if there is none.
-	Oldest time.Time `json:"oldest,omitzero"`
-	// InFlight counts unsettled messages from all sources, and Memory estimates their bytes.
-	InFlight int64 `json:"inFlight"`
-	Memory   int64 `json:"memory"`
-	// SetAside counts the messages that were set aside since the start.
-	SetAside uint64 `json:"setAside"`
-	// Damage describes the parts of the inbox that could not be read.
-	Damage []string `json:"damage,omitempty"`
-}
-
-// Backlog returns the present backlog.
-func (rt *Runtime) Backlog() Backlog {
-	stats := rt.inbox.Stats()
-	b := Backlog{Entries: stats.Entries, Bytes: stats.Bytes, Limit: stats.Limit, Damage: stats.Damage}
-	b.InFlight, b.Memory = rt.admission.load()
-	b.SetAside = rt.rejects.count.Load()
-	if oldest := rt.oldest.Load(); oldest != 0 && b.Entries > 0 {
-		b.Oldest = time.Unix(0, oldest)
-	}
-	return b
-}
-
-// Health returns nil while the flows run and can write, and otherwise what is wrong.
-func (rt *Runtime) Health() error {
-	if rt.stopping.Load() {
-		return ErrStopped
-	}
-	return errors.Join(rt.inbox.Err(), rt.faults.err(), rt.Report().SourceError(), rt.graph.Load().faults())
 }

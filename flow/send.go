@@ -79,10 +79,10 @@ func (n *Node) claim(roots []*outcome, count int, properties *value.Object) []*o
 	o := new(outcome).init(n.rt, time.Time{})
 	o.pending.Store(int32(count))
 	o.size = messageOverhead + int64(value.Size(properties))
-	n.rt.admission.charge(o.size)
+	n.rt.admission.Charge(o.size)
 	if n.leadsToFile {
 		// A timer may just have taken these rows out of context.
-		n.rt.contexts.enlist(o)
+		o.epoch = n.rt.contexts.Track(0)
 	}
 	return o.self[:]
 }
@@ -127,5 +127,14 @@ func (m *Msg) count(change int32) {
 		} else {
 			o.parked.Add(change)
 		}
+	}
+}
+
+// finish ends m, on the loop. An outcome settles with its last message.
+func (m *Msg) finish() {
+	m.state = msgFinished
+	m.count(-1)
+	for _, o := range m.roots {
+		o.release()
 	}
 }

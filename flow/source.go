@@ -50,7 +50,7 @@ func (n *Node) Emit(ctx context.Context, a Arrival) (*Ticket, error) {
 }
 
 func (rt *Runtime) admit(ctx context.Context, source string, size int64, a Arrival) (*Ticket, error) {
-	if err := rt.admission.enter(ctx, size, rt.inbox.Acknowledged(), true); err != nil {
+	if err := rt.admission.Enter(ctx, size, rt.inbox.Acknowledged(), true); err != nil {
 		return nil, err
 	}
 	t := &Ticket{done: make(chan struct{})}

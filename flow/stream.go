@@ -47,7 +47,7 @@ func (s *Stream) wait() error {
 		before = pending
 		switch {
 		case writing > 0:
-			n.rt.admission.wantFlush()
+			n.rt.admission.RequestFlush()
 		case int64(pending-1)*(s.size/s.count) <= s.window:
 			return nil
 		case stalls > 0 && s.window < int64(memlimit.PerMessage()):

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/parqflow/parqflow/flow/internal/admission"
+	"github.com/parqflow/parqflow/flow/internal/contextstore"
 	"github.com/parqflow/parqflow/flow/internal/inbox"
 )
 
@@ -64,7 +66,7 @@ func (s *supervisor) run() {
 			}
 		case <-urgent:
 			urgent = nil // until the next tick
-			s.saveContext(len(s.inbox.State()) < savedPerSecond)
+			s.saver.save(len(s.inbox.State()) < contextstore.BytesPerSecond)
 			s.noteFault("checkpoint", s.inbox.Checkpoint())
 		case <-s.ctx.Done():
 			return
@@ -74,30 +76,30 @@ func (s *supervisor) run() {
 
 func (s *supervisor) tick(progress bool) {
 	stats := s.inbox.Stats()
-	crowded := stats.Bytes >= stats.Limit/2
+	halfFull := stats.Bytes >= stats.Limit/2
 	s.loop.call(func() {
 		s.noteOldest()
-		s.carryStragglers(stats)
+		s.relogOldEntries(stats)
 		s.showInboxHealth()
 	})
 
-	waiting, _ := s.contexts.waiting()
-	pinned := waiting > maxLag || waiting > 0 && crowded
-	saved := s.saveContext(pinned)
+	waiting, _ := s.contexts.Waiting()
+	pinned := waiting > maxLag || waiting > 0 && halfFull
+	saved := s.saver.save(pinned)
 	stalls := s.pinned.observe(pinned && !saved, s.options.Stall)
-	// With nothing new coming in, all that is tied to context can settle.
-	s.admission.pause(pausedForContext, s.pinned.count > 0)
+	// With nothing new coming in, all that has changed context can settle.
+	s.admission.Pause(admission.ContextSave, s.pinned.count > 0)
 
-	full := s.admission.jammed() || stats.Bytes >= stats.Limit
+	full := s.admission.Full() || stats.Bytes >= stats.Limit
 	stalls = max(stalls, s.full.observe(full && !progress, s.options.Stall))
-	if full || pinned || crowded {
-		s.admission.wantFlush()
+	if full || pinned || halfFull {
+		s.admission.RequestFlush()
 	}
 	if stalls > 0 {
-		s.loop.call(func() { s.relieve(stalls) })
+		s.loop.call(func() { s.makeRoom(stalls) })
 	}
 
-	if crowded || time.Since(s.checkpointed) >= checkpointEvery {
+	if halfFull || time.Since(s.checkpointed) >= checkpointEvery {
 		s.checkpointed = time.Now()
 		s.noteFault("checkpoint", s.inbox.Checkpoint())
 	}
@@ -115,7 +117,7 @@ func (s *supervisor) showInboxHealth() {
 		status = Status{Fill: "red", Shape: "ring", Text: err.Error()}
 	}
 	for _, n := range s.graph.Load().nodes {
-		if n.stores && (err != nil || !s.storeFails()) {
+		if n.stores && (err != nil || !s.options.storeFails()) {
 			n.SetStatus(status)
 		}
 	}
@@ -123,7 +125,7 @@ func (s *supervisor) showInboxHealth() {
 
 func (s *supervisor) noteOldest() {
 	var oldest int64
-	for o := range s.open.all() {
+	for o := range s.dispatcher.open.all() {
 		if o.seq != 0 {
 			oldest = o.received.UnixNano()
 			break
@@ -132,16 +134,16 @@ func (s *supervisor) noteOldest() {
 	s.oldest.Store(oldest)
 }
 
-// carryStragglers writes the entries that nodes hold at the end of the log again, once one of them is
+// relogOldEntries writes the entries that nodes hold at the end of the log again, once one of them is
 // so old that it pins its segment or the floor. They all move, so that a replay keeps their order.
-func (s *supervisor) carryStragglers(stats inbox.Stats) {
+func (s *supervisor) relogOldEntries(stats inbox.Stats) {
 	// Copying pays only if most of what it frees has been retired.
 	if stats.Entries > stats.Written/2 {
 		return
 	}
 	var held []*outcome
 	var bytes int64
-	for o := range s.open.all() {
+	for o := range s.dispatcher.open.all() {
 		if o.seq == 0 || o.epoch != 0 || o.syncing || o.writing.Load() > 0 {
 			continue
 		}
@@ -158,10 +160,10 @@ func (s *supervisor) carryStragglers(stats inbox.Stats) {
 	}
 }
 
-// relieve asks the nodes to release what they hold. If that has not helped, their messages fail.
-func (s *supervisor) relieve(stalls int) {
+// makeRoom asks the nodes to release what they hold. If that has not helped, their messages fail.
+func (s *supervisor) makeRoom(stalls int) {
 	g := s.graph.Load()
-	if g.draining.Load() || g.anyAway() || g.writing() && stalls < maxWriteStalls {
+	if g.draining.Load() || g.anyInBackground() || g.writing() && stalls < maxWriteStalls {
 		return
 	}
 	if g.release() {
@@ -180,10 +182,10 @@ func (s *supervisor) relieve(stalls int) {
 // release calls the nodes that hold messages, and reports whether there was one.
 func (g *graph) release() (held bool) {
 	for _, n := range g.nodes {
-		if n.closed.Load() || n.runGroup.isAway() {
+		if n.closed.Load() || n.runGroup.inBackground() {
 			continue
 		}
-		n.unstage(math.MaxUint64)
+		g.rt.stager.dispatch(n, math.MaxUint64)
 		if releaser, ok := n.impl.(Releaser); ok {
 			held = held || !n.held.empty()
 			n.attempt(func() error { releaser.Release(); return nil })
@@ -197,14 +199,14 @@ func (g *graph) writing() bool {
 	return slices.ContainsFunc(g.nodes, func(n *Node) bool { return n.stores && !n.held.empty() })
 }
 
-func (rt *Runtime) flushOnDemand() {
+func (s *supervisor) flushOnDemand() {
 	for {
 		select {
-		case <-rt.admission.flush:
-			if rt.options.Flush != nil {
-				rt.options.Flush()
+		case <-s.admission.FlushRequests():
+			if s.options.Flush != nil {
+				s.options.Flush()
 			}
-		case <-rt.ctx.Done():
+		case <-s.ctx.Done():
 			return
 		}
 	}

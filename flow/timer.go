@@ -30,7 +30,7 @@ func (t *Timer) arm(d time.Duration) {
 func (t *Timer) fire() {
 	n := t.node
 	idle := n.held.empty() && len(n.retries.queue) == 0
-	switch _, used := n.rt.admission.load(); {
+	switch _, used := n.rt.admission.Load(); {
 	case t.stopped.Load(), idle && n.graph.draining.Load():
 	case idle && used >= 2*n.rt.options.MemoryLimit:
 		t.arm(tickEvery)

@@ -17,13 +17,20 @@ type Expression struct {
 	wrapsMessage bool
 }
 
+var contextFunctions = map[string]string{"flowContext": "flow", "globalContext": "global"}
+
 var namesMessage = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:^|[^\w'".])msg(?:$|[^\w'"])`) })
 
 // Compile parses an expression.
-func Compile(text string) (*Expression, error) {
+func Compile(s Scope, text string) (*Expression, error) {
 	expr, err := jsonata.Compile(text)
 	if err != nil {
 		return nil, fmt.Errorf("invalid JSONata expression: %w", err)
+	}
+	for name, scope := range contextFunctions {
+		if expr.MayUse(name) {
+			s.UsesContext(scope)
+		}
 	}
 	return &Expression{expr, namesMessage().MatchString(text)}, nil
 }
@@ -49,7 +56,7 @@ func (e *Expression) Eval(s Scope, msg any, variables *value.Object) (result any
 }
 
 func addition(s Scope, name string) jsonata.Func {
-	scope, isContext := map[string]string{"flowContext": "flow", "globalContext": "global"}[name]
+	scope, isContext := contextFunctions[name]
 	if !isContext && name != "env" {
 		return nil
 	}
@@ -60,7 +67,7 @@ func addition(s Scope, name string) jsonata.Func {
 		if !isContext {
 			return envOrBlank(s, value.String(args[0])), true, nil
 		}
-		property, err := ParseProperty(scope, value.String(args[0]))
+		property, err := ParseProperty(s, scope, value.String(args[0]))
 		if err != nil {
 			return nil, false, err
 		}

@@ -16,12 +16,13 @@ type Property struct {
 
 // ParseProperty reads a path in "msg" (or blank), "node", "flow" or "global".
 // There is one context store, so a store's name, as in #:(file)::key, is ignored.
-func ParseProperty(scope, text string) (Property, error) {
+func ParseProperty(s Scope, scope, text string) (Property, error) {
 	p := Property{scope: scope}
 	switch scope {
 	case "", "msg":
 		p.scope = "msg"
 	case "node", "flow", "global":
+		s.UsesContext(scope)
 		if _, key, named := strings.Cut(text, ")::"); named && strings.HasPrefix(text, "#:(") {
 			text = key
 		}

@@ -20,6 +20,8 @@ import (
 type Scope interface {
 	// Env looks up an environment variable.
 	Env(name string) (any, bool)
+	// UsesContext is told, when a value is parsed, of each context that it may use.
+	UsesContext(scope string)
 	// ContextValues returns the "node", "flow" or "global" context. For a flow
 	// context, up counts the subflows to step out of. Write says that it will be changed.
 	ContextValues(scope string, up int, write bool) *value.Object
@@ -34,16 +36,16 @@ type Value struct {
 // Parse checks text as a value of the given type: str (or blank), num, bool,
 // json, bin, re, date, env, cred, msg, flow, global or jsonata. A regular
 // expression evaluates to its pattern.
-func Parse(kind, text string) (Value, error) {
+func Parse(s Scope, kind, text string) (Value, error) {
 	switch kind {
 	case "msg", "flow", "global":
-		property, err := ParseProperty(kind, text)
+		property, err := ParseProperty(s, kind, text)
 		return Value{property: property, eval: func(s Scope, msg *value.Object) (any, bool, error) {
 			v, ok := property.Copy(s, msg)
 			return v, ok, nil
 		}}, err
 	case "jsonata":
-		expr, err := Compile(text)
+		expr, err := Compile(s, text)
 		return Value{eval: func(s Scope, msg *value.Object) (any, bool, error) { return expr.Eval(s, msg, nil) }}, err
 	case "env":
 		return Value{eval: func(s Scope, _ *value.Object) (any, bool, error) { return envValue(s, text), true, nil }}, nil

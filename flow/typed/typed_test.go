@@ -16,6 +16,8 @@ func (scope) Env(name string) (any, bool) {
 	return value.NewObject("SITE", "dairy", "LIMIT", 72.5).Get(name)
 }
 
+func (scope) UsesContext(string) {}
+
 func (s scope) ContextValues(name string, up int, _ bool) *value.Object {
 	key := fmt.Sprint(name, up)
 	if s[key] == nil {
@@ -38,7 +40,7 @@ func TestEval(t *testing.T) {
 		`jsonata:[$env("SITE"), $env("NOPE"), $flowContext("by.t[0]"), $globalContext("where"), $flowContext("nope")]`: `["dairy","",1,"global0"]`,
 	} {
 		kind, text, _ := strings.Cut(spelling, ":")
-		v, err := Parse(kind, text)
+		v, err := Parse(scope{}, kind, text)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -52,7 +54,7 @@ func TestEval(t *testing.T) {
 func TestParseRefuses(t *testing.T) {
 	for _, spelling := range []string{"json:{", "bin:5", "re:(", "msg:a b", "flow:", "jsonata:1+", "colour:red"} {
 		kind, text, _ := strings.Cut(spelling, ":")
-		if _, err := Parse(kind, text); err == nil {
+		if _, err := Parse(scope{}, kind, text); err == nil {
 			t.Errorf("%s was accepted", spelling)
 		}
 	}
@@ -61,7 +63,7 @@ func TestParseRefuses(t *testing.T) {
 func TestResultsAreCopies(t *testing.T) {
 	for _, spelling := range [][2]string{{"json", `{"a":1}`}, {"msg", "o"}, {"flow", "msg"}, {"jsonata", "o"}, {"jsonata", `$flowContext("msg")`}} {
 		s, m := scope{}, value.NewObject("o", value.NewObject("a", 1))
-		v, _ := Parse(spelling[0], spelling[1])
+		v, _ := Parse(scope{}, spelling[0], spelling[1])
 		first, _, _ := v.Eval(s, m)
 		first.(*value.Object).Set("changed", true)
 		if second, _, _ := v.Eval(s, m); second.(*value.Object).Has("changed") {

@@ -26,3 +26,11 @@ var (
 	ErrBadJSON   = errors.New("invalid JSON")
 	ErrDeepJSON  = errors.New("JSON nested too deeply")
 )
+
+// Temporary returns an error with the text of err that also matches [ErrTemporary].
+func Temporary(err error) error { return temporary{err} }
+
+type temporary struct{ error }
+
+func (e temporary) Unwrap() error    { return e.error }
+func (temporary) Is(kind error) bool { return kind == ErrTemporary }

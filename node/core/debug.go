@@ -69,10 +69,13 @@ func newDebug(n *flow.Node, c *debugConfig) (d *debugNode, err error) {
 	return d, err
 }
 
+// IgnoresOrder lets flows share the node without waiting for one another.
+func (*debugNode) IgnoresOrder() {}
+
 func (d *debugNode) picker(kind, text string) (debugValue, error) {
 	if kind == "jsonata" {
 		d.node.MayRunLong()
-		expression, err := typed.Compile(text)
+		expression, err := typed.Compile(d.node, text)
 		return func(m *flow.Msg) (any, error) {
 			v, _, err := expression.Eval(d.node, m.Object, nil)
 			return v, err

@@ -103,7 +103,7 @@ func (i *inject) add(name, kind, text string) error {
 	if err != nil {
 		return err
 	}
-	v, err := typed.Parse(kind, text)
+	v, err := typed.Parse(i.node, kind, text)
 	i.props = append(i.props, injected{path, v})
 	return err
 }

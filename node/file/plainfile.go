@@ -30,7 +30,7 @@ func newPlainFile(n *flow.Node, c *plainFileConfig) (f plainFile, err error) {
 	if c.Filename == "" {
 		c.Filename, c.FilenameType = "filename", "msg"
 	}
-	f.name, err = typed.Parse(c.FilenameType, c.Filename)
+	f.name, err = typed.Parse(n, c.FilenameType, c.Filename)
 	if err != nil {
 		return f, fmt.Errorf(`property "filename": %w`, err)
 	}

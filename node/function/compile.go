@@ -27,6 +27,7 @@ type compiler struct {
 	namesLinkCall bool
 	// namesSend means that it may use node.send.
 	namesSend bool
+	contexts  contextUse
 }
 
 // compile turns code into a program whose value is a function of the scope,
@@ -57,6 +58,7 @@ func (c *compiler) prepare(tree *ast.Program, start file.Idx) {
 		case *ast.FunctionLiteral:
 			x.Async = x.Async && (awaits || x.Function != start)
 		}
+		c.contexts.visit(expression)
 		c.namesLinkCall = c.namesLinkCall || namesProperty(expression, "linkcall")
 		c.namesSend = c.namesSend || namesProperty(expression, "send")
 		return withDateCheck(withSizeChecks(expression))

@@ -106,8 +106,8 @@ func (s store) keys(call goja.FunctionCall) goja.Value {
 	return list
 }
 
-func (s store) logLine(key string, write bool) (values *value.Object, path value.Path, name string) {
-	property, err := typed.ParseProperty(s.scope, key)
+func (s store) locate(key string, write bool) (values *value.Object, path value.Path, name string) {
+	property, err := typed.ParseProperty(s.node, s.scope, key)
 	s.engine.check(err)
 	values, path, err = property.Locate(s.node, noMessage, write)
 	s.engine.check(err)
@@ -135,17 +135,17 @@ func (s store) top(values *value.Object, name string) (goja.Value, *live) {
 }
 
 func (s store) getOne(key string) goja.Value {
-	values, path, name := s.logLine(key, false)
+	values, path, name := s.locate(key, false)
 	top, l := s.top(values, name)
 	v := s.engine.getPath(top, path, 1)
 	if _, canChange := v.(*goja.Object); canChange && l != nil {
-		s.engine.watch(l, func() { s.logLine(key, true) })
+		s.engine.watch(l, func() { s.locate(key, true) })
 	}
 	return v
 }
 
 func (s store) setOne(key string, v goja.Value) {
-	values, path, name := s.logLine(key, false)
+	values, path, name := s.locate(key, false)
 	old, l := s.top(values, name)
 	if l == nil && path.Len() == 1 && old.SameAs(v) && value.Equal(s.engine.export(old), s.engine.export(v)) {
 		return // nothing to save
@@ -154,7 +154,7 @@ func (s store) setOne(key string, v goja.Value) {
 		s.node.Logf(slog.LevelInfo, "On Start did not empty %q, since it holds rows that may not be stored yet", key)
 		return
 	}
-	values, _, _ = s.logLine(key, true)
+	values, _, _ = s.locate(key, true)
 	v = s.engine.setPath(old, path, 1, v)
 	switch o, isObject := v.(*goja.Object); {
 	case l != nil && o == l.js:

@@ -13,7 +13,7 @@ import (
 
 const maxCallDepth = 10_000
 
-// engine is the JavaScript runtime of one island of nodes, which takes turns with it.
+// engine is the JavaScript runtime of one run group, which takes turns with it.
 type engine struct {
 	vm       *goja.Runtime
 	builtins *goja.Object // the prototype of each node's global object

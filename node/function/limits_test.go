@@ -88,7 +88,7 @@ func TestStreamIntoAnEndlessFunctionLeavesRoom(t *testing.T) {
 	f.Abort()
 }
 
-func TestCodeInContextOutlivesADeployAndDataAChangeOfIsland(t *testing.T) {
+func TestCodeInContextOutlivesADeployAndDataAChangeOfRunGroup(t *testing.T) {
 	const set = `context.set("rows", [1]); global.set("lib", {twice: (x) => 2 * x})`
 	f := flowtest.Start(t, flowOf(set))
 	send(t, f, `{}`)

@@ -33,7 +33,7 @@ func (e *engine) addRED() {
 			return e.evaluate(call.Argument(1).String(), call.Argument(0).String(), call.Argument(3), call.Argument(4))
 		},
 		"prepareJSONataExpression": func(call goja.FunctionCall) goja.Value {
-			_, err := typed.Compile(call.Argument(0).String())
+			_, err := typed.Compile(e.current.function.node, call.Argument(0).String())
 			e.check(err)
 			return call.Argument(0)
 		},
@@ -75,7 +75,7 @@ func (e *engine) setProperty(call goja.FunctionCall) goja.Value {
 func (e *engine) evaluate(kind, text string, message, callback goja.Value) goja.Value {
 	result := goja.Undefined()
 	thrown := e.vm.Try(func() {
-		source, err := typed.Parse(kind, text)
+		source, err := typed.Parse(e.current.function.node, kind, text)
 		e.check(err)
 		v, ok, err := source.Eval(e.current.function.node, e.messageOf(message))
 		e.check(err)

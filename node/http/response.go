@@ -50,6 +50,9 @@ func newHTTPResponse(n *flow.Node, c *httpResponseConfig) (*httpResponder, error
 	return &httpResponder{*c, n}, checkStatus(cmp.Or(c.StatusCode, http.StatusOK))
 }
 
+// IgnoresOrder lets flows share the node without waiting for one another.
+func (*httpResponder) IgnoresOrder() {}
+
 func checkStatus(status int) error {
 	if status < http.StatusOK || status > 999 {
 		return fmt.Errorf("the status code %d is not between 200 and 999", status)

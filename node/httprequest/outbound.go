@@ -28,13 +28,13 @@ type requestHeader struct {
 
 type headerRule struct{ name, content typed.Value }
 
-func parseHeaderRules(headers []requestHeader) ([]headerRule, error) {
+func parseHeaderRules(n *flow.Node, headers []requestHeader) ([]headerRule, error) {
 	parse := func(kind, text string) (typed.Value, error) {
 		switch kind {
 		case "other":
 			return typed.Constant(text), nil
 		case "msg", "env":
-			return typed.Parse(kind, text)
+			return typed.Parse(n, kind, text)
 		}
 		return typed.Constant(kind), nil
 	}

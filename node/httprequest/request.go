@@ -72,12 +72,12 @@ type requester struct {
 func newRequester(n *flow.Node, c *httpRequestConfig) (r *requester, err error) {
 	r = &requester{node: n, config: c}
 	if strings.Contains(c.URL, "{{") {
-		r.template, err = mustache.Parse(c.URL)
+		r.template, err = mustache.Parse(n, c.URL)
 		if err != nil {
 			return nil, fmt.Errorf(`property "url": %w`, err)
 		}
 	}
-	r.headers, err = parseHeaderRules(c.Headers)
+	r.headers, err = parseHeaderRules(n, c.Headers)
 	if err != nil {
 		return nil, fmt.Errorf(`property "headers": %w`, err)
 	}

@@ -68,7 +68,7 @@ func newParquetFile(n *flow.Node, c *parquetFileConfig) (flow.Handler, error) {
 		err = checkLocal(c.Filename)
 	} else {
 		target.lookup = new(typed.Value)
-		*target.lookup, err = typed.Parse(c.FilenameType, c.Filename)
+		*target.lookup, err = typed.Parse(n, c.FilenameType, c.Filename)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("filename: %w", err)

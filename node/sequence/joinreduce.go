@@ -31,16 +31,16 @@ type reducer struct {
 func newReducer(n *flow.Node, c *reduceConfig) (r *reducer, err error) {
 	n.MayRunLong()
 	r = &reducer{node: n, right: c.Right, sequences: map[string]*heldSequence{}}
-	r.step, err = typed.Compile(c.Step)
+	r.step, err = typed.Compile(n, c.Step)
 	if err != nil {
 		return nil, fmt.Errorf(`property "reduceExp": %w`, err)
 	}
-	r.init, err = typed.Parse(c.InitType, c.Init)
+	r.init, err = typed.Parse(n, c.InitType, c.Init)
 	if err != nil {
 		return nil, fmt.Errorf(`property "reduceInit": %w`, err)
 	}
 	if c.Fixup != "" {
-		r.fixup, err = typed.Compile(c.Fixup)
+		r.fixup, err = typed.Compile(n, c.Fixup)
 		if err != nil {
 			return nil, fmt.Errorf(`property "reduceFixup": %w`, err)
 		}

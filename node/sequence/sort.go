@@ -50,7 +50,7 @@ func newSort(n *flow.Node, c *sortConfig) (s *sortNode, err error) {
 	}
 	if keyType == "jsonata" {
 		n.MayRunLong()
-		s.expression, err = typed.Compile(key)
+		s.expression, err = typed.Compile(n, key)
 		if err != nil || c.TargetType == "seq" {
 			return s, err
 		}

@@ -66,13 +66,13 @@ func newTriggerPayload(n *flow.Node, kind, text, blank string) (p triggerPayload
 	var source typed.Value
 	switch {
 	case kind == "str" && strings.Contains(text, "{{"):
-		template, err := mustache.Parse(text)
+		template, err := mustache.Parse(n, text)
 		p.fromData, p.eval = true, func(m *value.Object) (any, error) { return template.Render(n, m) }
 		return p, err
 	case p.fromData || kind == "nul":
-		source, err = typed.Parse("msg", "payload")
+		source, err = typed.Parse(n, "msg", "payload")
 	default:
-		source, err = typed.Parse(kind, text)
+		source, err = typed.Parse(n, kind, text)
 	}
 	p.eval = func(m *value.Object) (any, error) {
 		v, _, err := source.Eval(n, m)

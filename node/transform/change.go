@@ -100,7 +100,7 @@ func (t changeTarget) assign(msg *value.Object, v any, defined bool) {
 }
 
 func (r changeRule) compile(n *flow.Node) (changeStep, error) {
-	property, err := typed.ParseProperty(r.Scope, r.Property)
+	property, err := typed.ParseProperty(n, r.Scope, r.Property)
 	if err != nil {
 		return nil, err
 	}
@@ -122,7 +122,7 @@ func (r changeRule) compileSet(target changeTarget) (changeStep, error) {
 	if r.ToType == "" && strings.HasPrefix(r.To, "msg.") {
 		r.ToType = "msg"
 	}
-	to, err := typed.Parse(r.ToType, r.To)
+	to, err := typed.Parse(target.node, r.ToType, r.To)
 	return func(msg *value.Object) error {
 		v, defined, err := to.Eval(target.node, msg)
 		if err == nil && (defined || to.Reachable(msg)) {
@@ -133,7 +133,7 @@ func (r changeRule) compileSet(target changeTarget) (changeStep, error) {
 }
 
 func (r changeRule) compileMove(source changeTarget) (changeStep, error) {
-	property, err := typed.ParseProperty(r.ToType, r.To)
+	property, err := typed.ParseProperty(source.node, r.ToType, r.To)
 	destination := changeTarget{property, source.node}
 	// Moving a property over its own parent removes it already.
 	overParent := strings.HasPrefix(source.String(), property.String()+".") || strings.HasPrefix(source.String(), property.String()+"[")
@@ -175,7 +175,7 @@ func (r changeRule) compileSearch(n *flow.Node) (func(*value.Object) (changeSear
 		search, err := newChangeSearch(cmp.Or(r.FromType, "str"), r.From)
 		return func(*value.Object) (changeSearch, error) { return search, nil }, err
 	}
-	from, err := typed.Parse(r.FromType, r.From)
+	from, err := typed.Parse(n, r.FromType, r.From)
 	kinds := map[string]string{"string": "str", "number": "num", "boolean": "bool"}
 	return func(msg *value.Object) (changeSearch, error) {
 		v, _, _ := from.Eval(n, msg)
@@ -187,7 +187,7 @@ func (r changeRule) compileSearch(n *flow.Node) (func(*value.Object) (changeSear
 }
 
 func (r changeRule) compileReplace(target changeTarget) (changeStep, error) {
-	to, toErr := typed.Parse(r.ToType, r.To)
+	to, toErr := typed.Parse(target.node, r.ToType, r.To)
 	searchIn, fromErr := r.compileSearch(target.node)
 	return func(msg *value.Object) error {
 		replacement, defined, toErr := to.Eval(target.node, msg)

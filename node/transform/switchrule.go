@@ -68,7 +68,7 @@ func newOperandSource(n *flow.Node, kind, text string) (operandSource, error) {
 		return func(in *switchInput) (operand, error) { return in.previous, nil }, nil
 	case kind == "jsonata":
 		n.MayRunLong()
-		expr, err := typed.Compile(text)
+		expr, err := typed.Compile(n, text)
 		return func(in *switchInput) (operand, error) {
 			v, ok, err := expr.Eval(n, in.msg, sequenceVariables(in.msg))
 			return operand{v, ok}, err
@@ -76,7 +76,7 @@ func newOperandSource(n *flow.Node, kind, text string) (operandSource, error) {
 	case kind == "" && !math.IsNaN(value.Float(text)):
 		kind = "num"
 	}
-	source, err := typed.Parse(kind, text)
+	source, err := typed.Parse(n, kind, text)
 	return func(in *switchInput) (operand, error) {
 		v, ok, err := source.Eval(n, in.msg)
 		return operand{v, ok}, err

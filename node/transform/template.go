@@ -39,9 +39,13 @@ type templateNode struct {
 func newTemplate(n *flow.Node, c *templateConfig) (*templateNode, error) {
 	t := &templateNode{templateConfig: *c, node: n}
 	var targetErr, parseErr error
-	t.target, targetErr = typed.ParseProperty(c.FieldType, cmp.Or(c.Field, "payload"))
+	t.target, targetErr = typed.ParseProperty(n, c.FieldType, cmp.Or(c.Field, "payload"))
 	if c.Syntax == "mustache" {
-		t.parsed, parseErr = mustache.Parse(c.Template)
+		t.parsed, parseErr = mustache.Parse(n, c.Template)
+		if c.Template == "" { // msg.template may name any context
+			n.UsesContext("flow")
+			n.UsesContext("global")
+		}
 	}
 	return t, errors.Join(targetErr, parseErr)
 }
@@ -72,7 +76,7 @@ func (t *templateNode) render(m *flow.Msg) (text string, err error) {
 		return cmp.Or(t.Template, m.Text("template")), nil
 	}
 	if t.Template == "" {
-		parsed, err = mustache.Parse(m.Text("template"))
+		parsed, err = mustache.Parse(t.node, m.Text("template"))
 		if err != nil {
 			return "", err
 		}

@@ -20,6 +20,7 @@ type Env struct {
 type envScope struct{ env *Env }
 
 func (s envScope) Env(name string) (any, bool)                 { return s.env.Lookup(name) }
+func (envScope) UsesContext(string)                            {}
 func (envScope) ContextValues(string, int, bool) *value.Object { return &value.Object{} }
 
 // Lookup returns a copy of the variable's value at the innermost level that defines it.
@@ -79,7 +80,7 @@ func (e *Env) evaluate(variable, credentials *value.Object) (v any, ok bool, err
 	}
 	switch kind := variable.Text("type"); kind {
 	case "num", "bool", "json", "bin", "env", "jsonata":
-		source, err := typed.Parse(kind, text)
+		source, err := typed.Parse(envScope{e}, kind, text)
 		if err != nil {
 			return nil, false, err
 		}

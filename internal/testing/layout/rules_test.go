@@ -48,8 +48,11 @@ var layers = map[string][]string{
 	"web":      {"flow", "query", "schema", "store"},
 	"cmd":      {"examples", "flow", "node", "query", "schema", "store", "web"},
 
-	"flow/internal/flowfile": {"flow/internal/config", "flow/typed", "flow/value"},
-	"flow/value":             {},
+	"flow/internal/flowfile":     {"flow/internal/config", "flow/typed", "flow/value"},
+	"flow/internal/admission":    {},
+	"flow/internal/contextstore": {"flow/taggedjson", "flow/value"},
+	"flow/internal/inbox":        {},
+	"flow/value":                 {},
 }
 
 func TestImportsRunOneWay(t *testing.T) {

@@ -29,15 +29,33 @@ type Template struct {
 	ForJSON bool
 }
 
-// Parse compiles a template.
-func Parse(text string) (*Template, error) {
+// Parse compiles a template, and tells s of the contexts that it names.
+func Parse(s typed.Scope, text string) (*Template, error) {
 	// Without a provider of partials, the library would read them from files.
 	template, err := mustache.ParseStringPartials(strings.ReplaceAll(text, ".", dotStandIn), &mustache.StaticProvider{})
 	if err != nil {
 		return nil, fmt.Errorf("invalid template: %s", strings.ReplaceAll(err.Error(), dotStandIn, "."))
 	}
 	template.Escape(htmlEscaper.Replace)
+	declareContexts(s, template.Tags())
 	return &Template{template: template}, nil
+}
+
+func declareContexts(s typed.Scope, tags []mustache.Tag) {
+	for _, tag := range tags {
+		place, _ := splitName(strings.ReplaceAll(tag.Name(), dotStandIn, "."))
+		s.UsesContext(place)
+		if tag.Type() == mustache.Section || tag.Type() == mustache.InvertedSection {
+			declareContexts(s, tag.Tags())
+		}
+	}
+}
+
+// splitName reads a name such as flow.count, or flow[store].count.
+func splitName(name string) (place, key string) {
+	place, key, _ = strings.Cut(name, ".")
+	place, _, _ = strings.Cut(place, "[")
+	return place, key
 }
 
 // Render fills in the template from msg and the scope.
@@ -158,12 +176,11 @@ func (l level) lookup(name string) any {
 }
 
 func (l level) lookupOutside(name string) any {
-	place, key, _ := strings.Cut(name, ".")
-	place, _, _ = strings.Cut(place, "[") // the name of a store
+	place, key := splitName(name)
 	if place != "env" && place != "flow" && place != "global" {
 		return nil
 	}
-	source, err := typed.Parse(place, key)
+	source, err := typed.Parse(l.scope, place, key)
 	if err != nil {
 		return nil
 	}

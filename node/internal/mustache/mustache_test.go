@@ -11,6 +11,7 @@ import (
 type emptyScope struct{}
 
 func (emptyScope) Env(string) (any, bool)                        { return nil, false }
+func (emptyScope) UsesContext(string)                            {}
 func (emptyScope) ContextValues(string, int, bool) *value.Object { return &value.Object{} }
 
 func FuzzMustache(f *testing.F) {
@@ -21,7 +22,7 @@ func FuzzMustache(f *testing.F) {
 	}
 	msg := value.NewObject("a", value.Raw(`{"b":1}`), "s", "<x>", "rows", value.Raw(`[{"n":0},2,[],null]`), "t", true)
 	f.Fuzz(func(t *testing.T, text string) {
-		template, err := Parse(text)
+		template, err := Parse(emptyScope{}, text)
 		if err != nil {
 			return
 		}

@@ -6,6 +6,7 @@ package jsonata
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/parqflow/parqflow/flow/value"
@@ -22,6 +23,7 @@ const (
 type Expression struct {
 	root       node
 	usesParent bool
+	references []string // the variables that it names
 }
 
 // Func is a function that the caller adds to the language. Arguments that are
@@ -61,6 +63,11 @@ func catch(err *error) {
 func Compile(text string) (expr *Expression, err error) {
 	defer catch(&err)
 	return parse(text), nil
+}
+
+// MayUse reports whether the expression may read a variable: it names it, or it names $eval.
+func (e *Expression) MayUse(variable string) bool {
+	return slices.Contains(e.references, variable) || slices.Contains(e.references, "eval")
 }
 
 // Evaluate runs the expression on input, which it does not change. The result

@@ -19,6 +19,7 @@ type parser struct {
 	lexer
 	depth      int
 	usesParent bool
+	references []string
 }
 
 func parse(text string) *Expression {
@@ -28,7 +29,7 @@ func parse(text string) *Expression {
 	if p.token.kind != endToken {
 		p.unexpected("an operator")
 	}
-	return &Expression{root: root, usesParent: p.usesParent}
+	return &Expression{root: root, usesParent: p.usesParent, references: p.references}
 }
 
 func (p *parser) unexpected(wanted string) {
@@ -100,6 +101,7 @@ func (p *parser) operand() node {
 	case t.kind == literalToken:
 		return literal{t.value}
 	case t.kind == variableToken:
+		p.references = append(p.references, t.text)
 		return reference(t.text)
 	case t.kind == symbolToken:
 		return p.prefixed(t)

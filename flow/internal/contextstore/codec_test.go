@@ -1,4 +1,4 @@
-package flow
+package contextstore
 
 import (
 	"bytes"

@@ -29,44 +29,51 @@ func (n *Node) StateDir() (string, disk.FS) { return n.rt.options.StateDir, n.rt
 // Call it from Start on.
 func (n *Node) InstanceID() string { return n.rt.inbox.ID() }
 
+// MemoryLow reports whether unsettled messages take half the memory that they may. It is safe from any goroutine.
+func (n *Node) MemoryLow() bool {
+	_, used := n.rt.admission.Load()
+	return used >= n.rt.options.MemoryLimit/2
+}
+
 // Keep returns something that outlives a redeploy, such as a connection. Call it in Start. It calls open
 // unless this deploy or the one before asked for the same key, so put all that matters into the key.
 // What a new deploy does not ask for is closed once it has started; at shutdown, after the nodes.
 func Keep[T io.Closer](n *Node, key string, open func() (T, error)) (T, error) {
-	s := &n.rt.survivors
+	s := &n.rt.deployer.kept
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	thing, ok := s.things[key].Closer.(T)
+	resource, ok := s.byKey[key].Closer.(T)
 	if !ok {
 		var err error
-		thing, err = open()
+		resource, err = open()
 		if err != nil {
-			return thing, err
+			return resource, err
 		}
 	}
-	s.things[key] = survivor{thing, n.graph}
-	return thing, nil
+	s.byKey[key] = keptResource{resource, n.graph}
+	return resource, nil
 }
 
-type survivors struct {
-	mu     sync.Mutex
-	things map[string]survivor
+// keptResources holds what [Keep] has returned.
+type keptResources struct {
+	mu    sync.Mutex
+	byKey map[string]keptResource
 }
 
-type survivor struct {
+type keptResource struct {
 	io.Closer
-	claimant *graph
+	usedBy *graph
 }
 
-// unclaimed removes and returns the things that g has not asked for.
-func (s *survivors) unclaimed(g *graph) []io.Closer {
+// unclaimed removes and returns the resources that g has not asked for.
+func (s *keptResources) unclaimed(g *graph) []io.Closer {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var rest []io.Closer
-	for key, thing := range s.things {
-		if thing.claimant != g {
-			rest = append(rest, thing.Closer)
-			delete(s.things, key)
+	for key, resource := range s.byKey {
+		if resource.usedBy != g {
+			rest = append(rest, resource.Closer)
+			delete(s.byKey, key)
 		}
 	}
 	return rest

@@ -1,0 +1,99 @@
+package contextstore
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/order"
+)
+
+// stagedKey is the context that holds the staged writes, by their numbers.
+const stagedKey = "writes"
+
+// StagedWrite is a message for a node that stores. It is saved with context before it is written, so that after a
+// crash it can be repeated in the same place in the order of writes.
+type StagedWrite struct {
+	// Number rises with each write, from 1.
+	Number     uint64
+	Node       string
+	Position   order.Position
+	Received   time.Time
+	Properties *value.Object
+}
+
+// CanStage reports whether another write may be staged now. Each costs a save, so they may come only a little more
+// often than saves do.
+func (s *Store) CanStage() bool { return s.stagedWaits || time.Since(s.lastStaged) >= s.interval()/2 }
+
+// Stage keeps a copy of w until [Store.Unstage], and returns its number.
+func (s *Store) Stage(w StagedWrite) uint64 {
+	s.dirty, s.stagedWaits, s.lastStaged = true, true, time.Now()
+	s.lastNumber++
+	s.setFloor(order.Earliest(s.Floor(), w.Position))
+	saved := value.NewObject("node", w.Node, "position", w.Position.String(), "received", w.Received, "msg", w.Properties.Clone())
+	s.Values(stagedKey).Set(strconv.FormatUint(s.lastNumber, 10), saved)
+	return s.lastNumber
+}
+
+// Unstage drops a write that has been published.
+func (s *Store) Unstage(number uint64) {
+	s.Values(stagedKey).Delete(strconv.FormatUint(number, 10))
+	s.dirty = true
+}
+
+// Recover returns copies of the staged writes, oldest first, for the caller to repeat after a start or a deploy.
+func (s *Store) Recover() []StagedWrite {
+	s.setFloor(order.Earliest(s.Floor(), s.oldestStaged()))
+	writes := s.staged()
+	for i, w := range writes {
+		s.lastNumber = max(s.lastNumber, w.Number)
+		writes[i].Properties = w.Properties.Clone()
+	}
+	return writes
+}
+
+func (s *Store) staged() (writes []StagedWrite) {
+	for key, v := range s.Values(stagedKey).All() {
+		saved := value.AsObject(v)
+		w := StagedWrite{Node: saved.Text("node"), Properties: saved.Child("msg")}
+		w.Number, _ = strconv.ParseUint(key, 10, 64)
+		received, _ := saved.Get("received")
+		w.Received, _ = received.(time.Time)
+		if w.Position.UnmarshalText([]byte(saved.Text("position"))) != nil {
+			w.Position = order.Position{Count: w.Number} // format 1 saved none
+		}
+		writes = append(writes, w)
+	}
+	return writes
+}
+
+func (s *Store) oldestStaged() (oldest order.Position) {
+	for _, w := range s.staged() {
+		oldest = order.Earliest(oldest, w.Position)
+	}
+	return oldest
+}
+
+// Saved says that a snapshot is on disk. The writes that were unstaged before it can no longer be repeated.
+func (s *Store) Saved(snapshot *Snapshot) {
+	floor := snapshot.oldestStaged
+	if s.lastNumber != snapshot.LastStaged {
+		floor = order.Earliest(floor, s.Floor())
+	}
+	s.setFloor(floor)
+}
+
+// Floor is at or before the position of each staged write that may still be repeated, and zero if there is none.
+// It is safe from any goroutine.
+func (s *Store) Floor() order.Position {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.floor
+}
+
+func (s *Store) setFloor(position order.Position) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.floor = position
+}

@@ -1,0 +1,84 @@
+package flow
+
+import (
+	"errors"
+	"time"
+
+	"github.com/parqflow/parqflow/flow/internal/contextstore"
+	"github.com/parqflow/parqflow/flow/value"
+)
+
+// stagingTimeout is how long a staged write waits for its save, which other messages may hold up.
+const stagingTimeout = time.Second
+
+var errWriterGone = errors.New("the node that was to write these rows is no longer in the flows")
+
+// stager makes repeatable the writes of rows that a timer or button has taken from context. No replay would repeat
+// such a write, so after a kill both the file and saved context might have its rows.
+//
+// The write therefore moves into context itself, and waits until that is saved. From then on it can be repeated with
+// the same receipt. It leaves context once it is published. The stager's methods run on the loop.
+type stager struct{ rt *Runtime }
+
+// needed reports whether m, at a node that stores, may hold rows that a timer took from context.
+func (s stager) needed(m *Msg) bool {
+	n, o := m.node, m.roots[0]
+	if !n.afterCollector || len(m.roots) > 1 || o.epoch == 0 || o.sourced() && !o.timed || o.staged != 0 {
+		return false
+	}
+	_, lazy := m.Payload().(value.Lazy)
+	_, raw := m.Payload().(value.Raw)
+	waitedFor := o.ticket != nil && (o.seq == 0 || m.Awaited())
+	return (raw || !lazy) && !waitedFor && s.rt.contexts.CanStage() && !n.graph.draining.Load()
+}
+
+// stage ends m, whose rows are now in context, and queues the write that takes its place.
+func (s stager) stage(m *Msg) {
+	n := m.node
+	w := contextstore.StagedWrite{Node: n.id, Position: s.rt.counter.Next(), Received: m.Received(), Properties: m.Object}
+	w.Number = s.rt.contexts.Stage(w)
+	write := s.message(n, w)
+	write.turn = m.turn
+	n.staged = append(n.staged, write)
+	m.finish()
+	time.AfterFunc(stagingTimeout, func() { n.Post(func() { s.dispatch(n, w.Number) }) })
+}
+
+func (s stager) message(n *Node, w contextstore.StagedWrite) *Msg {
+	o := new(outcome).init(s.rt, w.Received)
+	o.staged, o.position, o.size = w.Number, w.Position, messageOverhead+2*int64(value.Size(w.Properties))
+	s.rt.admission.Charge(o.size)
+	s.rt.dispatcher.open.push(o, &o.link)
+	return n.address(w.Properties, o.self[:], route{hops: 1})
+}
+
+// dispatch lets n's staged writes up to a number go ahead, with the messages that have queued behind them.
+func (s stager) dispatch(n *Node, through uint64) {
+	for len(n.staged) > 0 && n.staged[0].roots[0].staged <= through {
+		s.rt.dispatcher.dispatch(shift(&n.staged))
+	}
+}
+
+// saved lets the writes go ahead that a snapshot has saved.
+func (s stager) saved(snapshot *contextstore.Snapshot) {
+	for _, n := range s.rt.graph.Load().nodes {
+		if len(n.staged) > 0 {
+			n.Post(func() { s.dispatch(n, snapshot.LastStaged) })
+		}
+	}
+}
+
+// repeat sends the writes that context holds from before a crash or a deploy.
+func (s stager) repeat(g *graph) {
+	run := s.rt.counter.Next()
+	for _, w := range s.rt.contexts.Recover() {
+		n, e := g.byID[w.Node], event{kind: eventDeliver}
+		if n == nil || !n.stores {
+			n, e = g.missing(w.Node), event{kind: eventFail, err: errWriterGone}
+			n.leadsToFile = true
+		}
+		e.msg = s.message(n, w)
+		e.msg.roots[0].run = run
+		s.rt.loop.push(e)
+	}
+}
