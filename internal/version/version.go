@@ -4,8 +4,10 @@ package version
 import (
 	"cmp"
 	"runtime/debug"
-	"strings"
 )
+
+// Number is that of the release. The changelog and testdata/stored have an entry for it.
+const Number = "1.1.0"
 
 // A release build sets this with -ldflags -X.
 var source string
@@ -17,26 +19,21 @@ type Build struct {
 	Source    string `json:",omitempty"`
 }
 
-// Current returns what Go recorded of the module and its last commit.
+// Current returns the version, with what Go recorded of the last commit.
 func Current() Build {
-	var module, committed string
+	var committed string
 	if info, ok := debug.ReadBuildInfo(); ok {
-		module = info.Main.Version
 		for _, setting := range info.Settings {
 			if setting.Key == "vcs.time" {
 				committed = setting.Value
 			}
 		}
 	}
-	return Build{cmp.Or(module, "(devel)"), cmp.Or(committed, "unknown"), cmp.Or(source, "source")}
+	return Build{"v" + Number, cmp.Or(committed, "unknown"), cmp.Or(source, "source")}
 }
 
 // CreatedBy names the program, and its part that wrote a file, in a Parquet footer.
 // Java's reader distrusts statistics unless it has this form.
 func CreatedBy(part string) string {
-	number, isVersion := strings.CutPrefix(Current().Version, "v")
-	if !isVersion {
-		number = "0.0.0"
-	}
-	return "parqflow version " + number + " (build " + part + ")"
+	return "parqflow version " + Number + " (build " + part + ")"
 }

@@ -2,7 +2,7 @@
 //
 //	go run ./tools/release [-only linux/amd64] [-out dist]
 //
-// The version is the one that Go stamps into the program: the commit's tag, or else a name made from the commit.
+// The files are named by the number in internal/version.
 package main
 
 import (
@@ -17,6 +17,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/parqflow/parqflow/internal/version"
 )
 
 type platform struct {
@@ -124,10 +126,7 @@ func build(p platform, out string) (*release, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &release{platform: p, version: "0.0.0-devel", date: time.Now()}
-	if version, stamped := strings.CutPrefix(info.Main.Version, "v"); stamped {
-		r.version = version
-	}
+	r := &release{platform: p, version: version.Number, date: time.Now()}
 	for _, setting := range info.Settings {
 		if date, err := time.Parse(time.RFC3339, setting.Value); setting.Key == "vcs.time" && err == nil {
 			r.date = date
