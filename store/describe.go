@@ -62,24 +62,29 @@ type selection struct {
 	single   bool
 }
 
-func (s *Store) choose(name string) (sel *selection, err error) {
+// locate finds the dataset of a name, inside the allowed folders. [Store.examine] completes the selection.
+func (s *Store) locate(name string) (*selection, error) {
 	path, root, err := s.roots.Locate(name)
 	if err != nil {
 		return nil, err
 	}
-	sel = &selection{name: s.Name(path), path: path, dataset: s.roots.DatasetOf(root, path)}
-	if _, err := s.roots.Guard(sel.dataset.Root, false); err != nil {
-		return nil, err
-	}
-	sel.manifest, err = s.catalog.ReadManifest(sel.dataset)
-	if err != nil {
-		return nil, err
-	}
-	if info, statErr := s.fsys.Stat(path); statErr == nil && !info.IsDir() && !sel.existsWithoutFiles() {
-		sel.single, sel.manifest = true, nil
-		_, err = s.roots.Guard(path, false)
-	}
+	sel := &selection{name: s.Name(path), path: path, dataset: s.roots.DatasetOf(root, path)}
+	_, err = s.roots.Guard(sel.dataset.Root, false)
 	return sel, err
+}
+
+// examine reads the manifest, and finds out whether the name stands for a single file now.
+func (s *Store) examine(sel *selection) (err error) {
+	sel.single = false
+	sel.manifest, err = s.catalog.ReadManifest(sel.dataset)
+	if err != nil || sel.existsWithoutFiles() {
+		return err
+	}
+	if info, statErr := s.fsys.Stat(sel.path); statErr == nil && !info.IsDir() {
+		sel.single, sel.manifest = true, nil
+		_, err = s.roots.Guard(sel.path, false)
+	}
+	return err
 }
 
 // existsWithoutFiles is true of a dataset that has a manifest, though all its files may have been moved away.
@@ -103,7 +108,10 @@ func (sel *selection) missing() error {
 
 // find returns the published files that a name stands for.
 func (s *Store) find(name string) (p *paths.Dataset, m *catalog.Manifest, files []string, err error) {
-	sel, err := s.choose(name)
+	sel, err := s.locate(name)
+	if err == nil {
+		err = s.examine(sel)
+	}
 	if err != nil {
 		return nil, nil, nil, err
 	}

@@ -41,21 +41,21 @@ func (s *Store) Snapshot(ctx context.Context, name string, from, to time.Time) (
 
 // steadySnapshot takes a snapshot at a moment when no delete or alteration has reached only some of the files.
 func (s *Store) steadySnapshot(ctx context.Context, name string, span view.Span, withWaiting bool) (*Snapshot, error) {
-	dataset, _, err := s.datasetNamed(name)
+	sel, err := s.locate(name)
 	if err != nil {
 		return nil, err
 	}
 	for {
-		before, err := s.finishChange(dataset)
+		before, err := s.finishChange(sel.dataset)
 		var previews []*commit.Preview
 		if err == nil && withWaiting {
-			previews, err = s.previews(ctx, name)
+			previews, err = s.previews(ctx, sel.name)
 		}
 		if err != nil {
 			return nil, err
 		}
-		snapshot, err := s.snapshot(name, span, before.Last(), previews)
-		if after, logErr := s.committer.ChangesOf(dataset); logErr != nil || after.Changes.Last() == before.Last() {
+		snapshot, err := s.snapshot(sel, span, before.Last(), previews)
+		if after, logErr := s.committer.ChangesOf(sel.dataset); logErr != nil || after.Changes.Last() == before.Last() {
 			return snapshot, err
 		}
 	}
@@ -64,12 +64,8 @@ func (s *Store) steadySnapshot(ctx context.Context, name string, span view.Span,
 // previews works out what the waiting writes will make of a file or a dataset. Those that cannot be shown so are published:
 // each of them mostly needs a commit of its own, so that costs few more writes.
 func (s *Store) previews(ctx context.Context, name string) (previews []*commit.Preview, err error) {
-	path, _, err := s.roots.Locate(name)
-	if err != nil {
-		return nil, err
-	}
 	for _, dataset := range s.queue.Waiting() {
-		if name := s.Name(path); dataset.Name != name && !Belongs(dataset.Name, name) {
+		if dataset.Name != name && !Belongs(dataset.Name, name) {
 			continue
 		}
 		waits := false
@@ -89,9 +85,9 @@ func (s *Store) previews(ctx context.Context, name string) (previews []*commit.P
 	return previews, ctx.Err()
 }
 
-func (s *Store) snapshot(name string, span view.Span, lastChange order.Position, previews []*commit.Preview) (*Snapshot, error) {
+func (s *Store) snapshot(sel *selection, span view.Span, lastChange order.Position, previews []*commit.Preview) (*Snapshot, error) {
 	var listing *view.Listing
-	sel, err := s.choose(name)
+	err := s.examine(sel)
 	if err == nil {
 		listing, err = s.list(sel, span, lastChange)
 	}

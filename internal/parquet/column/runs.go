@@ -6,6 +6,7 @@ import (
 	"math/bits"
 
 	"github.com/parquet-go/bitpack"
+	"github.com/parquet-go/bitpack/unsafecast"
 
 	"github.com/parqflow/parqflow/internal/arena"
 )
@@ -51,12 +52,16 @@ func (r *run) unpack(dst []int32, width int) {
 		repeat(dst, int32(r.value))
 		return
 	}
-	packed := r.packed
-	if padded := bitpack.ByteCount(uint(len(dst)))*width + bitpack.PaddingInt32; len(packed) < padded {
-		packed = make([]byte, padded)
-		copy(packed, r.packed)
+	// Unpack reads past its values, so those at the end of the page are unpacked from a padded copy.
+	direct := min(len(dst), max(len(r.packed)-bitpack.PaddingInt32, 0)/width*8)
+	if direct > 0 {
+		bitpack.Unpack(dst[:direct], r.packed, uint(width))
 	}
-	bitpack.Unpack(dst, packed, uint(width))
+	if rest := dst[direct:]; len(rest) > 0 {
+		padded := make([]byte, bitpack.ByteCount(uint(len(rest)))*width+bitpack.PaddingInt32)
+		copy(padded, r.packed[direct/8*width:])
+		bitpack.Unpack(rest, padded, uint(width))
+	}
 }
 
 func repeat[T any](dst []T, value T) {
@@ -141,15 +146,18 @@ func decodeIndexes(data []byte, dictionary *Values, n int, memory *arena.Arena) 
 }
 
 // allBelow reports whether every index is from 0 up to size, without a branch for each.
+// Adding 1<<31 - size sets the sign of an index that is too large, and two such sums fit a word.
 func allBelow(indexes []int32, size int32) bool {
-	var signs int32
-	last := size - 1
-	for ; len(indexes) >= 4; indexes = indexes[4:] {
-		a, b, c, d := indexes[0], indexes[1], indexes[2], indexes[3]
-		signs |= a | b | c | d | (last - a) | (last - b) | (last - c) | (last - d)
+	var signs uint64
+	lift := (1<<31 - uint64(size)) * (1<<32 + 1)
+	data := unsafecast.Slice[byte](indexes)
+	for ; len(data) >= 32; data = data[32:] {
+		a, b := binary.NativeEndian.Uint64(data), binary.NativeEndian.Uint64(data[8:])
+		c, d := binary.NativeEndian.Uint64(data[16:]), binary.NativeEndian.Uint64(data[24:])
+		signs |= a | b | c | d | (a + lift) | (b + lift) | (c + lift) | (d + lift)
 	}
-	for _, index := range indexes {
-		signs |= index | (last - index)
+	for _, index := range indexes[len(indexes)-len(data)/4:] {
+		signs |= uint64(uint32(index | (size - 1 - index)))
 	}
-	return signs >= 0
+	return signs&(1<<63|1<<31) == 0
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/parqflow/parqflow/internal/httpio"
+	"github.com/parqflow/parqflow/internal/query/stack"
 	"github.com/parqflow/parqflow/query"
 )
 
@@ -41,6 +42,7 @@ type encoder interface {
 
 // Serve answers one request. It returns an error only if it has sent nothing.
 func Serve(w http.ResponseWriter, r *http.Request, engine *query.Engine) error {
+	stack.Grow()
 	Identify(w)
 	statements, err := statementsOf(w, r)
 	if err != nil {
@@ -94,10 +96,8 @@ func statementsOf(w http.ResponseWriter, r *http.Request) ([]query.Statement, er
 	if text == "" {
 		return nil, httpio.Errorf(http.StatusBadRequest, `missing required parameter "q"`)
 	}
-	var parameters map[string]any
-	decoder := json.NewDecoder(strings.NewReader(cmp.Or(r.FormValue("params"), "{}")))
-	decoder.UseNumber()
-	if err := decoder.Decode(&parameters); err != nil {
+	parameters, err := parametersOf(r.FormValue("params"))
+	if err != nil {
 		return nil, httpio.Errorf(http.StatusBadRequest, "error parsing query parameters: %v", err)
 	}
 	statements, err := query.Parse(text, parameters)
@@ -107,6 +107,16 @@ func statementsOf(w http.ResponseWriter, r *http.Request) ([]query.Statement, er
 		return nil, httpio.Errorf(httpio.Status(err), "error parsing query: %v", err)
 	}
 	return statements, nil
+}
+
+func parametersOf(text string) (parameters map[string]any, err error) {
+	if text == "" {
+		return nil, nil
+	}
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	err = decoder.Decode(&parameters)
+	return parameters, err
 }
 
 func encoderFor(w http.ResponseWriter, r *http.Request) (encoder, error) {

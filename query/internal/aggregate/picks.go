@@ -1,6 +1,7 @@
 package aggregate
 
 import (
+	"slices"
 	"strings"
 	"unsafe"
 
@@ -46,10 +47,27 @@ type pick[T ordered] struct {
 }
 
 func (a *picks[T]) reduce(in *input, cells int) {
-	best, times, rule := make([]pick[T], cells), in.times(), a.rule
-	for i, v := range a.values(in) {
-		if p := &best[in.cells[i]]; p.at == 0 || beats(rule, v, times[i], p.value, p.time) {
-			p.value, p.time, p.at = v, times[i], int32(i+1)
+	best, values, times, rule := make([]pick[T], cells), a.values(in), in.times(), a.rule
+	// Most rows are plainly worse than their cell's best, which one comparison shows.
+	switch rule {
+	case least, greatest:
+		for i, cell := range in.cells {
+			p, v := &best[cell], values[i]
+			if p.at == 0 || (rule == least && v <= p.value || rule == greatest && v >= p.value) && (v != p.value || times[i] < p.time) {
+				p.value, p.time, p.at = v, times[i], int32(i+1)
+			}
+		}
+	case earliest:
+		for i, cell := range in.cells {
+			if p, t := &best[cell], times[i]; p.at == 0 || t <= p.time && beats(rule, values[i], t, p.value, p.time) {
+				p.value, p.time, p.at = values[i], t, int32(i+1)
+			}
+		}
+	case latest:
+		for i, cell := range slices.Backward(in.cells) { // of equal rows, the first counts
+			if p, t := &best[cell], times[i]; p.at == 0 || t >= p.time && !beats(rule, p.value, p.time, values[i], t) {
+				p.value, p.time, p.at = values[i], t, int32(i+1)
+			}
 		}
 	}
 	for i := range best {

@@ -57,13 +57,26 @@ type Budget struct {
 
 // Start waits for a query's turn. [Budget.End] must follow.
 func (p *Pool) Start(ctx context.Context) (*Budget, error) {
+	if err := p.awaitTurn(ctx); err != nil {
+		return nil, err
+	}
+	now := time.Now()
+	return &Budget{ctx: ctx, pool: p, began: now, deadline: now.Add(p.limits.Time)}, nil
+}
+
+func (p *Pool) awaitTurn(ctx context.Context) error {
 	select {
 	case p.running <- struct{}{}:
-		return &Budget{ctx: ctx, pool: p, began: time.Now(), deadline: time.Now().Add(p.limits.Time)}, nil
+		return nil
+	default: // only a query that must wait sets a timer, which wakes another thread
+	}
+	select {
+	case p.running <- struct{}{}:
+		return nil
 	case <-ctx.Done():
-		return nil, ctx.Err()
+		return ctx.Err()
 	case <-time.After(max(p.limits.Time, time.Second)):
-		return nil, schema.Errorf(store.ErrBusy, "%d other queries are running; try again in a moment", mostRunning)
+		return schema.Errorf(store.ErrBusy, "%d other queries are running; try again in a moment", mostRunning)
 	}
 }
 

@@ -48,12 +48,19 @@ type Place struct{ Database, Policy string }
 
 // Tables describes the measurements that a source names, in order. It is no error that there are none.
 func (c *Catalog) Tables(ctx context.Context, place Place, source *influxql.Measurement, span Span) ([]*Table, error) {
-	folder, err := c.folder(Place{cmp.Or(source.Database, place.Database), cmp.Or(source.RetentionPolicy, place.Policy)})
+	place = Place{cmp.Or(source.Database, place.Database), cmp.Or(source.RetentionPolicy, place.Policy)}
+	if usual := place.usualName(source); usual != "" {
+		// What is wrong with the name or the dataset shows again below.
+		if tables, _ := c.tables(ctx, span, usual); len(tables) > 0 {
+			return tables, nil
+		}
+	}
+	folder, err := c.folder(place)
 	if err != nil {
 		return nil, err
 	}
 	if source.Regex == nil {
-		// The usual spelling spares a listing.
+		// This spares a listing.
 		if tables, err := c.tables(ctx, span, path.Join(folder, store.Escape(source.Name)+extension)); len(tables) > 0 || err != nil {
 			return tables, err
 		}
@@ -63,6 +70,22 @@ func (c *Catalog) Tables(ctx context.Context, place Place, source *influxql.Meas
 		return nil, err
 	}
 	return c.tables(ctx, span, slices.DeleteFunc(datasets, func(dataset string) bool { return !Names(source, measurementOf(dataset)) })...)
+}
+
+// usualName is the dataset that line protocol writes a measurement to, or empty. Finding it there spares a look at its folders.
+func (p Place) usualName(source *influxql.Measurement) string {
+	if source.Regex != nil || !fs.ValidPath(p.Database) || p.Policy != "" && p.Policy != DefaultPolicy {
+		return ""
+	}
+	return path.Join(escapeFolders(p.Database), store.Escape(source.Name)+extension)
+}
+
+func escapeFolders(name string) string {
+	parts := strings.Split(name, "/")
+	for i, part := range parts {
+		parts[i] = store.Escape(part)
+	}
+	return path.Join(parts...)
 }
 
 // Names reports whether a source stands for a measurement.
@@ -153,11 +176,7 @@ func (c *Catalog) below(parent, name string) (folder string, found bool) {
 	if name == "" {
 		return parent, true
 	}
-	parts := strings.Split(name, "/")
-	for i, part := range parts {
-		parts[i] = store.Escape(part)
-	}
-	for _, spelling := range []string{path.Join(parts...), name} {
+	for _, spelling := range []string{escapeFolders(name), name} {
 		folder = path.Join(parent, spelling)
 		if fs.ValidPath(spelling) && c.exists(folder) {
 			return folder, true

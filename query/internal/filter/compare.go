@@ -26,17 +26,6 @@ func unsigned(c *schema.Column) []uint64 { return unsafecast.Slice[uint64](c.Int
 func floats(c *schema.Column) []float64  { return c.Floats }
 func texts(c *schema.Column) []string    { return c.Texts }
 
-// Between is met where a column of times lies from one time to another, both included. The ends of time are no bounds.
-func Between(times frame.Column, from, to int64) (bounds All) {
-	if from > frame.MinTime {
-		bounds = append(bounds, &comparison[int64]{times, ints, influxql.GTE, from})
-	}
-	if to < frame.MaxTime {
-		bounds = append(bounds, &comparison[int64]{times, ints, influxql.LTE, to})
-	}
-	return bounds
-}
-
 // outcomes says whether the comparison is met by a value below, at and above the constant.
 func (c *comparison[T]) outcomes() (below, at, above bool) {
 	op := c.op

@@ -42,6 +42,8 @@ func (c Column) Field() schema.Field {
 	return field
 }
 
+func (c Column) asStored() Column { return Column{Stored: c.Stored, Absent: c.Absent} }
+
 func (c Column) casts() bool { return c.As != 0 && c.As != c.Stored.Type }
 
 // keepsOrder reports whether the cast of a least value is the least of the casts.
@@ -107,7 +109,10 @@ func nanoseconds(from *schema.Column, memory *arena.Arena) (times []int64, prese
 		scale := 1e9 / from.Type.TicksPerSecond()
 		most := math.MaxInt64 / scale
 		for i, ticks := range from.Ints {
-			times[i] = max(-most, min(ticks, most)) * scale
+			if uint64(ticks+most) > 2*uint64(most) {
+				ticks = max(-most, min(ticks, most))
+			}
+			times[i] = ticks * scale
 		}
 		return times, from.Present
 	}

@@ -4,6 +4,7 @@ package frame
 import (
 	"cmp"
 	"maps"
+	"math/bits"
 	"sync"
 
 	"github.com/parqflow/parqflow/internal/arena"
@@ -20,8 +21,25 @@ type Frame struct {
 
 	block   block.Block
 	vectors map[Column]*block.Vector
-	keeps   int
-	err     error
+	// taken and stats remember the first few answers, which are asked for again and again.
+	taken []takenValues
+	stats []knownStats
+	keeps int
+	err   error
+}
+
+// mostRemembered keeps the search of a frame's lists short.
+const mostRemembered = 8
+
+type takenValues struct {
+	column Column
+	rows   []int32
+	values schema.Column
+}
+
+type knownStats struct {
+	column Column
+	block.Stats
 }
 
 // New returns a frame with all rows chosen.
@@ -55,15 +73,28 @@ func (f *Frame) Free() { f.Memory.Free() }
 
 // Briefly runs work, and then frees the memory that it borrowed and the columns that it decoded.
 func (f *Frame) Briefly(work func()) {
-	memory, vectors := f.Memory, f.vectors
+	memory, vectors, taken := f.Memory, f.vectors, len(f.taken)
 	f.Memory, f.vectors = new(arena.Arena), maps.Clone(vectors)
 	work()
 	f.Memory.Free()
-	f.Memory, f.vectors = memory, vectors
+	f.Memory, f.vectors, f.taken = memory, vectors, f.taken[:taken]
 }
 
 // Stats describes a column of the whole block without reading it.
 func (f *Frame) Stats(c Column) block.Stats {
+	for i := range f.stats {
+		if f.stats[i].column == c {
+			return f.stats[i].Stats
+		}
+	}
+	stats := f.readStats(c)
+	if len(f.stats) < mostRemembered {
+		f.stats = append(f.stats, knownStats{c, stats})
+	}
+	return stats
+}
+
+func (f *Frame) readStats(c Column) block.Stats {
 	var stats block.Stats
 	if !c.Absent {
 		stats = f.block.Stats(c.Stored)
@@ -86,7 +117,7 @@ func (f *Frame) Vector(c Column) *block.Vector {
 	if v != nil {
 		return v
 	}
-	if stored := (Column{Stored: c.Stored, Absent: c.Absent}); c != stored {
+	if stored := c.asStored(); c != stored {
 		from := f.Vector(stored)
 		v = &block.Vector{Values: c.cast(from.Values, f.Memory), Codes: from.Codes}
 	} else {
@@ -109,11 +140,27 @@ func (f *Frame) read(c Column) *block.Vector {
 
 // Values lends a column's values in the given rows, which are in ascending order.
 func (f *Frame) Values(c Column, rows []int32) schema.Column {
-	v := f.Vector(c)
-	if v.Codes == nil && len(rows) == f.block.Len() {
-		return v.Values
+	for i := range f.taken {
+		if t := &f.taken[i]; t.column == c && len(t.rows) == len(rows) && (len(rows) == 0 || &t.rows[0] == &rows[0]) {
+			return t.values
+		}
 	}
-	return v.Take(rows, f.Memory)
+	values := f.values(c, rows)
+	if len(f.taken) < mostRemembered {
+		f.taken = append(f.taken, takenValues{c, rows, values})
+	}
+	return values
+}
+
+func (f *Frame) values(c Column, rows []int32) schema.Column {
+	stored := f.Vector(c.asStored())
+	switch {
+	case stored.Codes != nil:
+		return f.Vector(c).Take(rows, f.Memory)
+	case len(rows) == f.block.Len():
+		return f.Vector(c).Values
+	}
+	return c.cast(stored.Take(rows, f.Memory), f.Memory) // only the chosen rows are cast
 }
 
 // Take copies rows out of the frame.
@@ -135,12 +182,8 @@ func (f *Frame) Keep(rows []int32, v *block.Vector, marks []byte) []int32 {
 		memory = nil
 	}
 	kept, n := arena.Numbers[int32](memory, len(rows)), 0
-	if len(v.Codes) == len(rows) {
-		for row, code := range v.Codes {
-			kept[n] = int32(row)
-			n += int(marks[code])
-		}
-		return kept[:n]
+	if v.Codes != nil && len(rows) > 0 && int(rows[len(rows)-1]-rows[0]) == len(rows)-1 {
+		return keepRun(kept, rows[0], v.Codes[rows[0]:][:len(rows)], marks)
 	}
 	if codes := v.Codes; codes != nil {
 		for _, row := range rows {
@@ -152,6 +195,24 @@ func (f *Frame) Keep(rows []int32, v *block.Vector, marks []byte) []int32 {
 	for _, row := range rows {
 		kept[n] = row
 		n += int(marks[row])
+	}
+	return kept[:n]
+}
+
+// keepRun is Keep for consecutive rows, from first on. It tests eight at a time, and stores only those that are marked.
+func keepRun(kept []int32, first int32, codes []int32, marks []byte) []int32 {
+	n, row := 0, first
+	for ; len(codes) >= 8; codes, row = codes[8:], row+8 {
+		c := codes[:8]
+		found := marks[c[0]] | marks[c[1]]<<1 | marks[c[2]]<<2 | marks[c[3]]<<3 | marks[c[4]]<<4 | marks[c[5]]<<5 | marks[c[6]]<<6 | marks[c[7]]<<7
+		for ; found != 0; found &= found - 1 {
+			kept[n] = row + int32(bits.TrailingZeros8(found))
+			n++
+		}
+	}
+	for i, code := range codes {
+		kept[n] = row + int32(i)
+		n += int(marks[code])
 	}
 	return kept[:n]
 }

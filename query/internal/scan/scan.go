@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"runtime/debug"
 
+	"github.com/parqflow/parqflow/internal/query/stack"
 	"github.com/parqflow/parqflow/internal/store/block"
 	"github.com/parqflow/parqflow/query/internal/budget"
 	"github.com/parqflow/parqflow/query/internal/filter"
@@ -125,7 +126,10 @@ func (r *run[T]) start(v visit) error {
 	if r.width() == 1 {
 		r.perform(t)
 	} else {
-		go r.perform(t)
+		go func() {
+			stack.Grow()
+			r.perform(t)
+		}()
 	}
 	return r.drain(r.width() - 1)
 }

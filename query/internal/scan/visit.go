@@ -44,7 +44,8 @@ type entry struct {
 	from int64
 	// place is that of the file and of the block in the stored order.
 	place [2]int
-	block block.Block
+	// frame is nil for a file.
+	frame *frame.Frame
 	open  *openFile
 }
 
@@ -69,8 +70,8 @@ func (q *queue) Less(i, j int) bool {
 	if q.order != Stored && a.from != b.from {
 		return q.order.Precedes(a.from, b.from)
 	}
-	if (a.block == nil) != (b.block == nil) {
-		return a.block != nil // finish the open files first
+	if (a.frame == nil) != (b.frame == nil) {
+		return a.frame != nil // finish the open files first
 	}
 	storedFirst := a.place[0] < b.place[0] || a.place[0] == b.place[0] && a.place[1] < b.place[1]
 	return storedFirst != (q.order == NewestFirst)
@@ -127,11 +128,11 @@ func (s *Scan) advance(q *queue, chosen filter.Filter, start func(visit) error) 
 	switch {
 	case err != nil || needless:
 		return err
-	case e.block == nil:
+	case e.frame == nil:
 		return s.open(q, e, chosen)
 	}
 	e.open.users++
-	v := visit{frame: frame.New(e.block), next: s.End(), file: e.open}
+	v := visit{frame: e.frame, next: s.End(), file: e.open}
 	if q.Len() > 0 {
 		v.next = q.entries[0].from
 	}
@@ -151,7 +152,7 @@ func (s *Scan) open(q *queue, e *entry, chosen filter.Filter) error {
 		if filter.Excludes(chosen, f) {
 			continue
 		}
-		queued := &entry{file: e.file, from: e.from, place: [2]int{e.place[0], i}, block: b, open: open}
+		queued := &entry{file: e.file, from: e.from, place: [2]int{e.place[0], i}, frame: f, open: open}
 		if bounds := f.Stats(s.Time).Bounds.Ints; len(bounds) == 2 {
 			queued.from = s.edge(bounds[0], bounds[1])
 		}
