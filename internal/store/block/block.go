@@ -51,6 +51,14 @@ type Block interface {
 	Read(field schema.Field, memory *arena.Arena) (Vector, error)
 }
 
+// Paged is a block whose pages have statistics of their own.
+type Paged interface {
+	Block
+	// Narrow returns the rows from the first wanted page to the last, with the statistics of those pages, or nil if none is wanted.
+	// Wanted may use only the statistics of the parts that it is shown.
+	Narrow(wanted func(Block) bool) Block
+}
+
 // Stats describes one column of a block.
 type Stats struct {
 	Presence Presence

@@ -46,6 +46,9 @@ func withFolders(stored *block.File, names []string) *block.File {
 		wrapped := make([]block.Block, len(blocks))
 		for i, b := range blocks {
 			wrapped[i] = folderBlock{b, values}
+			if paged, ok := b.(block.Paged); ok {
+				wrapped[i] = pagedFolderBlock{folderBlock{b, values}, paged}
+			}
 		}
 		return wrapped, release, err
 	}
@@ -73,4 +76,17 @@ func (b folderBlock) Read(field schema.Field, memory *arena.Arena) (block.Vector
 	v := block.Nulls(field, b.Len(), memory)
 	v.Values = schema.Column{Field: field, Texts: []string{value}}
 	return v, nil
+}
+
+type pagedFolderBlock struct {
+	folderBlock
+	stored block.Paged
+}
+
+func (b pagedFolderBlock) Narrow(wanted func(block.Block) bool) block.Block {
+	narrow := b.stored.Narrow(func(part block.Block) bool { return wanted(folderBlock{part, b.values}) })
+	if narrow == nil {
+		return nil
+	}
+	return folderBlock{narrow, b.values}
 }

@@ -148,8 +148,8 @@ func (s *Scan) open(q *queue, e *entry, chosen filter.Filter) error {
 	open := &openFile{users: 1, release: release}
 	defer open.leave()
 	for i, b := range blocks {
-		f := frame.New(b)
-		if filter.Excludes(chosen, f) {
+		f := s.frameOf(b, chosen)
+		if f == nil {
 			continue
 		}
 		queued := &entry{file: e.file, from: e.from, place: [2]int{e.place[0], i}, frame: f, open: open}
@@ -160,6 +160,23 @@ func (s *Scan) open(q *queue, e *entry, chosen filter.Filter) error {
 		heap.Push(q, queued)
 	}
 	return nil
+}
+
+// frameOf leaves out the pages at a block's ends that statistics rule out. It returns nil if they rule out all.
+func (s *Scan) frameOf(b block.Block, chosen filter.Filter) *frame.Frame {
+	f := frame.New(b)
+	if filter.Excludes(chosen, f) {
+		return nil
+	}
+	paged, ok := b.(block.Paged)
+	if !ok || s.Order == Stored && filter.Passes(chosen, f) {
+		return f
+	}
+	b = paged.Narrow(func(part block.Block) bool { return !filter.Excludes(chosen, frame.New(part)) })
+	if b == nil {
+		return nil
+	}
+	return frame.New(b)
 }
 
 func (s *Scan) streamed(_ filter.Filter, start func(visit) error) error {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/parqflow/parqflow/internal/arena"
@@ -61,47 +62,40 @@ type Source struct {
 
 // Blocks returns the file's rows.
 func (x *Index) Blocks(source *Source) (blocks []block.Block, err error) {
-	var whole *File
+	file := sync.OnceValues(func() (*File, error) { return Open(source.Name, source, source.Size) })
 	for number := range x.groups {
 		g := &x.groups[number]
-		b := wholeGroup(source, x.columns, g)
 		pieces := max((g.rows+blockRows-1)/blockRows, min(g.rows, g.uncompressed/blockBytes+1))
-		if pieces == 1 {
-			blocks = append(blocks, b)
-		}
-		if pieces <= 1 {
+		switch {
+		case pieces < 1:
 			continue
-		}
-		if whole == nil {
-			whole, err = Open(source.Name, source, source.Size)
-			if err != nil {
-				return nil, err
-			}
-		}
-		b.large, err = whole.file.Group(number)
-		if err != nil {
-			return nil, err
-		}
-		if pieces > source.Size {
+		case pieces == 1 && !g.paged:
+			blocks = append(blocks, wholeGroup(source, x.columns, g))
+			continue
+		case pieces > source.Size:
 			return nil, fmt.Errorf("%s %w: row group %d claims %d rows", source.Name, reader.ErrDamaged, number, g.rows)
 		}
+		pages := newGroupPages(file, number)
 		for from, step := int64(0), (g.rows+pieces-1)/pieces; from < g.rows; from += step {
-			piece := *b
-			piece.span = reader.Span{Group: number, From: from, Rows: min(step, g.rows-from)}
-			blocks = append(blocks, &piece)
+			piece := groupBlock{source, x.columns, g, reader.Span{Group: number, From: from, Rows: min(step, g.rows-from)}, pages}
+			if g.paged {
+				blocks = append(blocks, &pagedBlock{piece})
+			} else {
+				blocks = append(blocks, &piece)
+			}
 		}
 	}
 	return blocks, nil
 }
 
-// groupBlock is a row group, or a span of a large one.
+// groupBlock is a row group, or a span of one.
 type groupBlock struct {
 	source  *Source
 	columns *indexColumns
 	group   *indexGroup
 	span    reader.Span
-	// large is set where the span is not the whole group.
-	large *reader.Group
+	// pages may be nil where the span is the whole group.
+	pages *groupPages
 }
 
 func wholeGroup(source *Source, columns *indexColumns, g *indexGroup) *groupBlock {
@@ -111,7 +105,11 @@ func wholeGroup(source *Source, columns *indexColumns, g *indexGroup) *groupBloc
 func (b *groupBlock) Len() int { return int(b.span.Rows) }
 
 func (b *groupBlock) Stats(field schema.Field) block.Stats {
-	stats := b.group.stats(b.columns.byName[field.Name])
+	return statsAs(field, b.group.stats(b.columns.byName[field.Name]))
+}
+
+// statsAs gives the statistics of a stored column for the type that it is read as.
+func statsAs(field schema.Field, stats block.Stats) block.Stats {
 	if stats.Bounds.Len() > 0 && !schema.SameType(stats.Bounds.Field, field) {
 		stats.Bounds = schema.Column{} // a conversion need not keep the order
 	}
@@ -124,7 +122,7 @@ func (b *groupBlock) Read(field schema.Field, memory *arena.Arena) (block.Vector
 		return block.Nulls(field, b.Len(), memory), nil
 	}
 	read := b.readChunks
-	if b.large != nil {
+	if b.span.Rows < b.group.rows {
 		read = b.readSpan
 	}
 	leaves, err := read(layout, memory)
@@ -151,7 +149,11 @@ func (b *groupBlock) readChunks(layout *chunk.Layout, memory *arena.Arena) (leav
 }
 
 func (b *groupBlock) readSpan(layout *chunk.Layout, memory *arena.Arena) ([]column.Vector, error) {
-	scanner, err := b.large.Scan(b.span, layout.Node.Leaves)
+	stored, err := b.pages.group()
+	if err != nil {
+		return nil, err
+	}
+	scanner, err := stored.Scan(b.span, layout.Node.Leaves)
 	parts := make([][]column.Vector, len(layout.Node.Leaves))
 	for err == nil && scanner.Left > 0 {
 		var batch reader.Batch

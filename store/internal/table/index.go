@@ -31,6 +31,8 @@ type indexGroup struct {
 	rows, uncompressed int64
 	// chunks has an entry for each leaf.
 	chunks []indexChunk
+	// paged says that some chunk has several pages, which may have statistics.
+	paged bool
 }
 
 type indexChunk struct {
@@ -58,12 +60,13 @@ func (f *File) Index(like *Index) (*Index, error) {
 		if err != nil {
 			return nil, err
 		}
-		g := indexGroup{summary.Rows, summary.Uncompressed, make([]indexChunk, len(stored.Chunks))}
+		g := indexGroup{rows: summary.Rows, uncompressed: summary.Uncompressed, chunks: make([]indexChunk, len(stored.Chunks))}
 		for i, c := range stored.Chunks {
 			if _, err := c.Pages(); err != nil && g.rows > 0 {
 				return nil, err
 			}
 			g.chunks[i] = indexChunkOf(c.Leaf, c.Meta, g.rows)
+			g.paged = g.paged || hasPages(c)
 		}
 		x.groups[number] = g
 	}
@@ -115,11 +118,15 @@ func (g *indexGroup) presence(layout *chunk.Layout) block.Presence {
 
 // stats describes a column in its stored type.
 func (g *indexGroup) stats(layout *chunk.Layout) block.Stats {
-	stats := block.Stats{Presence: g.presence(layout)}
-	if stats.Presence == block.Empty || layout.Field.Type == schema.Foreign {
-		return stats
+	if presence := g.presence(layout); presence == block.Empty || layout.Field.Type == schema.Foreign {
+		return block.Stats{Presence: presence}
 	}
-	if c := &g.chunks[layout.Node.First]; c.split >= 0 {
+	return g.chunks[layout.Node.First].stats(layout)
+}
+
+func (c *indexChunk) stats(layout *chunk.Layout) block.Stats {
+	stats := block.Stats{Presence: c.presence}
+	if c.split >= 0 && c.presence != block.Empty {
 		stats.Bounds = layout.Extremes(c.bounds[:c.split], c.bounds[c.split:])
 	}
 	return stats
