@@ -5,14 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"path/filepath"
 	"slices"
 	"time"
 
+	"github.com/parqflow/parqflow/internal/order"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/catalog"
 	"github.com/parqflow/parqflow/store/internal/paths"
+	"github.com/parqflow/parqflow/store/internal/view"
 )
 
 // Dataset describes the files that differ only in their name=value folders or placeholders.
@@ -128,60 +129,73 @@ func (s *Store) find(name string) (p *paths.Dataset, m *catalog.Manifest, files 
 	return sel.dataset, cmp.Or(sel.manifest, &catalog.Manifest{}), files, err
 }
 
-// Describe reads the footers of a file or a dataset.
+// Describe says what the footers of a file or a dataset say.
 func (s *Store) Describe(name string) (Dataset, error) {
-	p, m, files, err := s.find(name)
+	sel, err := s.locate(name)
+	if err == nil {
+		err = s.examine(sel)
+	}
 	if err != nil {
 		return Dataset{}, err
 	}
-	if len(files) == 1 {
-		if _, err := s.catalog.Summarize(files[0]); err != nil {
-			return Dataset{}, err
-		}
+	d, damage, err := s.describe(sel)
+	switch {
+	case err != nil || len(d.Files) > 0 || len(damage) > 1:
+		return d, err
+	case len(damage) == 1:
+		return Dataset{}, damage[0]
+	case !sel.existsWithoutFiles():
+		return Dataset{}, sel.missing()
 	}
-	return s.describe(p, m, files), nil
+	return d, nil
 }
 
-func (s *Store) describe(p *paths.Dataset, m *catalog.Manifest, files []string) Dataset {
-	s.catalog.Inspect(p, m, files)
-	d := Dataset{Name: p.Name, Fields: m.Fields, Key: m.Key, Partition: partitionOf(m)}
+// describe leaves out the files that cannot be read, and returns why.
+func (s *Store) describe(sel *selection) (d Dataset, damage []error, err error) {
+	var lastChange order.Position
+	if log, err := s.committer.ChangesOf(sel.dataset); err == nil { // the files can be described without it
+		lastChange = log.Changes.Last()
+	}
+	listing, err := s.list(sel, view.Span{}, lastChange)
+	if err != nil {
+		return d, nil, err
+	}
+	m := cmp.Or(sel.manifest, &catalog.Manifest{})
+	s.catalog.Inspect(sel.dataset, m, listing.Samples())
+	d = Dataset{Name: sel.dataset.Name, Fields: m.Fields, Key: m.Key, Partition: partitionOf(m)}
 	d.Timezone, d.Retain, d.RetainSize, d.Downsample = m.Timezone, m.Retain, m.RetainSize, m.Downsample
 	if at, err := catalog.TimeField(m.Fields, m.Time, m.Key); err == nil {
 		d.TimeColumn = m.Fields[at].Name
 	}
-	for _, path := range files {
-		if file, err := s.catalog.Summarize(path); err == nil {
-			span := file.Spans[d.TimeColumn]
-			d.Files = append(d.Files, FileInfo{s.Name(path), file.Rows, file.Info.Size(), span[0], span[1], file.Info.ModTime()})
+	listing.Each(func(name string, file *catalog.Summary, err error) {
+		if err != nil {
+			damage = append(damage, err)
+			return
 		}
-	}
-	return d
+		span := file.Spans[d.TimeColumn]
+		d.Files = append(d.Files, FileInfo{name, file.Rows, file.Info.Size(), span[0], span[1], file.Info.ModTime()})
+	})
+	slices.SortFunc(d.Files, func(a, b FileInfo) int { return cmp.Compare(a.Name, b.Name) })
+	return d, damage, nil
 }
 
 // Datasets describes the Parquet files in the store's folder that can be read, by name.
-func (s *Store) Datasets() ([]Dataset, error) {
-	places, members := map[string]*paths.Dataset{}, map[string][]string{}
-	root := s.roots.Dir()
-	err := filepath.WalkDir(root+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
-		hidden := err == nil && filepath.Clean(path) != root && paths.IsHidden(entry.Name())
-		if hidden && entry.IsDir() {
-			return filepath.SkipDir
-		}
-		if err != nil || hidden || !entry.Type().IsRegular() {
-			return nil
-		}
-		if file, err := s.catalog.Summarize(path); err == nil {
-			p := s.roots.DatasetOf(root, paths.PatternOf(path, file.Notes.Dataset))
-			places[p.Name], members[p.Name] = p, append(members[p.Name], path)
-		}
-		return nil
-	})
-	var datasets []Dataset
-	for _, name := range slices.Sorted(maps.Keys(places)) {
-		m, _ := s.catalog.ReadManifest(places[name])
-		datasets = append(datasets, s.describe(places[name], cmp.Or(m, &catalog.Manifest{}), members[name]))
+func (s *Store) Datasets() (datasets []Dataset, err error) {
+	names, err := s.views.Names(".")
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
 	}
-	return datasets, err
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		root := s.roots.Dir()
+		dataset := s.roots.DatasetOf(root, filepath.Join(root, name))
+		sel := &selection{name: name, path: dataset.Plain(), dataset: dataset}
+		sel.manifest, _ = s.catalog.ReadManifest(dataset) // the footers say as much
+		if d, _, _ := s.describe(sel); len(d.Files) > 0 {
+			datasets = append(datasets, d)
+		}
+	}
+	return datasets, nil
 }
 
 // Layout is what a write needs to know to continue a dataset.

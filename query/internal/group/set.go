@@ -36,23 +36,53 @@ func Distinct(f *frame.Frame, columns []frame.Column, labels Labels) *schema.Bat
 
 // Add returns the number of each row's group.
 func (s *Set) Add(rows *schema.Batch) []int32 {
-	const perGroup = 64
-	numbers := make([]int32, rows.Len)
+	numbers, next := make([]int32, rows.Len), 0
 	for row := range numbers {
-		s.key = AppendKey(s.key[:0], rows, row)
-		number, known := s.numbers[string(s.key)]
-		if !known {
-			number = int32(s.Values.Len)
-			s.numbers[string(s.key)] = number
-			s.size += perGroup + 2*len(s.key)
-			s.Values.Len++
-			for i := range rows.Columns {
-				point.ValueAt(&rows.Columns[i], row).AppendTo(&s.Values.Columns[i])
-			}
+		// Block after block lists the same series in the same order, so the group after the last is tried first.
+		if next >= s.Values.Len || !s.is(next, rows, row) {
+			next = s.find(rows, row)
 		}
-		numbers[row] = number
+		numbers[row] = int32(next)
+		next++
 	}
 	return numbers
+}
+
+// is reports whether a row has the values of a group.
+func (s *Set) is(number int, rows *schema.Batch, row int) bool {
+	for i := range rows.Columns {
+		var same bool
+		switch own, c := &s.Values.Columns[i], &rows.Columns[i]; {
+		case own.IsNull(number) || c.IsNull(row):
+			same = own.IsNull(number) == c.IsNull(row)
+		case c.Ints != nil:
+			same = own.Ints[number] == c.Ints[row]
+		case c.Floats != nil:
+			same = math.Float64bits(own.Floats[number]) == math.Float64bits(c.Floats[row])
+		default:
+			same = own.Texts[number] == c.Texts[row]
+		}
+		if !same {
+			return false
+		}
+	}
+	return true
+}
+
+// find returns the number of a row's group, which it adds if it is new.
+func (s *Set) find(rows *schema.Batch, row int) int {
+	const perGroup = 64
+	s.key = AppendKey(s.key[:0], rows, row)
+	if number, known := s.numbers[string(s.key)]; known {
+		return int(number)
+	}
+	s.numbers[string(s.key)] = int32(s.Values.Len)
+	s.size += perGroup + 2*len(s.key)
+	s.Values.Len++
+	for i := range rows.Columns {
+		point.ValueAt(&rows.Columns[i], row).AppendTo(&s.Values.Columns[i])
+	}
+	return s.Values.Len - 1
 }
 
 // AppendKey appends bytes that differ between any two rows whose values do.

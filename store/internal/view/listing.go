@@ -5,94 +5,16 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/parqflow/parqflow/internal/order"
 	"github.com/parqflow/parqflow/internal/store/block"
-	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/catalog"
 	"github.com/parqflow/parqflow/store/internal/paths"
 )
 
-// trustFor is how long a partition outside a query's times is taken to be as it was, and any file not to have been changed in place.
-const trustFor = 30 * time.Second
-
 // Span is the times that matter to a query. A zero end is no bound.
 type Span struct{ From, To time.Time }
-
-// folderKey has the dataset's last delete or alteration, after which nothing that was known is trusted.
-type folderKey struct {
-	dataset, path string
-	lastChange    order.Position
-}
-
-// folder is some of a dataset's files: those below one of its top partition folders, or the others.
-type folder struct {
-	members []member
-	// dirs show when a file is added, removed or replaced. contents show when one is changed in place, as no commit does.
-	dirs, contents stamps
-	// samples are files that between them have all the columns, and the newest settings.
-	samples []member
-	// first and last bound the times that its name could stand for in any zone. They are zero if it spells none.
-	first, last time.Time
-	checked     atomic.Int64
-
-	mu sync.Mutex
-	// files show the members by timeColumn, and misfiled says that some lie outside the folder's times.
-	files      []*block.File
-	timeColumn string
-	misfiled   bool
-}
-
-func newFolder(members []member) *folder {
-	f := &folder{members: members}
-	for _, m := range members {
-		if m.damage != nil {
-			f.dirs.add(m.path, nil)
-			continue
-		}
-		f.contents.add(m.path, m.summary.Info)
-		f.samples = withSample(f.samples, m)
-	}
-	f.checked.Store(time.Now().UnixNano())
-	return f
-}
-
-// withSample adds a file, unless an earlier one has the same columns and settings. Of those it keeps the first and the newest.
-func withSample(samples []member, m member) []member {
-	s := m.summary
-	alike := func(other member) bool {
-		o := other.summary
-		return sameFields(s.Fields, o.Fields) && slices.Equal(s.Key, o.Key) && slices.Equal(s.Vacant, o.Vacant) && s.Notes.Time == o.Notes.Time && s.Notes.Zone == o.Notes.Zone
-	}
-	first := slices.IndexFunc(samples, alike)
-	if first < 0 {
-		return append(samples, m)
-	}
-	second := slices.IndexFunc(samples[first+1:], alike)
-	if second < 0 {
-		return append(samples, m)
-	}
-	if newest := &samples[first+1+second]; s.Notes.Written > newest.summary.Notes.Written {
-		*newest = m
-	}
-	return samples
-}
-
-// sameFields is quick for the files that share their list, as the catalog lets most do.
-func sameFields(a, b []schema.Field) bool {
-	return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0] || slices.Equal(a, b))
-}
-
-// outside reports whether the folder is known to hold no row of a span.
-func (f *folder) outside(span Span) bool {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return (f.files != nil || len(f.members) == 0) && !f.misfiled && !f.first.IsZero() &&
-		(!span.From.IsZero() && f.last.Before(span.From) || !span.To.IsZero() && f.first.After(span.To))
-}
 
 // Listing is the published files of a dataset, or some of them.
 type Listing struct {
@@ -110,20 +32,47 @@ func (v *Views) Dataset(dataset *paths.Dataset, m *catalog.Manifest, span Span, 
 	if m == nil || !dividedByTime(m) {
 		span = Span{} // folders that only look like times may get any rows
 	}
-	l, read := &Listing{views: v}, map[string]*stamps{}
+	key := folderKey{dataset: dataset.Name, lastChange: lastChange}
+	v.mu.Lock()
+	known := cmp.Or(v.roots[key], &root{dirs: stamps{recent: true}})
+	v.mu.Unlock()
+	current := make([]*folder, len(known.tops))
+	onAllCores(len(current), func(i int) { current[i] = v.current(key.at(known.tops[i]), span) })
+	if !slices.Contains(current, nil) && known.dirs.hold(v.Catalog.FS) {
+		return v.listing(current), nil
+	}
+	return v.read(dataset, key, func(top string) *folder {
+		if at, found := slices.BinarySearch(known.tops, top); found {
+			return current[at]
+		}
+		return nil
+	})
+}
+
+// root is a dataset's top partition folders, in order.
+type root struct {
+	tops []string
+	// dirs are the folders above them. They never hold for a dataset that has files there.
+	dirs stamps
+}
+
+// read lists a dataset anew, but for the top folders that current knows.
+func (v *Views) read(dataset *paths.Dataset, key folderKey, current func(top string) *folder) (*Listing, error) {
+	var folders []*folder
+	r := &root{}
+	read := map[string]*stamps{"": &r.dirs}
 	files, err := v.Catalog.MembersWhere(dataset, func(dir string) bool {
 		top := topFolder(dataset, dir)
 		if top == dir {
-			if known := v.current(folderKey{dataset.Name, top, lastChange}, span); known != nil {
-				l.folders = append(l.folders, known)
+			r.tops = append(r.tops, top)
+			if known := current(top); known != nil {
+				folders = append(folders, known)
 				return false
 			}
 			read[top] = &stamps{}
 		}
-		if top != "" {
-			info, _ := v.Catalog.FS.Stat(dir)
-			read[top].add(dir, info)
-		}
+		info, _ := v.Catalog.FS.Stat(dir)
+		read[top].add(dir, info)
 		return true
 	})
 	if err != nil {
@@ -134,13 +83,32 @@ func (v *Views) Dataset(dataset *paths.Dataset, m *catalog.Manifest, span Span, 
 		top := topFolder(dataset, filepath.Dir(m.path))
 		byTop[top] = append(byTop[top], m)
 	}
-	l.folders = append(l.folders, newFolder(byTop[""]))
+	delete(read, "")
 	for top, dirs := range read {
-		l.folders = append(l.folders, v.keep(folderKey{dataset.Name, top, lastChange}, newFolder(byTop[top]), dirs))
+		folders = append(folders, v.keep(key.at(top), newFolder(byTop[top]), dirs))
 	}
-	l.folders = slices.DeleteFunc(l.folders, func(f *folder) bool { return len(f.members) == 0 })
-	slices.SortFunc(l.folders, func(a, b *folder) int { return cmp.Compare(a.members[0].path, b.members[0].path) })
-	return l, nil
+	r.dirs.recent = r.dirs.recent || len(byTop[""]) > 0
+	slices.Sort(r.tops)
+	v.keepRoot(key, r)
+	return v.listing(append(folders, newFolder(byTop[""]))), nil
+}
+
+func (v *Views) keepRoot(key folderKey, r *root) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if old := v.roots[key]; old != nil {
+		v.kept -= old.size()
+	}
+	v.makeRoom(r.size())
+	v.roots[key] = r
+}
+
+func (r *root) size() int { return 1 + len(r.dirs.all) + len(r.tops)/8 }
+
+func (v *Views) listing(folders []*folder) *Listing {
+	folders = slices.DeleteFunc(folders, func(f *folder) bool { return len(f.members) == 0 })
+	slices.SortFunc(folders, func(a, b *folder) int { return cmp.Compare(a.members[0].path, b.members[0].path) })
+	return &Listing{v, folders}
 }
 
 func dividedByTime(m *catalog.Manifest) bool {
@@ -161,40 +129,6 @@ func topFolder(dataset *paths.Dataset, dir string) string {
 	return dir[:len(dir)-len(inside)+len(name)]
 }
 
-// current returns what is known of a folder, unless that may be out of date in a way that matters.
-func (v *Views) current(key folderKey, span Span) *folder {
-	v.mu.Lock()
-	f := v.folders[key]
-	v.mu.Unlock()
-	if f == nil {
-		return nil
-	}
-	now := time.Now().UnixNano()
-	switch trusted := now-f.checked.Load() < int64(trustFor); {
-	case trusted && (f.outside(span) || f.dirs.hold(v.Catalog.FS)):
-		return f
-	case !trusted && f.dirs.hold(v.Catalog.FS) && f.contents.hold(v.Catalog.FS):
-		f.checked.Store(now)
-		return f
-	}
-	return nil
-}
-
-func (v *Views) keep(key folderKey, f *folder, dirs *stamps) *folder {
-	f.dirs.all, f.dirs.recent = dirs.all, f.dirs.recent || f.contents.recent || dirs.recent
-	if first, last, ok := paths.Period(filepath.Base(key.path), time.UTC); ok {
-		f.first, f.last = first.Add(-paths.WidestOffset), last.Add(paths.WidestOffset)
-	}
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if old := v.folders[key]; old != nil {
-		v.kept -= len(old.members) + 1
-	}
-	v.makeRoom(len(f.members) + 1)
-	v.folders[key] = f
-	return f
-}
-
 // Samples names files that between them have all the columns, and the newest settings.
 func (l *Listing) Samples() (files []string) {
 	var samples []member
@@ -210,6 +144,15 @@ func (l *Listing) Samples() (files []string) {
 	return files
 }
 
+// Each calls use with the name of each file and what its footer says, or why that cannot be read.
+func (l *Listing) Each(use func(name string, summary *catalog.Summary, damage error)) {
+	for _, f := range l.folders {
+		for _, m := range f.members {
+			use(m.name, m.summary, m.damage)
+		}
+	}
+}
+
 // Files shows the files in the order of their names. Zone is that of the partition folders.
 func (l *Listing) Files(timeColumn, zone string) (files []*block.File) {
 	byName, sorted := func(a, b *block.File) int { return cmp.Compare(a.Name, b.Name) }, true
@@ -223,18 +166,4 @@ func (l *Listing) Files(timeColumn, zone string) (files []*block.File) {
 	}
 	placeDamaged(files, zone)
 	return files
-}
-
-func (v *Views) filesOf(f *folder, timeColumn string) []*block.File {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.files != nil && f.timeColumn == timeColumn {
-		return f.files
-	}
-	f.files, f.timeColumn, f.misfiled = make([]*block.File, len(f.members)), timeColumn, false
-	for i, m := range f.members {
-		file := v.file(m, timeColumn)
-		f.files[i], f.misfiled = file, f.misfiled || file.First.Before(f.first) || file.Last.After(f.last)
-	}
-	return f.files
 }

@@ -9,8 +9,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
-
-	"golang.org/x/sync/errgroup"
+	"sync/atomic"
 
 	"github.com/parqflow/parqflow/internal/store/block"
 	"github.com/parqflow/parqflow/schema"
@@ -27,6 +26,8 @@ type Views struct {
 	// folders has the top partition folders of datasets, and names those of the folders that were listed.
 	folders map[folderKey]*folder
 	names   map[string]*folderNames
+	// roots lists the top folders of each dataset. Their keys have no path.
+	roots map[folderKey]*root
 	// kept counts the files and folders that they describe.
 	kept int
 }
@@ -37,54 +38,62 @@ const mostKept = 100_000
 // makeRoom comes before something is kept. The caller holds the lock.
 func (v *Views) makeRoom(size int) {
 	if v.folders == nil || v.kept+size > mostKept {
-		v.folders, v.names, v.kept = map[folderKey]*folder{}, map[string]*folderNames{}, 0
+		v.folders, v.names, v.roots, v.kept = map[folderKey]*folder{}, map[string]*folderNames{}, map[folderKey]*root{}, 0
 	}
 	v.kept += size
 }
 
 // member is a file with what its footer says, or why that cannot be read.
 type member struct {
-	path    string
-	summary *catalog.Summary
-	damage  error
+	path, name string
+	summary    *catalog.Summary
+	damage     error
 }
 
 // members leaves out the files that have gone.
 func (v *Views) members(paths []string) []member {
-	const perCore = 16
 	members := make([]member, len(paths))
-	describe := func(from, to int) error {
-		for i := from; i < min(to, len(paths)); i++ {
-			members[i].path = paths[i]
-			members[i].summary, members[i].damage = v.Catalog.Summarize(paths[i])
-		}
-		return nil
-	}
-	var others errgroup.Group
-	others.SetLimit(runtime.GOMAXPROCS(0))
-	for from := perCore; from < len(paths); from += perCore {
-		others.Go(func() error { return describe(from, from+perCore) })
-	}
-	_ = errors.Join(describe(0, perCore), others.Wait()) // describe does not fail
+	onAllCores(len(paths), func(i int) {
+		members[i].path, members[i].name = paths[i], v.Catalog.Roots.Name(paths[i])
+		members[i].summary, members[i].damage = v.Catalog.Summarize(paths[i])
+	})
 	return slices.DeleteFunc(members, func(m member) bool { return errors.Is(m.damage, fs.ErrNotExist) })
 }
 
+// onAllCores calls each with the numbers below n. A few are left to the calling goroutine.
+func onAllCores(n int, each func(int)) {
+	const fewestPerCore = 16
+	var next atomic.Int64
+	work := func() {
+		for i := next.Add(1); i <= int64(n); i = next.Add(1) {
+			each(int(i - 1))
+		}
+	}
+	var others sync.WaitGroup
+	for range min(runtime.GOMAXPROCS(0), n/fewestPerCore) - 1 {
+		others.Go(work)
+	}
+	work()
+	others.Wait()
+}
+
 func (v *Views) file(m member, timeColumn string) *block.File {
-	file := &block.File{Name: v.Catalog.Roots.Name(m.path), Damage: m.damage}
+	file := &block.File{Name: m.name, Damage: m.damage}
 	file.Folders = FoldersOf(file.Name)
 	if m.damage != nil {
 		file.Open = func() ([]block.Block, func(), error) { return nil, nil, m.damage }
 		return file
 	}
-	span, path := m.summary.Spans[timeColumn], m.path
+	span := m.summary.Spans[timeColumn]
 	file.Rows, file.First, file.Last, file.Version, file.Presence = m.summary.Rows, span[0], span[1], m.summary.Version, m.summary.Presence
-	file.Open = func() ([]block.Block, func(), error) { return v.open(path, m.summary, nil) }
+	file.Open = func() ([]block.Block, func(), error) { return v.open(m.path, m.name, m.summary, nil) }
 	return file
 }
 
 // Waiting shows a file with the rows that wait for it.
 func (v *Views) Waiting(next commit.PreviewFile, fields []schema.Field, timeField schema.Field) *block.File {
-	file := &block.File{Name: v.Catalog.Roots.Name(next.Path), Open: func() ([]block.Block, func(), error) { return v.open(next.Path, nil, &next) }}
+	name := v.Catalog.Roots.Name(next.Path)
+	file := &block.File{Name: name, Open: func() ([]block.Block, func(), error) { return v.open(next.Path, name, nil, &next) }}
 	file.Folders = FoldersOf(file.Name)
 	next.Describe(file, fields, timeField)
 	return file
@@ -92,8 +101,8 @@ func (v *Views) Waiting(next commit.PreviewFile, fields []schema.Field, timeFiel
 
 // open reads a file as it is now. Next, which may be nil, stands in its place until it has been published.
 // Listed, which may be nil too, is the file as the query was planned on it.
-func (v *Views) open(path string, listed *catalog.Summary, next *commit.PreviewFile) (blocks []block.Block, release func(), err error) {
-	source := &table.Source{Name: v.Catalog.Roots.Name(path), Explain: catalog.AsDamage}
+func (v *Views) open(path, name string, listed *catalog.Summary, next *commit.PreviewFile) (blocks []block.Block, release func(), err error) {
+	source := &table.Source{Name: name, Explain: catalog.AsDamage}
 	h, err := v.Catalog.Open(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && next != nil && next.Base == nil:

@@ -1,0 +1,142 @@
+package view
+
+import (
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/parqflow/parqflow/internal/order"
+	"github.com/parqflow/parqflow/internal/store/block"
+	"github.com/parqflow/parqflow/schema"
+	"github.com/parqflow/parqflow/store/internal/paths"
+)
+
+// trustFor is how long a partition outside a query's times is taken to be as it was, and any file not to have been changed in place.
+const trustFor = 30 * time.Second
+
+// folderKey has the dataset's last delete or alteration, after which nothing that was known is trusted.
+type folderKey struct {
+	dataset, path string
+	lastChange    order.Position
+}
+
+func (k folderKey) at(path string) folderKey {
+	k.path = path
+	return k
+}
+
+// folder is some of a dataset's files: those below one of its top partition folders, or the others.
+type folder struct {
+	members []member
+	// dirs show when a file is added, removed or replaced. contents show when one is changed in place, as no commit does.
+	dirs, contents stamps
+	// samples are files that between them have all the columns, and the newest settings.
+	samples []member
+	// first and last bound the times that its name could stand for in any zone. They are zero if it spells none.
+	first, last time.Time
+	checked     atomic.Int64
+
+	mu sync.Mutex
+	// files show the members by timeColumn, and misfiled says that some lie outside the folder's times.
+	files      []*block.File
+	timeColumn string
+	misfiled   bool
+}
+
+func newFolder(members []member) *folder {
+	f := &folder{members: members}
+	for _, m := range members {
+		if m.damage != nil {
+			f.dirs.add(m.path, nil)
+			continue
+		}
+		f.contents.add(m.path, m.summary.Info)
+		f.samples = withSample(f.samples, m)
+	}
+	f.checked.Store(time.Now().UnixNano())
+	return f
+}
+
+// withSample adds a file, unless an earlier one has the same columns and settings. Of those it keeps the first and the newest.
+func withSample(samples []member, m member) []member {
+	s := m.summary
+	alike := func(other member) bool {
+		o := other.summary
+		return sameFields(s.Fields, o.Fields) && slices.Equal(s.Key, o.Key) && slices.Equal(s.Vacant, o.Vacant) && s.Notes.Time == o.Notes.Time && s.Notes.Zone == o.Notes.Zone
+	}
+	first := slices.IndexFunc(samples, alike)
+	if first < 0 {
+		return append(samples, m)
+	}
+	second := slices.IndexFunc(samples[first+1:], alike)
+	if second < 0 {
+		return append(samples, m)
+	}
+	if newest := &samples[first+1+second]; s.Notes.Written > newest.summary.Notes.Written {
+		*newest = m
+	}
+	return samples
+}
+
+// sameFields is quick for the files that share their list, as the catalog lets most do.
+func sameFields(a, b []schema.Field) bool {
+	return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0] || slices.Equal(a, b))
+}
+
+// outside reports whether the folder is known to hold no row of a span.
+func (f *folder) outside(span Span) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return (f.files != nil || len(f.members) == 0) && !f.misfiled && !f.first.IsZero() &&
+		(!span.From.IsZero() && f.last.Before(span.From) || !span.To.IsZero() && f.first.After(span.To))
+}
+
+// current returns what is known of a folder, unless that may be out of date in a way that matters.
+func (v *Views) current(key folderKey, span Span) *folder {
+	v.mu.Lock()
+	f := v.folders[key]
+	v.mu.Unlock()
+	if f == nil {
+		return nil
+	}
+	now := time.Now().UnixNano()
+	switch trusted := now-f.checked.Load() < int64(trustFor); {
+	case trusted && (f.outside(span) || f.dirs.hold(v.Catalog.FS)):
+		return f
+	case !trusted && f.dirs.hold(v.Catalog.FS) && f.contents.hold(v.Catalog.FS):
+		f.checked.Store(now)
+		return f
+	}
+	return nil
+}
+
+func (v *Views) keep(key folderKey, f *folder, dirs *stamps) *folder {
+	f.dirs.all, f.dirs.recent = dirs.all, f.dirs.recent || f.contents.recent || dirs.recent
+	if first, last, ok := paths.Period(filepath.Base(key.path), time.UTC); ok {
+		f.first, f.last = first.Add(-paths.WidestOffset), last.Add(paths.WidestOffset)
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if old := v.folders[key]; old != nil {
+		v.kept -= len(old.members) + 1
+	}
+	v.makeRoom(len(f.members) + 1)
+	v.folders[key] = f
+	return f
+}
+
+func (v *Views) filesOf(f *folder, timeColumn string) []*block.File {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.files != nil && f.timeColumn == timeColumn {
+		return f.files
+	}
+	f.files, f.timeColumn, f.misfiled = make([]*block.File, len(f.members)), timeColumn, false
+	for i, m := range f.members {
+		file := v.file(m, timeColumn)
+		f.files[i], f.misfiled = file, f.misfiled || file.First.Before(f.first) || file.Last.After(f.last)
+	}
+	return f.files
+}
