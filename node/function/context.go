@@ -124,7 +124,11 @@ func (s store) top(values *value.Object, name string) (goja.Value, *live) {
 	if l, ok := stored.(*live); ok && l.engine == s.engine {
 		return l.js, l
 	}
-	v := s.engine.toJS(s.engine.revive(value.Resolve(stored)))
+	data := value.Resolve(stored)
+	if hadCode(data) != nil {
+		return goja.Undefined(), nil // its data waits for setOne
+	}
+	v := s.engine.toJS(s.revive(data))
 	o, ok := v.(*goja.Object)
 	if !ok {
 		return v, nil
@@ -147,7 +151,11 @@ func (s store) getOne(key string) goja.Value {
 func (s store) setOne(key string, v goja.Value) {
 	values, path, name := s.locate(key, false)
 	old, l := s.top(values, name)
-	if l == nil && path.Len() == 1 && old.SameAs(v) && value.Equal(s.engine.export(old), s.engine.export(v)) {
+	var saved *value.Object
+	if stored, _ := values.Peek(name); l == nil {
+		saved = hadCode(value.Resolve(stored))
+	}
+	if l == nil && saved == nil && path.Len() == 1 && old.SameAs(v) && value.Equal(s.engine.export(old), s.engine.export(v)) {
 		return // nothing to save
 	}
 	if s.starting && s.node.LeadsToFile() && dropsRows(s.engine.snapshot(s.engine.getPath(old, path, 1), exporter{}), s.engine.snapshot(v, exporter{})) {
@@ -156,6 +164,9 @@ func (s store) setOne(key string, v goja.Value) {
 	}
 	values, _, _ = s.locate(key, true)
 	v = s.engine.setPath(old, path, 1, v)
+	if saved != nil {
+		s.restore(v, saved)
+	}
 	switch o, isObject := v.(*goja.Object); {
 	case l != nil && o == l.js:
 		l.markBusy()

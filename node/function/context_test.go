@@ -8,6 +8,8 @@ import (
 	"github.com/parqflow/parqflow/flow/flowtest"
 )
 
+const batcher = `class Batcher { rows = []; add(row) { this.rows.push(row) } all() { return this.rows } }; `
+
 // Each collects payloads, and sends them when a message says flush.
 var collectors = map[string][]string{
 	"get and set":       {`const rows = context.get("rows") || []; if (msg.flush) return {payload: rows}; rows.push(msg.payload); context.set("rows", rows)`, ``},
@@ -16,6 +18,8 @@ var collectors = map[string][]string{
 	"in a Map":          {`const m = context.get("m") || new Map(); if (msg.flush) return {payload: [...m.values()]}; context.set("m", m.set(m.size, msg.payload))`, ``},
 	"after a pause":     {`if (msg.flush) return {payload: context.get("rows")}; await null; context.set("rows", [...context.get("rows") || [], msg.payload])`, ``},
 	"in the old style":  {`context.rows = context.rows || []; if (msg.flush) return {payload: context.rows}; context.rows.push(msg.payload)`, ``},
+	"in an instance":    {batcher + `const b = context.get("b") || new Batcher(); context.set("b", b); if (msg.flush) return {payload: b.all()}; b.add(msg.payload)`, ``},
+	"made at start":     {`if (msg.flush) return {payload: flow.get("s").inner.all()}; flow.get("s").inner.add(msg.payload)`, batcher + `flow.set("s", {inner: new Batcher(), size() {}})`},
 	"beside a function": {`const s = context.get("s") || {rows: []}; if (msg.flush) return {payload: s.rows}; s.rows.push(msg.payload); s.timer = setTimeout(() => {}); context.set("s", s)`, ``},
 }
 
@@ -31,6 +35,22 @@ func TestRowsInContextSurvive(t *testing.T) {
 			send(t, f, `{"flush":true}`)
 			expectPayload(t, f, "[1783922400123456780,1783922400123456781,1783922400123456782,1783922400123456783]")
 		})
+	}
+}
+
+func TestRowsThatNoNewObjectTakesAreSetAside(t *testing.T) {
+	for _, code := range []string{
+		`const s = context.get("s") || {}; s.b ||= new Batcher(); s.b.add(msg.payload); context.set("s", s)`,
+		`const b = context.get("b") || new Batcher(); b.add(msg.payload); context.set("b", b)`,
+	} {
+		f := flowtest.Start(t, flowOf(batcher+code))
+		send(t, f, `{"payload":1}`)
+		f.Restart()
+		send(t, f, `{"payload":2}`)
+		f.Eventually("the rows", func() bool { return len(f.Rejects()) > 0 })
+		if rejects := f.Rejects(); len(rejects) != 1 || string(rejects[0].Payload) != "[1]" {
+			t.Errorf("%s: set aside %+v", code, rejects)
+		}
 	}
 }
 

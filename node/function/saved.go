@@ -1,14 +1,18 @@
 package function
 
 import (
+	"errors"
+	"slices"
+
 	"github.com/dop251/goja"
 
+	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/value"
 )
 
-// In saved context, an object that is more than data has a mark of its kind.
-// A Map or Set comes back after a restart. Code cannot: an object with methods
-// comes back as undefined, so that `context.get("x") || new X()` makes it again.
+// In saved context, an object that is more than data has a mark of its kind. A Map or Set comes back after a restart.
+// Code cannot: an object with methods reads as undefined, so that `context.get("x") || new X()` makes it again, and
+// the new object that is set in its place gets its rows. Rows that find no such place are set aside.
 const (
 	savedKind    = "$js"
 	savedEntries = "entries"
@@ -31,28 +35,71 @@ func (x *exporter) savedInstance(o *goja.Object, depth int) any {
 	return fields
 }
 
+// hadCode returns v if it is the saved form of an object with methods, and otherwise nil.
+func hadCode(v any) *value.Object {
+	if saved, ok := v.(*value.Object); ok && saved.Text(savedKind) == savedCode {
+		return saved
+	}
+	return nil
+}
+
 // revive replaces the marked objects in a value from context, which it takes over.
-func (e *engine) revive(v any) any {
+func (s store) revive(v any) any {
+	if saved := hadCode(v); saved != nil {
+		s.setAsideRows(saved)
+		return goja.Undefined()
+	}
 	switch t := v.(type) {
 	case []any:
 		for i, item := range t {
-			t[i] = e.revive(item)
+			t[i] = s.revive(item)
 		}
 	case *value.Object:
 		kind := t.Text(savedKind)
-		if kind == savedCode {
-			return goja.Undefined()
-		}
 		for key, member := range t.All() {
-			t.Set(key, e.revive(member))
+			t.Set(key, s.revive(member))
 		}
-		for _, class := range savedCollections {
-			if entries, ok := t.Peek(savedEntries); ok && kind == class {
-				return e.construct(class, e.toJS(entries))
-			}
+		if entries, ok := t.Peek(savedEntries); ok && slices.Contains(savedCollections, kind) {
+			return s.engine.construct(kind, s.engine.toJS(entries))
 		}
 	}
 	return v
+}
+
+// restore gives fresh, which takes the place of an object that had methods, the data that was saved of that. It does
+// so only where fresh is still empty of the rows that the other held, since the two states would not add up.
+func (s store) restore(fresh goja.Value, saved *value.Object) {
+	current := hadCode(s.engine.snapshot(fresh, exporter{saving: true}))
+	if current == nil || !dropsRows(saved, current) {
+		s.setAsideRows(saved)
+		return
+	}
+	o := fresh.ToObject(s.engine.vm)
+	for key, member := range saved.All() {
+		if inner := hadCode(member); inner != nil {
+			s.restore(orUndefined(o.Get(key)), inner)
+		} else if key != savedKind && (len(current.List(key)) > 0 || o.Set(key, s.engine.toJS(s.revive(member))) != nil) {
+			s.setAsideRows(member)
+		}
+	}
+}
+
+var errOwnerGone = errors.New("context held these rows in an object with methods, which a restart cannot bring back; " +
+	"keep rows in a plain object or array")
+
+// setAsideRows fails the arrays in saved data that is about to be dropped, so that they are kept as rejected rows.
+func (s store) setAsideRows(saved any) {
+	switch t := saved.(type) {
+	case []any:
+		if len(t) > 0 && s.node.LeadsToFile() {
+			s.node.ContextValues(s.scope, 0, true)
+			s.node.Fail(flow.NewMsg("payload", t), errOwnerGone)
+		}
+	case *value.Object:
+		for _, member := range t.All() {
+			s.setAsideRows(member)
+		}
+	}
 }
 
 // live is a JavaScript object in context. Unlike other Lazy values it changes,
