@@ -76,6 +76,7 @@ func TestEncoderOptions(t *testing.T) {
 }
 
 func FuzzParseAgreesWithStandardLibrary(f *testing.F) {
+	f.Add([]byte(`[{"a":1,"b":2},{"a":3,"b":4},{"a":5,"b":{"a":6}},{"a":7},{"a":8, "\u0062":9,"a":0},{"a":1,"bc":2},{},{"a":1,"b":2}]`))
 	for _, seed := range []string{`{"a":[1,2.5e3,"x\u00e9"],"a":null}`, `-0.0`, `[0.1234567890123456789]`, `"\ud800"`, `1.`, `[1e+5,123456789012345678901]`} {
 		f.Add([]byte(seed))
 	}

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/parqflow/parqflow/internal/jsonstring"
@@ -25,8 +26,8 @@ func Parse(data []byte) (any, error) {
 type parser struct {
 	data   []byte
 	pos    int
-	stack  []any      // members of the containers that are open
-	shapes [][]string // by depth: the keys of the last object, which the next one usually repeats
+	stack  []any   // members of the containers that are open
+	shapes []shape // by depth
 	slab   Slab
 	recent []any // strings, by hash: rows repeat their tags and times
 }
@@ -116,28 +117,45 @@ func (p *parser) array(depth int) []any {
 	return elements
 }
 
+// shape is the keys of the last object at some depth, which the next one usually repeats.
+type shape struct {
+	keys []string
+	// spellings has the text before each value, from the end of the one before. Matching it is quicker than reading a key.
+	spellings []string
+}
+
 func (p *parser) object(depth int) *Object {
 	for len(p.shapes) <= depth {
-		p.shapes = append(p.shapes, nil)
+		p.shapes = append(p.shapes, shape{})
 	}
-	base, keys, known := len(p.stack), p.shapes[depth], true
-	for n := 0; p.more(); n++ {
-		if key := p.key(); !known {
+	base, keys, known := len(p.stack), p.shapes[depth].keys, true
+	spellings := p.shapes[depth].spellings
+	for n := 0; ; n++ {
+		start := p.pos
+		if known && n < len(spellings) && strings.HasPrefix(textFrom(p.data, start), spellings[n]) {
+			p.pos += len(spellings[n])
+		} else if !p.more() {
+			break
+		} else if key := p.key(); !known {
 			keys = append(keys, string(key))
 		} else if n == len(keys) || keys[n] != string(key) {
 			keys, known = append(append(make([]string, 0, n+8), keys[:n]...), string(key)), false
+		} else if n == len(spellings) {
+			spellings = append(spellings, textFrom(p.data, start)[:p.pos-start])
 		}
 		p.push(p.value(depth + 1))
 	}
 	o, values := p.slab.Object(keys[:len(p.stack)-base])
 	copy(values, p.stack[base:])
 	p.stack = p.stack[:base]
-	if !known {
-		if o.repeatsKey() {
-			o = withoutRepeats(keys, values)
-		}
-		p.shapes[depth] = o.keys
+	if known {
+		p.shapes[depth].spellings = spellings
+		return o
 	}
+	if o.repeatsKey() {
+		o = withoutRepeats(keys, values)
+	}
+	p.shapes[depth] = shape{keys: o.keys}
 	return o
 }
 
@@ -195,9 +213,9 @@ func (p *parser) escape() rune {
 
 // digits adds the digits at the position to n, and counts them.
 func (p *parser) digits(n uint64) (uint64, int) {
-	i := p.pos
-	for ; isDigit(byteAt(p.data, i)); i++ {
-		n = n*10 + uint64(p.data[i]-'0')
+	data, i := p.data, p.pos
+	for ; i < len(data) && isDigit(data[i]); i++ {
+		n = n*10 + uint64(data[i]-'0')
 	}
 	count := i - p.pos
 	p.pos = i

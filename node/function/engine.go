@@ -9,6 +9,8 @@ import (
 
 	"github.com/dop251/goja"
 	"github.com/dop251/goja/parser"
+
+	"github.com/parqflow/parqflow/flow/value"
 )
 
 const maxCallDepth = 10_000
@@ -27,11 +29,13 @@ type engine struct {
 	zones                            map[string]*time.Location
 
 	// The state of a turn.
-	current   *invocation
-	outer     *invocation // current, while a promise's callback runs
-	touched   []*invocation
-	unhandled []rejection
-	watched   []watch
+	slab         value.Slab
+	extendedKeys [8][]string // the latest results of keysWith
+	current      *invocation
+	outer        *invocation // current, while a promise's callback runs
+	touched      []*invocation
+	unhandled    []rejection
+	watched      []watch
 }
 
 type rejection struct {
@@ -105,6 +109,7 @@ func (in *invocation) turn(task func()) {
 	e.noteContextChanges()
 	in.turnEnded(e.watchdog.end())
 	e.forgetIntegers()
+	e.slab = value.Slab{}
 
 	touched := e.touched
 	e.current, e.outer, e.touched, e.unhandled = nil, nil, nil, nil

@@ -12,6 +12,7 @@ import (
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/flowtest"
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/testing/bench/plant"
 	_ "github.com/parqflow/parqflow/node/core"
 	_ "github.com/parqflow/parqflow/node/timing"
 )
@@ -242,14 +243,26 @@ func TestStopSendsWhatTimersHoldButRaisesNoAlarm(t *testing.T) {
 	}
 }
 
-func BenchmarkMapRows(b *testing.B) {
-	row := `{"_time":"2026-07-13T06:00:00Z","section":"Vat 1","TempPV":71.25,"count":123456,"ok":true},`
-	rows := value.Raw("[" + strings.Repeat(row, 9999) + "{}]")
-	f := flowtest.Start(b, strings.Replace(flowOf(`msg.payload = msg.payload.map((r) => ({time: r._time, vat: r.section, f: r.TempPV * 1.8 + 32, n: r.count})); return msg`), `["out"]`, "[]", 1))
-	for b.Loop() {
-		if err := f.Send("in", value.NewObject("payload", rows)); err != nil {
-			b.Fatal(err)
-		}
+// BenchmarkRows takes 10,000 rows from JSON text through a function and back to text.
+func BenchmarkRows(b *testing.B) {
+	rows := value.Raw(plant.Rows{To: 10_000}.JSON())
+	for name, code := range map[string]string{
+		"map":    `msg.payload = msg.payload.map((row) => ({time: row._time, vat: row.section, fahrenheit: row.TempPV * 1.8 + 32, hot: row.TempPV > 70}))`,
+		"spread": `msg.payload = msg.payload.map((row) => ({...row, fahrenheit: row.TempPV * 1.8 + 32}))`,
+		"change": `for (const row of msg.payload) row.fahrenheit = row.TempPV * 1.8 + 32`,
+		"filter": `msg.payload = msg.payload.filter((row) => row.TempPV > 70)`,
+		"sum":    `let sum = 0; for (const row of msg.payload) sum += row.TempPV; msg.payload = {sum}`,
+	} {
+		b.Run(name, func(b *testing.B) {
+			f := flowtest.Start(b, strings.Replace(flowOf(code+"; return msg"), `"stores":true`, `"hold":true`, 1))
+			var text []byte
+			for b.Loop() {
+				f.Emit("in", value.NewObject("payload", rows))
+				m := f.Next("out")
+				text = value.Encoder{Reformat: true}.Append(text[:0], m.Payload())
+				m.Done(nil)
+			}
+		})
 	}
 }
 

@@ -58,6 +58,9 @@ func (e *engine) toJS(v any) goja.Value {
 	return e.toJS(value.Raw(value.AppendJSON(nil, v)))
 }
 
+// maxSharedKeys bounds the objects that are copied to gain a key. A larger one is a table, which grows in place.
+const maxSharedKeys = 30
+
 // object shows a value.Object to the code. A member is converted only when it
 // is read, so one that is not stays as it was: unparsed, or a float, or exact.
 type object struct {
@@ -69,6 +72,19 @@ type object struct {
 
 func (e *engine) wrap(data *value.Object) *goja.Object {
 	return e.vm.NewDynamicObject(&object{engine: e, data: data})
+}
+
+// keysWith returns keys and one more. Rows of one shape that gain the same key go on sharing their keys.
+func (e *engine) keysWith(keys []string, key string) []string {
+	for _, known := range e.extendedKeys {
+		if len(known) == len(keys)+1 && known[len(keys)] == key && slices.Equal(known[:len(keys)], keys) {
+			return known
+		}
+	}
+	extended := append(slices.Clip(keys), key)
+	copy(e.extendedKeys[1:], e.extendedKeys[:])
+	e.extendedKeys[0] = extended
+	return extended
 }
 
 func (e *engine) emptyObject() object { return object{engine: e, data: &value.Object{}, owned: true} }
@@ -103,7 +119,16 @@ func (o *object) requestMethod(name string) goja.Value {
 }
 
 func (o *object) Set(key string, v goja.Value) bool {
-	o.own().Set(key, v)
+	if o.data.Has(key) || o.data.Len() >= maxSharedKeys {
+		o.own().Set(key, v)
+		return true
+	}
+	grown, values := o.engine.slab.Object(o.engine.keysWith(o.data.Keys(), key))
+	for i := range o.data.Len() {
+		values[i] = o.data.At(i)
+	}
+	values[len(values)-1] = v
+	o.data, o.owned = grown, true
 	return true
 }
 
