@@ -47,9 +47,9 @@ func (n *Node) Context(s Scope) *Context {
 	return n.contexts[s]
 }
 
-// Parent returns what "$parent." names in a subflow's flow context: that of the flow around it.
+// parent returns what "$parent." names in a subflow's flow context: that of the flow around it.
 // Anywhere else it returns c.
-func (c *Context) Parent() *Context {
+func (c *Context) parent() *Context {
 	outer := c.scope.parent()
 	if outer == nil {
 		return c
@@ -83,7 +83,7 @@ func (c *Context) Write() *value.Object {
 	return values
 }
 
-// ContextValues is Read or Write of the context named "node", "flow" or "global", after up steps to its Parent.
+// ContextValues is Read or Write of the context named "node", "flow" or "global", after up steps out of a subflow.
 func (n *Node) ContextValues(scope string, up int, write bool) *value.Object {
 	c := n.Context(ScopeNode)
 	switch scope {
@@ -93,7 +93,7 @@ func (n *Node) ContextValues(scope string, up int, write bool) *value.Object {
 		c = n.Context(ScopeGlobal)
 	}
 	for range up {
-		c = c.Parent()
+		c = c.parent()
 	}
 	if write {
 		return c.Write()

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
@@ -78,31 +77,9 @@ func (d *deployer) saveFile(flows []byte) error {
 	if path == "" {
 		return nil
 	}
-	mode := fs.FileMode(0o600)
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	if info, err := os.Stat(path); err == nil {
-		mode = info.Mode().Perm()
-	}
-	if err := writeWithMode(path, flows, mode); err != nil {
+	if err := disk.Replace(path, flows, 0o600); err != nil {
 		return fmt.Errorf("the flows were not deployed, because %s cannot be saved: %w", path, err)
 	}
 	d.fileRev = flowfile.Revision(flows)
 	return nil
-}
-
-func writeWithMode(path string, data []byte, mode fs.FileMode) error {
-	pending, err := disk.Create(disk.OS, path)
-	if err != nil {
-		return err
-	}
-	defer pending.Discard()
-	if file, ok := pending.File.(*os.File); ok {
-		_ = file.Chmod(mode) // FAT, common on memory cards, has no modes
-	}
-	if _, err := pending.Write(data); err != nil {
-		return err
-	}
-	return pending.Publish()
 }

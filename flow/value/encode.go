@@ -136,6 +136,3 @@ func appendFloat(dst []byte, f float64) []byte {
 	}
 	return textfmt.AppendFloat(dst, f, 64)
 }
-
-// AppendQuoted appends text as a JSON string. Bytes that are not UTF-8 become U+FFFD.
-func AppendQuoted(dst []byte, text string) []byte { return textfmt.AppendQuoted(dst, text) }

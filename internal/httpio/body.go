@@ -53,10 +53,10 @@ func ReadFile(r *http.Request) ([]byte, error) {
 	return r.Body.(*body).gunzip(data)
 }
 
-// Borrow has the body that is read next lie in memory that the caller will give back.
+// Borrow makes the next read of the body allocate from an arena, which the caller frees.
 func Borrow(r *http.Request, memory *arena.Arena) { r.Body.(*body).memory = memory }
 
-// gunzip asks for its memory at once, by the size that gzip puts last. Bodies that grew side by side would get in each other's way.
+// gunzip asks for its memory at once, by the size that gzip puts last. Bodies that grew at the same time could each wait for the other's memory.
 func (b *body) gunzip(packed []byte) ([]byte, error) {
 	from, err := gzip.NewReader(bytes.NewReader(packed))
 	if err != nil {
@@ -64,7 +64,7 @@ func (b *body) gunzip(packed []byte) ([]byte, error) {
 	}
 	size := int64(binary.LittleEndian.Uint32(packed[len(packed)-4:]))
 	if limit := b.intake.limits.MaxBody; size > limit {
-		// A body that is cut short ends in any four bytes. Telling which it is takes no memory.
+		// Either it is too large, or it is truncated and its last bytes are no size. Inflating it into nothing tells which.
 		if _, err := io.CopyN(io.Discard, from, limit+1); err != nil {
 			return nil, b.unreadable(err)
 		}

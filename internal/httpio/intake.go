@@ -109,12 +109,12 @@ func (b *body) Read(p []byte) (int, error) {
 }
 
 func (b *body) allow(d time.Duration) {
-	_ = http.NewResponseController(b.writer).SetReadDeadline(time.Now().Add(d)) // only test recorders cannot
+	_ = http.NewResponseController(b.writer).SetReadDeadline(time.Now().Add(d)) // only a test recorder has no deadline
 }
 
 // reserve raises the body's share of the budget to size bytes.
 func (b *body) reserve(size int64) error {
-	// Of the small pool, the growing leave enough for any one body. In the large one, they must all fit when grown.
+	// Bodies that still grow must leave room in the small pool for any one body, and must all fit the large pool at full size.
 	from, held, claim := b.intake.small, &b.small, b.small
 	if size > smallBody {
 		size = min(size, b.intake.limits.Memory)
@@ -145,7 +145,7 @@ func (b *body) await(from pool, more, claim int64) bool {
 	defer from.growing.Release(claim)
 	ctx, cancel := context.WithTimeout(b.ctx, memoryWait)
 	defer cancel()
-	b.sinceDeadline = progress // the wait is ours, not the client's
+	b.sinceDeadline = progress // waiting for memory does not count as the client stalling
 	return from.free.Acquire(ctx, more) == nil
 }
 

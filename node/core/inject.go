@@ -143,7 +143,7 @@ func (i *inject) Press() error {
 
 // Run keeps the times. A message that is due while the last still waits for the loop is left out.
 func (i *inject) Run(ctx context.Context) {
-	if i.once && (!sleep(ctx, i.delay) || !i.fire(ctx)) {
+	if i.once && (!timeutil.Sleep(ctx, i.delay) || !i.fire(ctx)) {
 		return
 	}
 	if i.interval > 0 {
@@ -169,7 +169,7 @@ func (i *inject) repeat(ctx context.Context) {
 // follow looks at the clock each minute, since a gateway's is often set only after it has started.
 func (i *inject) follow(ctx context.Context) {
 	next := i.schedule.Next(time.Now())
-	for sleep(ctx, min(time.Until(next), time.Minute)) {
+	for timeutil.Sleep(ctx, min(time.Until(next), time.Minute)) {
 		if !time.Now().Before(next) {
 			i.fire(ctx)
 			next = i.schedule.Next(time.Now())
@@ -190,16 +190,6 @@ func (i *inject) fire(ctx context.Context) bool {
 	})
 	select {
 	case <-done:
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
-
-// sleep reports false if ctx ends first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
 		return true
 	case <-ctx.Done():
 		return false

@@ -204,7 +204,7 @@ func (r *run) stream() error {
 	return nil
 }
 
-// pace holds a program that streams up while the flows are short of memory.
+// pace stops reading a program's output while the flows are short of memory.
 func (r *run) pace(sent int) error {
 	r.mu.Lock()
 	r.streamed += sent

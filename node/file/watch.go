@@ -10,6 +10,7 @@ import (
 
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/textfmt"
 	"github.com/parqflow/parqflow/internal/watch"
 	"github.com/parqflow/parqflow/node/internal/timeutil"
 	"github.com/parqflow/parqflow/store"
@@ -150,7 +151,7 @@ func (w *watcher) topic() string {
 	}
 	quoted := make([]string, len(w.config.Files))
 	for i, name := range w.config.Files {
-		quoted[i] = string(value.AppendQuoted(nil, name))
+		quoted[i] = string(textfmt.AppendQuoted(nil, name))
 	}
 	return "[" + strings.Join(quoted, ",") + "]"
 }

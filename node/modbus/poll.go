@@ -9,6 +9,7 @@ import (
 
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/textfmt"
 	"github.com/parqflow/parqflow/node/internal/plc"
 	"github.com/parqflow/parqflow/node/modbus/internal/bus"
 	"github.com/parqflow/parqflow/node/modbus/internal/scan"
@@ -81,7 +82,7 @@ func newPoll(n *flow.Node, c *pollConfig) (*poll, error) {
 			return nil, fmt.Errorf("tag %q: %w", config.Name, err)
 		}
 		taken[strings.ToLower(config.Name)] = true
-		p.columns = append(p.columns, column{tag, config.Name, append(value.AppendQuoted([]byte{','}, config.Name), ':')})
+		p.columns = append(p.columns, column{tag, config.Name, append(textfmt.AppendQuoted([]byte{','}, config.Name), ':')})
 		if tag.IsUint64() {
 			unsigned = append(unsigned, config.Name)
 		}

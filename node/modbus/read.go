@@ -9,6 +9,7 @@ import (
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/value"
 	"github.com/parqflow/parqflow/node/internal/plc"
+	"github.com/parqflow/parqflow/node/internal/timeutil"
 	"github.com/parqflow/parqflow/node/modbus/internal/bus"
 )
 
@@ -75,7 +76,7 @@ func (r *read) Press() error {
 func (r *read) Run(ctx context.Context) {
 	r.indicator.Show(r.Node, plc.Connecting)
 	untilDone(ctx, func() {
-		sleep(ctx, r.delay)
+		timeutil.Sleep(ctx, r.delay)
 		ticker, pause := time.NewTicker(r.Every), backoff{rest: r.client.rest}
 		defer ticker.Stop()
 		for ctx.Err() == nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/parqflow/parqflow/node/internal/timeutil"
 	"github.com/parqflow/parqflow/node/modbus/internal/bus"
 )
 
@@ -23,18 +24,9 @@ func (g grid) await(ctx context.Context, last time.Time) time.Time {
 		if slot := g.floor(now); !slot.Equal(last) {
 			return slot
 		}
-		if !sleep(ctx, last.Add(time.Duration(g)).Sub(now)) {
+		if !timeutil.Sleep(ctx, last.Add(time.Duration(g)).Sub(now)) {
 			return last
 		}
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }
 
@@ -64,9 +56,9 @@ func (b *backoff) wait(ctx context.Context, err error) {
 		b.failures = 0
 	case failure == bus.Unreachable:
 		b.failures = 0
-		sleep(ctx, redialAfter)
+		timeutil.Sleep(ctx, redialAfter)
 	case failure == bus.Silent && b.failures > 1:
-		sleep(ctx, b.rest)
+		timeutil.Sleep(ctx, b.rest)
 	}
 }
 

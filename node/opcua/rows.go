@@ -9,6 +9,7 @@ import (
 	"github.com/gopcua/opcua/ua"
 
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/textfmt"
 	"github.com/parqflow/parqflow/node/opcua/internal/client"
 	"github.com/parqflow/parqflow/node/opcua/internal/stream"
 )
@@ -72,10 +73,10 @@ func (w *rowWriter) addRow(c stream.Change, tag string, v any, status ua.StatusC
 	number, text := columnsOf(v)
 	row := append(w.text, ',')
 	row = c.Time.UTC().AppendFormat(append(row, `{"time":"`...), "2006-01-02T15:04:05.000000Z")
-	row = value.AppendQuoted(append(row, `","tag":`...), tag)
+	row = textfmt.AppendQuoted(append(row, `","tag":`...), tag)
 	row = value.Encoder{KeepFloats: true}.Append(append(row, `,"value":`...), number)
 	row = value.AppendJSON(append(row, `,"value_text":`...), text)
-	w.text = append(value.AppendQuoted(append(row, `,"status":`...), client.StatusName(status)), '}')
+	w.text = append(textfmt.AppendQuoted(append(row, `,"status":`...), client.StatusName(status)), '}')
 }
 
 // take returns the rows so far, of which there must be one.

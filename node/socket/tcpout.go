@@ -131,7 +131,7 @@ func (t *tcpSender) connect() error {
 	go func() {
 		defer conn.Close()
 		defer context.AfterFunc(t.running, func() { conn.Close() })()
-		_, err := io.Copy(io.Discard, conn) // reading is what shows that the server has left
+		_, err := io.Copy(io.Discard, conn) // only a read notices that the server has closed the connection
 		close(ended)
 		if !errors.Is(err, net.ErrClosed) {
 			t.node.SetStatus(flow.Status{Fill: "red", Shape: "ring", Text: "disconnected"})

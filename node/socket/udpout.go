@@ -85,7 +85,7 @@ func (u *udpOut) send(address string, data []byte) error {
 		return err
 	}
 	_, err = u.conn.Write(data)
-	if errors.Is(err, syscall.ECONNREFUSED) { // that is news of an earlier datagram, and this one was not sent
+	if errors.Is(err, syscall.ECONNREFUSED) { // the error is about an earlier datagram, and this one was not sent
 		_, err = u.conn.Write(data)
 	}
 	return err

@@ -71,7 +71,7 @@ func (r *rateLimit) Input(m *flow.Msg) error {
 	if interval, ok := timeutil.Milliseconds(m, "rate"); ok && r.config.AllowRate {
 		r.setInterval(interval)
 	}
-	// Sending gives the properties away, so read them first.
+	// The next node owns the properties once they are sent, so read them first.
 	reset, flush, bare := m.Has("reset"), m.Has("flush"), onlyFlushes(m)
 	count := flushCount(m, len(r.queue)+1)
 	switch {

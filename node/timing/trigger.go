@@ -239,7 +239,7 @@ func (t *triggerNode) showWaits() {
 	t.node.SetStatus(status)
 }
 
-// Release sends the second messages now. A watchdog only lets go of its inputs: its alarm would be false.
+// Release sends the second messages now. A trigger that acts as a watchdog only finishes its inputs, since its alarm would be false.
 func (t *triggerNode) Release() {
 	watchdog := !t.second.fromData && (t.config.Extend || t.first.kind == "nul")
 	for _, topic := range pending.OldestFirst(t.waits) {

@@ -48,7 +48,7 @@ func (s *sources) progress() int64 {
 
 func (s *sources) close() {
 	for _, closer := range slices.Backward(s.closers) {
-		_ = closer() // They were only read.
+		_ = closer() // The inputs were only read, so an error in closing them loses nothing.
 	}
 }
 

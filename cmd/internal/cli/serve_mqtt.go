@@ -34,7 +34,7 @@ func (f *mqttFlags) brokerFlow() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The node would only show these faults and try again.
+	// These faults stop the command here, because the node would only show them and try again.
 	err = f.checkPassword(host)
 	if err == nil {
 		err = checkFree(net.JoinHostPort(host, port))

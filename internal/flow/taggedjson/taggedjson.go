@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/textfmt"
 )
 
 // What JSON lacks is written as an object with one of these keys.
@@ -54,7 +55,7 @@ func Append(dst []byte, v any) []byte {
 func appendMembers(dst []byte, object *value.Object) []byte {
 	dst = append(dst, '{')
 	for i, key := range object.Keys() {
-		dst = append(value.AppendQuoted(separate(dst, i), key), ':')
+		dst = append(textfmt.AppendQuoted(separate(dst, i), key), ':')
 		dst = Append(dst, object.At(i))
 	}
 	return append(dst, '}')

@@ -78,6 +78,26 @@ func TestImportsRunOneWay(t *testing.T) {
 	})
 }
 
+// libraries are the packages whose names other programs may use. Only cmd uses web, and node/upload exports one
+// function for it. The other packages in node only register their nodes.
+var libraries = []string{"cmd/app", "flow", "flow/flowtest", "flow/typed", "flow/value", "node/upload", "query", "schema", "store", "store/pfor", "web"}
+
+func TestOnlyLibrariesExportNames(t *testing.T) {
+	eachGoFile(t, func(path string, file *ast.File, _ *token.FileSet) {
+		private := strings.Contains("/"+path, "/internal/") || strings.HasSuffix(path, "_test.go") || isUnder(path, "tools", "examples")
+		if private || slices.Contains(libraries, filepath.Dir(path)) {
+			return
+		}
+		file.Decls = slices.DeleteFunc(file.Decls, func(declaration ast.Decl) bool {
+			function, ok := declaration.(*ast.FuncDecl)
+			return ok && function.Recv != nil
+		})
+		if ast.FileExports(file) {
+			t.Errorf("%s exports names; put what our other packages need under a folder named internal", path)
+		}
+	})
+}
+
 // The header of an if or switch may declare variables. Any other statement stands on a line of its own.
 func TestHeadersChangeNoState(t *testing.T) {
 	eachGoFile(t, func(path string, file *ast.File, positions *token.FileSet) {

@@ -2,6 +2,7 @@
 package timeutil
 
 import (
+	"context"
 	"math"
 	"strconv"
 	"strings"
@@ -15,6 +16,16 @@ import (
 func Scale(count float64, unit time.Duration) time.Duration {
 	const century = 100 * 365 * 24 * time.Hour
 	return time.Duration(min(max(count*float64(unit), 0), float64(century)))
+}
+
+// Sleep waits off the loop, and reports false if ctx ends first.
+func Sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
 }
 
 // Ticker calls a function on the loop at a steady interval.

@@ -24,7 +24,7 @@ type Hook struct{ Line, File string }
 func For(shell, program, home string) (Hook, error) {
 	ask := quote(program) + " shell-completions --complete"
 	name := quote(filepath.Base(program))
-	// The shell appends some of the line's words, which the colon swallows.
+	// The shell appends words of the command line. They become arguments of ":", which ignores them.
 	complete := "complete -o default -C " + quote(ask+"; :") + " " + name + mark
 	switch filepath.Base(shell) {
 	case "bash":
@@ -62,18 +62,9 @@ func (h Hook) Set(installed bool) error {
 	case installed:
 		others += h.Line + "\n"
 	}
-	return replace(h.File, others)
-}
-
-// replace keeps a start-up file's permissions, and the link that may lead to it.
-func replace(path, text string) error {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
+	err = disk.Replace(h.File, []byte(others), 0o644)
+	if written, linkErr := filepath.EvalSymlinks(h.File); linkErr == nil {
+		_ = os.Remove(filepath.Join(filepath.Dir(written), disk.TempDir)) // only if it is empty
 	}
-	before, statErr := os.Stat(path)
-	defer os.Remove(filepath.Join(filepath.Dir(path), disk.TempDir)) // only if it is empty
-	if err := disk.WriteFile(disk.OS, path, []byte(text)); err != nil || statErr != nil {
-		return err
-	}
-	return os.Chmod(path, before.Mode())
+	return err
 }

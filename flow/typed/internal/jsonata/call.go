@@ -32,7 +32,7 @@ func (fn *function) apply(f *frame, input any, args ...any) any {
 
 // invoke calls fn with as many of args as it has parameters.
 func (fn *function) invoke(f *frame, args ...any) any {
-	return settle(fn.apply(f, undefined, args[:min(fn.arity, len(args))]...))
+	return collapse(fn.apply(f, undefined, args[:min(fn.arity, len(args))]...))
 }
 
 func argument(args []any, i int) any {
@@ -131,6 +131,6 @@ func (a application) eval(input any, f *frame) any {
 		return second.apply(f, undefined, left)
 	}
 	return &function{name: first.name, arity: 1, body: func(f *frame, _ any, args []any) any {
-		return second.apply(f, undefined, settle(first.apply(f, undefined, argument(args, 0))))
+		return second.apply(f, undefined, collapse(first.apply(f, undefined, argument(args, 0))))
 	}}
 }

@@ -8,14 +8,14 @@ import (
 	"github.com/parqflow/parqflow/flow/value"
 )
 
-// node is a part of an expression. Its result may be a sequence that is not yet settled.
+// node is a part of an expression. Its result may be a sequence, which is not yet collapsed.
 type node interface {
 	eval(input any, f *frame) any
 }
 
 func evaluate(n node, input any, f *frame) any {
 	f.tick()
-	return settle(n.eval(input, f))
+	return collapse(n.eval(input, f))
 }
 
 type literal struct{ value any }

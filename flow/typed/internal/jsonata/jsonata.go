@@ -102,7 +102,7 @@ var errTimeout = errors.New("the expression ran for more than " + timeLimit.Stri
 
 func (e *evaluation) tick() { e.spend(1) }
 
-// spend counts work, and now and then looks at the clock and the heap.
+// spend counts work, and checks the limits of time and memory at intervals.
 func (e *evaluation) spend(steps int) {
 	e.steps += steps
 	if e.steps < 4096 {
@@ -115,7 +115,7 @@ func (e *evaluation) spend(steps int) {
 	check(e.heap.Check("the expression"))
 }
 
-// spendOn counts the making of a result, so that a few large ones do not pass between two looks.
+// spendOn counts a result as work by its size, so that a few large ones cannot come between two checks of the limits.
 func (e *evaluation) spendOn(result any) any {
 	if items, ok := asArray(result); ok {
 		e.spend(len(items) / 16)

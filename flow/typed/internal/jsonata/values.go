@@ -28,8 +28,8 @@ type built []any
 
 func sequenceOf(items []any) *sequence { return &sequence{items: items} }
 
-// settle gives what a sequence stands for.
-func settle(v any) any {
+// collapse turns an empty sequence into undefined, and one of a single item into that item.
+func collapse(v any) any {
 	s, ok := v.(*sequence)
 	switch {
 	case !ok:
