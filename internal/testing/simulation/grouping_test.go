@@ -78,3 +78,30 @@ func TestReplayThatIsHeldAgainUndoesNothing(t *testing.T) {
 		})
 	}
 }
+
+func TestReplayThatIsJoinedAnewPassesNothingBetweenItsMessages(t *testing.T) {
+	for name, c := range map[string]struct {
+		between func(*gateway)
+		want    string
+	}{
+		"write":  {func(g *gateway) { g.append("out.parquet", `{"id":1,"v":2}`) }, "2 3"},
+		"delete": {func(g *gateway) { g.check(changer{g.product.store}.delete("out.parquet", "id = 1")) }, "3"},
+		"overwrite": {func(g *gateway) {
+			g.check(appendCommand(g.machine.disk, g.data, "out.parquet", true, nil, []byte(`{"id":0,"v":2}`)))
+		}, "2 3"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			join := node{"type": "join", "mode": "custom", "build": "array", "count": 3, "timeout": 1}
+			scenario(t, pipeline(join, file("key", "id")), func(g *gateway) {
+				g.stopCheckpoints()
+				g.async("POST /in", `{"id":1,"v":1}`)
+				time.Sleep(5 * time.Second)
+				c.between(g)
+				g.async("POST /in", `{"id":2,"v":3}`)
+				g.restart()
+				time.Sleep(5 * time.Second)
+				g.holds("", "v", c.want)
+			})
+		})
+	}
+}

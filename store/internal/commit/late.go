@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/parqflow/parqflow/internal/order"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/change"
 	"github.com/parqflow/parqflow/store/internal/operation"
@@ -178,6 +179,37 @@ func (p *portion) withoutDeleted(batch *schema.Batch) (*schema.Batch, error) {
 		batch = table.Without(batch, rows)
 	}
 	return batch, nil
+}
+
+// withoutRemoved sets aside the rows that a replay has joined with newer messages, and so would carry past the
+// overwrite or the delete that removed them. They are not dropped, since a newer message might have the same values.
+func (t *transaction) withoutRemoved(e *edit, p *portion) (*schema.Batch, error) {
+	receipt := &p.op.Receipt
+	if p.op.Kind != operation.Upsert || !receipt.Rerun() || len(receipt.Messages) < 2 {
+		return p.batch, nil
+	}
+	deletedAt := map[int32]order.Position{}
+	for i, c := range t.changes {
+		if c.Delete == nil || !c.Position.After(receipt.First()) || c.Position.After(receipt.Position) || !c.Delete.Covers(p.path) {
+			continue
+		}
+		selector, err := c.Delete.Selector()
+		if err != nil {
+			return nil, err
+		}
+		rows, err := change.Later{Selector: selector, Since: t.changes[i+1:]}.Rows(p.batch)
+		if err != nil {
+			return nil, err
+		}
+		for _, row := range rows {
+			deletedAt[row] = c.Position
+		}
+	}
+	removed := e.history.Removed(p.write, p.batch, func(row int32, after order.Position) bool { return deletedAt[row].After(after) })
+	if len(removed) > 0 {
+		p.rule.Withheld = append(p.rule.Withheld, p.batch.Take(removed))
+	}
+	return table.Without(p.batch, removed), nil
 }
 
 // replacesRows reports whether a late row that a deletion chooses must still take the stored row with its key along.

@@ -151,7 +151,10 @@ func (t *transaction) admit(e *edit, p *portion) (parts []merge.Part, err error)
 	}
 	p.write.Record = t.records(p.op)
 	p.rule.KeepDisplaced = p.rule.KeepDisplaced || p.unsure
-	batch := p.batch
+	batch, err := t.withoutRemoved(e, p)
+	if err != nil {
+		return nil, err
+	}
 	if !p.replacesRows() {
 		batch, err = p.withoutDeleted(batch)
 		if err != nil {

@@ -67,7 +67,7 @@ func (f *File) Begin(w *Write) error {
 	}
 	latest := order.Latest(f.stored(), f.latest)
 	w.late = receipt.KeepsPlace && latest.After(receipt.Position) || (w.Leftover || receipt.Repeat) && latest == receipt.Position
-	w.late = w.late || w.isRegrouped() && latest.After(receipt.First())
+	w.late = w.late || w.isRegrouped() && !receipt.First().After(latest)
 	if !w.late && (!receipt.Repeat || len(w.Key) > 0) {
 		return f.loadOwn(w, latest)
 	}

@@ -36,13 +36,34 @@ func (f *File) earliestPlaces(w *Write, batch *schema.Batch) []order.Position {
 	}
 	places := make([]order.Position, batch.Len)
 	for row, digest := range digestsOf(batch, nil) {
-		for _, r := range f.records.byDigest[digest] {
-			if r.is(flagRows) && r.receipt.Run != w.Receipt.Run && sharedMessages(&r.receipt, w.Receipt) > 0 {
-				places[row] = order.Latest(places[row], r.receipt.Position)
-			}
-		}
+		places[row] = w.earlierPlace(f.records.byDigest[digest])
 	}
 	return places
+}
+
+// earlierPlace returns the latest position at which an earlier run of w's messages made one of some records, or zero.
+func (w *Write) earlierPlace(records []*record) (place order.Position) {
+	for _, r := range records {
+		if r.namesRows() && r.receipt.Run != w.Receipt.Run && sharedMessages(&r.receipt, w.Receipt) > 0 {
+			place = order.Latest(place, r.receipt.Position)
+		}
+	}
+	return place
+}
+
+// Removed returns the rows of a regrouped replay that an earlier run wrote, and that an overwrite or a delete may
+// have removed since. Deleted reports whether a delete after a position chooses a row. Call it after Begin.
+func (f *File) Removed(w *Write, batch *schema.Batch, deleted func(row int32, after order.Position) bool) (rows []int32) {
+	if !w.isRegrouped() || w.Receipt.Retry || f.records == nil {
+		return nil
+	}
+	for row, digest := range digestsOf(batch, nil) {
+		place := w.earlierPlace(f.records.byDigest[digest])
+		if place.IsZero() && !w.earlierPlace(f.records.overwritten[digest]).IsZero() || !place.IsZero() && deleted(int32(row), place) {
+			rows = append(rows, int32(row))
+		}
+	}
+	return rows
 }
 
 // straddles reports whether another message's operation came after a row's earliest place, and before the write's own.

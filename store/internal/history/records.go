@@ -18,12 +18,15 @@ type records struct {
 	// notable are the overwrites and the incomplete records, and byKey has the latest record with each key.
 	notable []*record
 	byKey   map[string]*record
+	// overwritten is byDigest for the whole rows that overwrites have removed.
+	overwritten map[uint64][]*record
 }
 
 func newRecords() *records {
 	return &records{
 		byDigest: map[uint64][]*record{}, byMessage: map[order.Position][]*record{},
 		serials: map[uint64]bool{}, leftovers: map[order.Position]bool{}, byKey: map[string]*record{},
+		overwritten: map[uint64][]*record{},
 	}
 }
 
@@ -37,18 +40,29 @@ func (rs *records) add(r *record) {
 			removed := !r.receipt.YieldsTo(old.receipt.Position) && !isOwnLeftover
 			if removed {
 				wiped.receipt.Position = order.Latest(wiped.receipt.Position, old.receipt.Position)
+				rs.noteOverwritten(old)
 			}
 			return removed
 		})
 		if wiped.receipt.Position.After(r.receipt.Position) {
 			kept = append(kept, wiped)
 		}
+		overwritten := rs.overwritten
 		*rs = *newRecords()
+		rs.overwritten = overwritten
 		for _, old := range kept {
 			rs.index(old)
 		}
 	}
 	rs.index(r)
+}
+
+func (rs *records) noteOverwritten(r *record) {
+	if r.namesRows() {
+		for _, digest := range r.digests {
+			rs.overwritten[digest] = append(rs.overwritten[digest], r)
+		}
+	}
 }
 
 func (rs *records) index(r *record) {
