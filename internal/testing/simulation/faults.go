@@ -82,7 +82,7 @@ func (s *simulation) blockOrMendDisk() {
 	default:
 		inPlace := !s.oneIn(3)
 		s.note("DISK FULL, with writes in place: %t", inPlace)
-		s.wasFull = true
+		s.wasFull, s.copiesOnWrite = true, s.copiesOnWrite || !inPlace
 		s.machine.refuse(fullDisk(inPlace))
 	}
 }

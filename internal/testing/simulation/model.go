@@ -88,12 +88,17 @@ func (m *model) send(d *dataset, op operation) *operation {
 	defer m.mu.Unlock()
 	op.sent, op.placed = m.tick(), never
 	m.operations[d] = append(m.operations[d], &op)
+	m.expectAside(d, &op)
+	return &op
+}
+
+// expectAside notes the rows of an operation that may be set aside.
+func (m *model) expectAside(d *dataset, op *operation) {
 	for _, r := range op.rows {
 		if id := (rowOf{d, r.number}); (r.invalid || op.mayFail) && m.rejections[id] == nil {
 			m.rejections[id] = &rejection{retried: m.retries > 0}
 		}
 	}
-	return &op
 }
 
 // acknowledge records a good answer. With published, the answer said that the rows are in the files.
@@ -140,6 +145,18 @@ func (m *model) cutPower() {
 				aside.unsynced++
 			}
 		}
+	})
+}
+
+// loseOrder records that a crash on a full disk may have cost a file that was shipped and deleted its place in the order.
+// What is replayed for it is then set aside where it differs from the shipped copy.
+func (m *model) loseOrder() {
+	m.each(func(d *dataset, op *operation) {
+		if op.settled || d.shipping != shippedAndDeleted {
+			return
+		}
+		op.mayFail = true
+		m.expectAside(d, op)
 	})
 }
 

@@ -48,6 +48,8 @@ type simulation struct {
 	lastRow   int
 	damage    *damage
 	wasFull   bool
+	// copiesOnWrite says that a full disk has refused even writes in place.
+	copiesOnWrite bool
 	// troubled says that a fault has been in force since all was last settled, so writes may be refused.
 	troubled atomic.Bool
 
@@ -185,6 +187,9 @@ func (s *simulation) end() {
 	s.tasks.Wait()
 	if s.machine.cut != nil {
 		s.model.cutPower()
+	}
+	if s.server.isDead() && s.wasFull && s.troubled.Load() && (s.machine.cut != nil || s.copiesOnWrite) {
+		s.model.loseOrder()
 	}
 	s.server.die()
 	time.Sleep(time.Second) // for the peers to hang up

@@ -73,6 +73,7 @@ func TestRareSeeds(t *testing.T) {
 		57872: "a replayed row is not batched with new ones",
 		26910: "a replayed row that is joined with newer ones passes no write between them",
 		20342: "a late overwrite goes ahead where a delete has removed rows that it would keep",
+		7418:  "a file whose deletion on a full disk is cut short leaves its order behind",
 		69792: "a file that is shipped and deleted on a full disk leaves its order behind",
 	} {
 		if err := runInFolder(t, seed, filepath.Join(t.TempDir(), "s")); err != nil {

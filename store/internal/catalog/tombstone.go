@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -149,11 +150,14 @@ func (c *Catalog) ReadTombstone(path string) (*Tombstone, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		text, err = disk.ReadFile(c.FS, evictionMarker(path))
 	}
+	if bytes.HasPrefix(text, []byte("PAR1")) { // a crash has cut evictInPlace short
+		text, err = c.tombstoneFor(evictionMarker(path))
+	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) && !IsBlocked(err) {
 		return nil, err
 	}
 	left := &Tombstone{}
-	if json.Unmarshal(text, left) != nil || left.Version != tombstoneVersion {
+	if json.NewDecoder(bytes.NewReader(text)).Decode(left) != nil || left.Version != tombstoneVersion {
 		left = &Tombstone{}
 	}
 	return left, nil
