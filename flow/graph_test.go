@@ -10,6 +10,7 @@ import (
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/flowtest"
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/flow/proppath"
 )
 
 func TestEnvironment(t *testing.T) {
@@ -99,7 +100,7 @@ func TestWhoHearsAboutAFailure(t *testing.T) {
 		}
 		source := ""
 		for _, m := range f.Take("out") {
-			id, _ := value.MustPath("error.source.id").Get(m.Object)
+			id, _ := proppath.MustParse("error.source.id").Get(m.Object)
 			source += value.Text(id)
 		}
 		if source != c.source {

@@ -10,6 +10,7 @@ import (
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/flowtest"
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/flow/proppath"
 )
 
 const fanOut = `[{"id":"in","type":"test in","wires":[["a","b"]]},{"id":"a",` + heldFile + `},{"id":"b",` + heldFile + `}]`
@@ -18,7 +19,7 @@ func TestFanOutWaitsForAllBranchesAndGivesEachACopy(t *testing.T) {
 	f := flowtest.Start(t, fanOut)
 	ticket := f.Emit("in", `{"payload":{"v":1}}`)
 	a, b := f.Next("a"), f.Next("b")
-	must(t, value.MustPath("payload.v").Set(a.Object, int64(2)))
+	must(t, proppath.MustParse("payload.v").Set(a.Object, int64(2)))
 	if got := value.Text(b.Payload()); got != `{"v":1}` || a.Text("_msgid") != b.Text("_msgid") {
 		t.Fatalf("the second branch has %s", value.Text(b.Object))
 	}

@@ -5,13 +5,14 @@ import (
 	"strings"
 
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/flow/proppath"
 )
 
 // Property is a place that can be read and written: in the message, or in context.
 type Property struct {
 	scope string
 	up    int
-	path  value.Path
+	path  proppath.Path
 }
 
 // ParseProperty reads a path in "msg" (or blank), "node", "flow" or "global".
@@ -36,7 +37,7 @@ func ParseProperty(s Scope, scope, text string) (Property, error) {
 		return p, fmt.Errorf("%q is not a place for a property; use msg, flow or global", scope)
 	}
 	var err error
-	p.path, err = value.ParsePath(text)
+	p.path, err = proppath.Parse(text)
 	return p, err
 }
 
@@ -44,7 +45,7 @@ func ParseProperty(s Scope, scope, text string) (Property, error) {
 func (p Property) String() string { return p.scope + "." + strings.TrimPrefix(p.path.String(), "msg.") }
 
 // Locate returns the object that holds the property, and the path within it.
-func (p Property) Locate(s Scope, msg *value.Object, write bool) (*value.Object, value.Path, error) {
+func (p Property) Locate(s Scope, msg *value.Object, write bool) (*value.Object, proppath.Path, error) {
 	if p.scope == "msg" {
 		return msg, p.path, nil
 	}
@@ -71,7 +72,7 @@ func (p Property) Copy(s Scope, msg *value.Object) (any, bool) {
 	return value.Clone(v), ok
 }
 
-// Reachable is value.Path.Reachable for the property. Context always is.
+// Reachable reports whether the object that should hold the property exists. In context it always does.
 func (p Property) Reachable(msg *value.Object) bool { return p.scope != "msg" || p.path.Reachable(msg) }
 
 // Set stores v, which it takes over.

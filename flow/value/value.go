@@ -8,7 +8,9 @@ package value
 
 import (
 	"bytes"
+	"strconv"
 	"time"
+	"unicode/utf16"
 )
 
 // Lazy is a value that is parsed only when a node looks inside it. A Lazy
@@ -152,4 +154,34 @@ func Kind(v any) string {
 		return Kind(t.Value())
 	}
 	return "object"
+}
+
+// Member returns what v holds under one key or index, which may be Lazy. Arrays,
+// buffers and strings also have a length.
+func Member(v any, key string) (any, bool) {
+	switch t := v.(type) {
+	case *Object:
+		return t.Peek(key)
+	case interface{ Member(key string) (any, bool) }:
+		return t.Member(key)
+	case Lazy:
+		return Member(t.Value(), key)
+	case []any:
+		return element(t, key, func(e any) any { return e })
+	case []byte:
+		return element(t, key, func(b byte) any { return int64(b) })
+	case string:
+		return element(utf16.Encode([]rune(t)), key, func(unit uint16) any { return string(rune(unit)) })
+	}
+	return nil, false
+}
+
+func element[E any](list []E, key string, convert func(E) any) (any, bool) {
+	if key == "length" {
+		return int64(len(list)), true
+	}
+	if i, err := strconv.Atoi(key); err == nil && i >= 0 && i < len(list) {
+		return convert(list[i]), true
+	}
+	return nil, false
 }

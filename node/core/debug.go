@@ -8,12 +8,13 @@ import (
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/typed"
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/flow/proppath"
 )
 
 // statusTextLimit is the number of characters of a value that a debug node shows as its status.
 const statusTextLimit = 32
 
-var caughtMessage = value.MustPath("error.message")
+var caughtMessage = proppath.MustParse("error.message")
 
 func init() {
 	flow.Register(flow.Spec{
@@ -81,7 +82,7 @@ func (d *debugNode) picker(kind, text string) (debugValue, error) {
 			return v, err
 		}, err
 	}
-	path, err := value.ParsePath(text)
+	path, err := proppath.Parse(text)
 	return func(m *flow.Msg) (any, error) {
 		v, _ := path.Peek(m.Object)
 		return v, nil

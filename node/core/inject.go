@@ -14,6 +14,7 @@ import (
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/typed"
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/flow/proppath"
 	"github.com/parqflow/parqflow/node/internal/timeutil"
 )
 
@@ -52,7 +53,7 @@ type inject struct {
 }
 
 type injected struct {
-	path  value.Path
+	path  proppath.Path
 	value typed.Value
 }
 
@@ -99,7 +100,7 @@ func (i *inject) add(name, kind, text string) error {
 	if kind == "jsonata" {
 		i.node.MayRunLong()
 	}
-	path, err := value.ParsePath(name)
+	path, err := proppath.Parse(name)
 	if err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/flow/proppath"
 	"github.com/parqflow/parqflow/internal/node"
 	"github.com/parqflow/parqflow/node/internal/command"
 )
@@ -42,7 +43,7 @@ type config struct {
 type execNode struct {
 	config
 	node    *flow.Node
-	path    *value.Path // of the arguments, if the message gives any
+	path    *proppath.Path // of the arguments, if the message gives any
 	slots   chan struct{}
 	running context.Context
 	stop    context.CancelFunc
@@ -56,7 +57,7 @@ func newExec(n *flow.Node, c *config) (*execNode, error) {
 		c.Property = "payload"
 	}
 	if c.Property != "" && c.Property != "false" {
-		path, err := value.ParsePath(c.Property)
+		path, err := proppath.Parse(c.Property)
 		if err != nil {
 			return nil, fmt.Errorf(`property "addpay": %w`, err)
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/flowtest"
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/flow/proppath"
 	"github.com/parqflow/parqflow/node/internal/prop"
 	"github.com/parqflow/parqflow/store"
 )
@@ -127,7 +128,7 @@ func TestFileInSplitsLargeFiles(t *testing.T) {
 		var count any
 		for _, m := range f.Take("out") {
 			pieces = append(pieces, string(prop.Bytes(m.Payload())))
-			count, _ = value.MustPath("parts.count").Get(m.Object)
+			count, _ = proppath.MustParse("parts.count").Get(m.Object)
 		}
 		if strings.Join(pieces, separator) != text || count != int64(len(pieces)) {
 			t.Errorf("%s: %d pieces, counted as %v", format, len(pieces), count)

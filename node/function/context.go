@@ -8,6 +8,7 @@ import (
 
 	"github.com/parqflow/parqflow/flow/typed"
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/flow/proppath"
 )
 
 // store is context, flow or global, as a node's code sees it.
@@ -106,7 +107,7 @@ func (s store) keys(call goja.FunctionCall) goja.Value {
 	return list
 }
 
-func (s store) locate(key string, write bool) (values *value.Object, path value.Path, name string) {
+func (s store) locate(key string, write bool) (values *value.Object, path proppath.Path, name string) {
 	property, err := typed.ParseProperty(s.node, s.scope, key)
 	s.engine.check(err)
 	values, path, err = property.Locate(s.node, noMessage, write)
@@ -197,7 +198,7 @@ func dropsRows(old, fresh any) bool {
 }
 
 // getPath follows the keys of path, from the given one on.
-func (e *engine) getPath(v goja.Value, path value.Path, from int) goja.Value {
+func (e *engine) getPath(v goja.Value, path proppath.Path, from int) goja.Value {
 	for i := from; i < path.Len(); i++ {
 		if isNothing(v) {
 			return goja.Undefined()
@@ -210,7 +211,7 @@ func (e *engine) getPath(v goja.Value, path value.Path, from int) goja.Value {
 
 // setPath returns parent, made if it is missing, with v at the keys of path from the given one on.
 // Undefined deletes.
-func (e *engine) setPath(parent goja.Value, path value.Path, from int, v goja.Value) goja.Value {
+func (e *engine) setPath(parent goja.Value, path proppath.Path, from int, v goja.Value) goja.Value {
 	if from == path.Len() {
 		return v
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/typed"
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/flow/proppath"
 )
 
 // addRED adds RED.util.
@@ -50,8 +51,8 @@ func (e *engine) messageOf(v goja.Value) *value.Object {
 	return &value.Object{}
 }
 
-func (e *engine) pathIn(message, text goja.Value) value.Path {
-	path, err := value.ParsePath(text.String())
+func (e *engine) pathIn(message, text goja.Value) proppath.Path {
+	path, err := proppath.Parse(text.String())
 	e.check(err)
 	if bound, err := path.Bind(noMessage); err == nil {
 		return bound // it refers to nothing, so the message need not be copied

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/flow/proppath"
 	"github.com/parqflow/parqflow/internal/mqtt/protocol"
 	"github.com/parqflow/parqflow/internal/testing/mosquitto"
 )
@@ -195,7 +196,7 @@ func TestStatusNodeGetsNodeREDsSpellingAndThenTheReason(t *testing.T) {
 	r.broker.Stop()
 	const prefix = "node-red:common.status."
 	for _, want := range []string{prefix + "connecting", prefix + "connected", prefix + "disconnected", "disconnected: "} {
-		if got, _ := value.MustPath("status.text").Get(r.Next("seen").Object); !strings.HasPrefix(value.Text(got), want) {
+		if got, _ := proppath.MustParse("status.text").Get(r.Next("seen").Object); !strings.HasPrefix(value.Text(got), want) {
 			t.Fatalf("got %v, want %s", got, want)
 		}
 	}

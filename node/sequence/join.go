@@ -9,6 +9,7 @@ import (
 
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/flow/proppath"
 	"github.com/parqflow/parqflow/node/internal/pending"
 	"github.com/parqflow/parqflow/node/internal/seq"
 	"github.com/parqflow/parqflow/node/internal/timeutil"
@@ -47,8 +48,8 @@ type joinConfig struct {
 type joinNode struct {
 	node     *flow.Node
 	config   *joinConfig
-	property value.Path
-	key      value.Path
+	property proppath.Path
+	key      proppath.Path
 	joiner   any
 	groups   map[string]*joinGroup
 	retried  bool // of the messages in the group that has no id
@@ -66,11 +67,11 @@ func newJoin(n *flow.Node, c *joinConfig) (any, error) {
 		c.Property = ""
 	}
 	var err error
-	j.property, err = value.ParsePath(cmp.Or(c.Property, "payload"))
+	j.property, err = proppath.Parse(cmp.Or(c.Property, "payload"))
 	if err != nil {
 		return nil, fmt.Errorf(`property "property": %w`, err)
 	}
-	j.key, err = value.ParsePath(cmp.Or(c.Key, "topic"))
+	j.key, err = proppath.Parse(cmp.Or(c.Key, "topic"))
 	if err != nil {
 		return nil, fmt.Errorf(`property "key": %w`, err)
 	}
@@ -125,12 +126,12 @@ func (j *joinNode) leaveOut(m *flow.Msg, reason string) {
 	}
 }
 
-var payloadPath = value.MustPath("payload")
+var payloadPath = proppath.MustParse("payload")
 
 func autoPart(m *flow.Msg, parts *value.Object) (part joinPart, err error) {
 	part = joinPart{group: seq.ID(parts), index: -1, shape: joinShape{kind: parts.Text("type"), property: payloadPath}}
 	if name := parts.Text("property"); name != "" {
-		part.shape.property, err = value.ParsePath(name)
+		part.shape.property, err = proppath.Parse(name)
 		if err != nil {
 			return part, fmt.Errorf("msg.parts.property: %w", err)
 		}

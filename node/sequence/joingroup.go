@@ -10,6 +10,7 @@ import (
 
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/flow/proppath"
 	"github.com/parqflow/parqflow/internal/memlimit"
 	"github.com/parqflow/parqflow/node/internal/pending"
 	"github.com/parqflow/parqflow/node/internal/seq"
@@ -18,7 +19,7 @@ import (
 // joinShape says what a join makes of a group's values.
 type joinShape struct {
 	kind     string // object, merged, string, buffer, or else an array
-	property value.Path
+	property proppath.Path
 	joiner   any
 	flatten  bool // the values are runs of elements
 	count    int  // zero while unknown

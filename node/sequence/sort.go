@@ -8,6 +8,7 @@ import (
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/typed"
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/flow/proppath"
 	"github.com/parqflow/parqflow/node/internal/pending"
 	"github.com/parqflow/parqflow/node/internal/prop"
 	"github.com/parqflow/parqflow/node/internal/seq"
@@ -38,7 +39,7 @@ type sortNode struct {
 	// expression gives the key, if it is set. Otherwise a message's key is at path, and an element is its own.
 	expression *typed.Expression
 	// path is that of the array, or of a message's key.
-	path      value.Path
+	path      proppath.Path
 	sequences map[string]*heldSequence
 }
 
@@ -55,7 +56,7 @@ func newSort(n *flow.Node, c *sortConfig) (s *sortNode, err error) {
 			return s, err
 		}
 	}
-	s.path, err = value.ParsePath(cmp.Or(path, "payload"))
+	s.path, err = proppath.Parse(cmp.Or(path, "payload"))
 	return s, err
 }
 

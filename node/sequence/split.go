@@ -10,6 +10,7 @@ import (
 
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/flow/proppath"
 	"github.com/parqflow/parqflow/node/internal/pending"
 	"github.com/parqflow/parqflow/node/internal/seq"
 )
@@ -38,8 +39,8 @@ type splitConfig struct {
 type splitNode struct {
 	node      *flow.Node
 	config    *splitConfig
-	property  value.Path
-	keyTo     value.Path
+	property  proppath.Path
+	keyTo     proppath.Path
 	ch        any // the separator as msg.parts.ch shows it
 	separator string
 	length    int
@@ -53,12 +54,12 @@ type splitNode struct {
 
 func newSplit(n *flow.Node, c *splitConfig) (s *splitNode, err error) {
 	s = &splitNode{node: n, config: c}
-	s.property, err = value.ParsePath(cmp.Or(c.Property, "payload"))
+	s.property, err = proppath.Parse(cmp.Or(c.Property, "payload"))
 	if err != nil {
 		return nil, fmt.Errorf(`property "property": %w`, err)
 	}
 	if c.KeyTo != "" {
-		s.keyTo, err = value.ParsePath(c.KeyTo)
+		s.keyTo, err = proppath.Parse(c.KeyTo)
 		if err != nil {
 			return nil, fmt.Errorf(`property "addname": %w`, err)
 		}

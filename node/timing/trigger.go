@@ -12,6 +12,7 @@ import (
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/typed"
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/flow/proppath"
 	"github.com/parqflow/parqflow/node/internal/mustache"
 	"github.com/parqflow/parqflow/node/internal/pending"
 	"github.com/parqflow/parqflow/node/internal/timeutil"
@@ -85,7 +86,7 @@ type triggerNode struct {
 	node          *flow.Node
 	config        *triggerConfig
 	first, second triggerPayload
-	topic         value.Path
+	topic         proppath.Path
 	waits         map[string]*triggerWait
 }
 
@@ -110,7 +111,7 @@ func newTrigger(n *flow.Node, c *triggerConfig) (t *triggerNode, err error) {
 	if err != nil {
 		return nil, fmt.Errorf(`property "op2": %w`, err)
 	}
-	t.topic, err = value.ParsePath(cmp.Or(c.Topic, "topic"))
+	t.topic, err = proppath.Parse(cmp.Or(c.Topic, "topic"))
 	if err != nil {
 		return nil, fmt.Errorf(`property "topic": %w`, err)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/flow/proppath"
 )
 
 func init() {
@@ -36,7 +37,7 @@ type rbeConfig struct {
 type rbeNode struct {
 	rbeConfig
 	node            *flow.Node
-	property, topic value.Path
+	property, topic proppath.Path
 	gap             float64
 	percent         bool
 	previous        map[string]any
@@ -49,8 +50,8 @@ func newRBE(n *flow.Node, c *rbeConfig) (*rbeNode, error) {
 		return nil, fmt.Errorf("the gap %q must be a number, or a share such as 5%%", c.Gap)
 	}
 	var propertyErr, topicErr error
-	r.property, propertyErr = value.ParsePath(cmp.Or(c.Property, "payload"))
-	r.topic, topicErr = value.ParsePath(cmp.Or(c.Topic, "topic"))
+	r.property, propertyErr = proppath.Parse(cmp.Or(c.Property, "payload"))
+	r.topic, topicErr = proppath.Parse(cmp.Or(c.Topic, "topic"))
 	return r, errors.Join(propertyErr, topicErr)
 }
 

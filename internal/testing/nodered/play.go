@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/flow/proppath"
 )
 
 // Replay runs the steps against the server at url, which must have just
@@ -159,7 +160,7 @@ func (c *Case) gather(url string, outputs *value.Object) error {
 // normalise removes from a message what is random, and the order of its own properties.
 func (c *Case) normalise(message *value.Object) *value.Object {
 	for _, path := range append([]string{"parts.id", "parts.parts.id"}, c.Ignore...) {
-		value.MustPath(path).Delete(message)
+		proppath.MustParse(path).Delete(message)
 	}
 	for _, key := range []string{"parts", "error", "status"} {
 		if inner, _ := message.Get(key); value.Kind(inner) == "object" {

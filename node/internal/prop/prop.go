@@ -7,6 +7,7 @@ import (
 
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/flow/proppath"
 )
 
 // Handler makes a node that converts one property of each message, by
@@ -15,7 +16,7 @@ func Handler(n *flow.Node, property string, convert func(m *flow.Msg, v any) (re
 	if property == "" {
 		property = "payload"
 	}
-	path, err := value.ParsePath(property)
+	path, err := proppath.Parse(property)
 	return func(m *flow.Msg) error {
 		if v, ok := path.Peek(m.Object); ok {
 			result, send, err := convert(m, v)

@@ -1,10 +1,12 @@
-package value
+// Package proppath reads and follows the expressions by which Node-RED names a property of a message or of context.
+package proppath
 
 import (
 	"fmt"
 	"slices"
 	"strconv"
-	"unicode/utf16"
+
+	"github.com/parqflow/parqflow/flow/value"
 )
 
 // maxGap is how far past its end an array may be set, which fills the gap with nulls.
@@ -12,21 +14,21 @@ const maxGap = 1 << 16
 
 // Get returns the value at p, parsed if it is Lazy. It only reads: Lazy values
 // in root stay as they are, so to change the result, Set it back.
-func (p Path) Get(root *Object) (any, bool) {
+func (p Path) Get(root *value.Object) (any, bool) {
 	v, ok := p.Peek(root)
-	return Resolve(v), ok
+	return value.Resolve(v), ok
 }
 
 // Peek is Get without the last parse: the result may be Lazy. It steps through
 // Raw text without building the parts that it passes.
-func (p Path) Peek(root *Object) (v any, ok bool) {
+func (p Path) Peek(root *value.Object) (v any, ok bool) {
 	p, err := p.Bind(root)
 	if err != nil || len(p.steps) == 0 {
 		return nil, false
 	}
 	v = root
 	for _, s := range p.steps {
-		v, ok = Member(v, s.key)
+		v, ok = value.Member(v, s.key)
 		if !ok {
 			break
 		}
@@ -36,48 +38,18 @@ func (p Path) Peek(root *Object) (v any, ok bool) {
 
 // Reachable reports whether everything before the last part of p exists and is
 // not null. Where it is false, JavaScript throws in place of giving undefined.
-func (p Path) Reachable(root *Object) bool {
+func (p Path) Reachable(root *value.Object) bool {
 	p, err := p.Bind(root)
 	if err != nil || len(p.steps) <= 1 {
 		return err == nil
 	}
 	parent, ok := Path{steps: p.steps[:len(p.steps)-1]}.Peek(root)
-	return ok && Kind(parent) != "null"
-}
-
-// Member returns what v holds under one key or index, which may be Lazy. Arrays,
-// buffers and strings also have a length.
-func Member(v any, key string) (any, bool) {
-	switch t := v.(type) {
-	case *Object:
-		return t.Peek(key)
-	case interface{ Member(key string) (any, bool) }:
-		return t.Member(key)
-	case Lazy:
-		return Member(t.Value(), key)
-	case []any:
-		return element(t, key, func(e any) any { return e })
-	case []byte:
-		return element(t, key, func(b byte) any { return int64(b) })
-	case string:
-		return element(utf16.Encode([]rune(t)), key, func(unit uint16) any { return string(rune(unit)) })
-	}
-	return nil, false
-}
-
-func element[E any](list []E, key string, convert func(E) any) (any, bool) {
-	if key == "length" {
-		return int64(len(list)), true
-	}
-	if i, err := strconv.Atoi(key); err == nil && i >= 0 && i < len(list) {
-		return convert(list[i]), true
-	}
-	return nil, false
+	return ok && value.Kind(parent) != "null"
 }
 
 // Bind fills in references such as [msg.topic] from msg. Get, Set and Delete do
 // this with their root; a path into context needs it done first.
-func (p Path) Bind(msg *Object) (Path, error) {
+func (p Path) Bind(msg *value.Object) (Path, error) {
 	for i, s := range p.steps {
 		if s.ref == nil {
 			continue
@@ -87,7 +59,7 @@ func (p Path) Bind(msg *Object) (Path, error) {
 			return Path{}, fmt.Errorf("cannot find %s: %s is not set", p, s.ref)
 		}
 		p.steps = slices.Clone(p.steps)
-		p.steps[i] = step{key: String(key), index: IsNumber(key)}
+		p.steps[i] = step{key: value.String(key), index: value.IsNumber(key)}
 	}
 	return p, nil
 }
@@ -108,7 +80,7 @@ func (p Path) Key(i int) (key string, index bool) { return p.steps[i].key, p.ste
 
 // Set puts v at p, making the objects and arrays that are missing on the way.
 // Lazy values are parsed only where the path leads through them.
-func (p Path) Set(root *Object, v any) error {
+func (p Path) Set(root *value.Object, v any) error {
 	bound, err := p.Bind(root)
 	if err != nil {
 		return err
@@ -126,11 +98,11 @@ func (p Path) Set(root *Object, v any) error {
 func set(parent any, steps []step, v any) (any, error) {
 	parent, key := forChanging(parent), steps[0].key
 	if len(steps) > 1 {
-		inner, ok := Member(parent, key)
+		inner, ok := value.Member(parent, key)
 		if !ok && steps[1].index {
 			inner = []any{}
 		} else if !ok {
-			inner = &Object{}
+			inner = &value.Object{}
 		}
 		var err error
 		v, err = set(inner, steps[1:], v)
@@ -152,7 +124,7 @@ func forChanging(v any) any {
 	if _, ok := v.(mutable); ok {
 		return v
 	}
-	return Resolve(v)
+	return value.Resolve(v)
 }
 
 func setChild(parent any, key string, v any) (any, error) {
@@ -160,7 +132,7 @@ func setChild(parent any, key string, v any) (any, error) {
 		m.SetMember(key, v)
 		return m, nil
 	}
-	if o, ok := parent.(*Object); ok {
+	if o, ok := parent.(*value.Object); ok {
 		o.Set(key, v)
 		return o, nil
 	}
@@ -171,15 +143,15 @@ func setChild(parent any, key string, v any) (any, error) {
 			return list, nil
 		}
 		if buffer, ok := parent.([]byte); ok && i < len(buffer) {
-			buffer[i] = byte(int64(Float(v)))
+			buffer[i] = byte(int64(value.Float(v)))
 			return buffer, nil
 		}
 	}
-	return nil, fmt.Errorf("a value of type %s has no place for %q", Kind(parent), key)
+	return nil, fmt.Errorf("a value of type %s has no place for %q", value.Kind(parent), key)
 }
 
 // Delete removes the value at p, if there is one. Later elements of an array move up.
-func (p Path) Delete(root *Object) {
+func (p Path) Delete(root *value.Object) {
 	if bound, err := p.Bind(root); err == nil && len(bound.steps) > 0 {
 		remove(root, bound.steps)
 	}
@@ -187,12 +159,12 @@ func (p Path) Delete(root *Object) {
 
 func remove(parent any, steps []step) any {
 	key := steps[0].key
-	if _, ok := Member(parent, key); !ok {
+	if _, ok := value.Member(parent, key); !ok {
 		return parent
 	}
 	parent = forChanging(parent)
 	if len(steps) > 1 {
-		inner, _ := Member(parent, key)
+		inner, _ := value.Member(parent, key)
 		if changed, err := setChild(parent, key, remove(inner, steps[1:])); err == nil {
 			return changed
 		}
@@ -201,7 +173,7 @@ func remove(parent any, steps []step) any {
 	switch t := parent.(type) {
 	case mutable:
 		t.DeleteMember(key)
-	case *Object:
+	case *value.Object:
 		t.Delete(key)
 	case []any:
 		if i, err := strconv.Atoi(key); err == nil {

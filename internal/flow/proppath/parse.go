@@ -1,9 +1,11 @@
-package value
+package proppath
 
 import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/parqflow/parqflow/flow/value"
 )
 
 // Path names a property, as in payload.rows[0]["oil temp"] or payload[msg.topic].
@@ -19,8 +21,8 @@ type step struct {
 	ref   *Path // the key is this property of the message
 }
 
-// ParsePath reads a Node-RED property expression. A leading "msg." is dropped.
-func ParsePath(text string) (Path, error) {
+// Parse reads a Node-RED property expression. A leading "msg." is dropped.
+func Parse(text string) (Path, error) {
 	steps, err := parseSteps(strings.TrimPrefix(text, "msg."), 0)
 	if err != nil {
 		return Path{}, fmt.Errorf("invalid property expression %q: %w", text, err)
@@ -28,9 +30,9 @@ func ParsePath(text string) (Path, error) {
 	return Path{text: text, steps: steps}, nil
 }
 
-// MustPath is ParsePath for a constant. It panics if text is invalid.
-func MustPath(text string) Path {
-	path, err := ParsePath(text)
+// MustParse is Parse for a constant. It panics if text is invalid.
+func MustParse(text string) Path {
+	path, err := Parse(text)
 	if err != nil {
 		panic(err)
 	}
@@ -44,7 +46,7 @@ func parseSteps(text string, depth int) (steps []step, err error) {
 	for first := true; first || text != ""; first = false {
 		var next step
 		switch {
-		case len(steps)+depth >= MaxDepth:
+		case len(steps)+depth >= value.MaxDepth:
 			err = errors.New("it has too many parts")
 		case strings.HasPrefix(text, "["):
 			next, text, err = parseBracket(text[1:], depth)
