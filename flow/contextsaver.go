@@ -48,8 +48,8 @@ func (s *contextSaver) track(m *Msg, n *Node) {
 		if o.over {
 			continue
 		}
-		o.adopt()
-		o.gathered = o.gathered || n.meter.keepsBack()
+		o.moveToInbox()
+		o.gathered = o.gathered || n.meter.buffersMessages()
 		o.epoch = s.rt.contexts.Track(o.epoch)
 	}
 }

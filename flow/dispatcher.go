@@ -156,7 +156,7 @@ func (d *dispatcher) deliver(m *Msg) {
 	m.turn = n.inputs
 	m.noteReached()
 	switch {
-	case m.strays():
+	case m.offRetryPath():
 		m.finish()
 	case n.stores && d.rt.stager.needed(m):
 		d.rt.stager.stage(m)
@@ -174,8 +174,8 @@ func (d *dispatcher) dispatch(m *Msg) {
 		d.rt.saver.noteWrite(m)
 	}
 	switch {
-	case n.graph.circled(m.route) && d.breakCycle(m):
-	case len(n.retries.queue) > 0 && m.owed() && !m.Awaited():
+	case n.graph.inCycle(m.route) && d.breakCycle(m):
+	case len(n.retries.queue) > 0 && m.mustKeep() && !m.Awaited():
 		n.retries.add(m)
 	default:
 		d.input(m)
@@ -262,14 +262,14 @@ func (m *Msg) unpacking() bool { return m.route.hops == 0 && m.node.id == m.root
 // mayRegroup reports whether a replay could put m's rows into another write, where the store may not know them again.
 func (m *Msg) mayRegroup() bool { return len(m.roots) > 1 || m.roots[0].epoch != 0 }
 
-func (m *Msg) owed() bool { return slices.ContainsFunc(m.roots, (*outcome).owed) }
+func (m *Msg) mustKeep() bool { return slices.ContainsFunc(m.roots, (*outcome).mustKeep) }
 
 // fail reports a failure, and then retries the message, sets it aside or finishes it.
 func (d *dispatcher) fail(m *Msg, err error, mayRetry bool) {
 	n := m.node
 	m.state = msgFinished
 	n.meter.failed.Add(1)
-	retry := mayRetry && n.leadsToFile && IsTemporary(err) && m.owed()
+	retry := mayRetry && n.leadsToFile && IsTemporary(err) && m.mustKeep()
 	announced := retry && m.retried
 	caught := !announced && n.announceFailure(m, err)
 	if !caught || n.stores {
@@ -294,7 +294,7 @@ func (d *dispatcher) fail(m *Msg, err error, mayRetry bool) {
 
 	// A node with no wire to a file may still have been the way to one.
 	hidden := (isBroken || n.collects || m.unpacking()) && !m.route.stored && slices.ContainsFunc(m.roots, (*outcome).sourced)
-	if m.owed() && !IsKept(err) && (n.leadsToFile || hidden) {
+	if m.mustKeep() && !IsKept(err) && (n.leadsToFile || hidden) {
 		d.rt.setAside(m, err)
 	} else {
 		m.finish()

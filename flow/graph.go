@@ -258,8 +258,8 @@ func (g *graph) markUnretained() {
 	}
 }
 
-// circled reports whether a message has passed so many nodes that it must have gone round a cycle.
-func (g *graph) circled(r route) bool { return int64(r.hops) > 2*int64(len(g.nodes)) }
+// inCycle reports whether a message has passed so many nodes that it must have gone round a cycle.
+func (g *graph) inCycle(r route) bool { return int64(r.hops) > 2*int64(len(g.nodes)) }
 
 // broken stands in for a node that is unknown, or could not be built or started.
 type broken struct {

@@ -17,10 +17,10 @@ type outcome struct {
 	rt   *Runtime
 	self [1]*outcome // the roots of a message that derives from this one alone
 
-	pending atomic.Int32 // unfinished messages; it never rises again from 0
-	writing atomic.Int32 // those at a node that stores
-	parked  atomic.Int32 // those elsewhere on the way to a file
-	awaited atomic.Bool
+	pending     atomic.Int32 // unfinished messages; it never rises again from 0
+	writing     atomic.Int32 // those at a node that stores
+	beforeWrite atomic.Int32 // those elsewhere on the way to a file
+	awaited     atomic.Bool
 
 	// These are fixed before the first message is sent.
 	retained bool
@@ -61,8 +61,8 @@ func (o *outcome) init(rt *Runtime, received time.Time) *outcome {
 // sourced reports whether a source brought the message, rather than a timer or a button.
 func (o *outcome) sourced() bool { return o.source != "" }
 
-// owed reports whether data would be lost if a failure were only reported to whoever waits.
-func (o *outcome) owed() bool { return o.ticket == nil || o.seq != 0 || o.epoch != 0 }
+// mustKeep reports whether data would be lost if a failure were only reported to whoever waits.
+func (o *outcome) mustKeep() bool { return o.ticket == nil || o.seq != 0 || o.epoch != 0 }
 
 func (o *outcome) retain(count int) bool {
 	for {
@@ -124,8 +124,8 @@ func (o *outcome) end() {
 	}
 }
 
-// adopt moves a waiting source's message into the inbox, if it is not there and can be.
-func (o *outcome) adopt() {
+// moveToInbox moves a waiting source's message into the inbox, if it is not there and can be.
+func (o *outcome) moveToInbox() {
 	if o.seq != 0 || o.pack == nil || o.over {
 		return
 	}
@@ -174,14 +174,14 @@ func (t *Ticket) fail(err error, unsafe bool) {
 	if t.resolved {
 		return
 	}
-	t.err = graver(t.err, err)
+	t.err = worseFailure(t.err, err)
 	if unsafe {
-		t.safeErr = graver(t.safeErr, err)
+		t.safeErr = worseFailure(t.safeErr, err)
 	}
 }
 
-// graver prefers the first failure, unless its data was kept and that of the second was not.
-func graver(first, second error) error {
+// worseFailure prefers the first failure, unless its data was kept and that of the second was not.
+func worseFailure(first, second error) error {
 	if first == nil || IsKept(first) && !IsKept(second) {
 		return second
 	}
@@ -198,8 +198,8 @@ func (t *Ticket) resolve() {
 	}
 }
 
-// headsForContext reports whether a message that is still held may end in context, which no wire shows.
-func (o *outcome) headsForContext() bool {
+// mayEndInContext reports whether a message that is still held may end in context, which no wire shows.
+func (o *outcome) mayEndInContext() bool {
 	source := o.rt.Node(o.source)
 	return source != nil && source.feedsContext && o.pending.Load() > o.writing.Load()
 }
@@ -210,11 +210,11 @@ func (t *Ticket) secure() {
 		return
 	}
 	if !t.resolved {
-		if t.parked.Load() > 0 || t.headsForContext() {
-			t.adopt()
+		if t.beforeWrite.Load() > 0 || t.mayEndInContext() {
+			t.moveToInbox()
 		}
 		inInbox := t.seq != 0 && !t.syncing
-		exposed := t.parked.Load() > 0 && !inInbox
+		exposed := t.beforeWrite.Load() > 0 && !inInbox
 		if t.syncing || exposed && t.safeErr == nil || t.writing.Load() > 0 && t.awaited.Load() {
 			return
 		}

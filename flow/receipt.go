@@ -28,13 +28,13 @@ func (m *Msg) newReceipt() *Receipt {
 	logged := slices.ContainsFunc(m.roots, func(o *outcome) bool { return o.seq != 0 })
 	for i, o := range m.roots {
 		if logged {
-			o.adopt()
+			o.moveToInbox()
 		}
 		if o.position.IsZero() {
 			o.position = counter.Next()
 		}
 		r.Messages[i], r.Run = o.position, order.Latest(r.Run, o.run)
-		r.KeepsPlace = r.KeepsPlace || o.owed() || o.retry != nil
+		r.KeepsPlace = r.KeepsPlace || o.mustKeep() || o.retry != nil
 		r.MayRepeat = r.MayRepeat || o.seq != 0 || o.staged != 0
 		r.Retry = r.Retry || o.retry != nil
 	}

@@ -84,7 +84,7 @@ func (rt *Runtime) Retry(ctx context.Context, r Retry) (wait func() error) {
 	return func() error {
 		held, reached := false, false
 		for _, t := range tickets {
-			err = graver(err, t.Secure(ctx))
+			err = worseFailure(err, t.Secure(ctx))
 			select {
 			case <-t.Done():
 			default:
@@ -140,8 +140,8 @@ func (rt *Runtime) resend(ctx context.Context, run *retryRun, target *Node) (tic
 	return tickets, nil
 }
 
-// strays reports whether m, which is all of one retry, has come to a branch that the retry leaves out.
-func (m *Msg) strays() bool {
+// offRetryPath reports whether m, which is all of one retry, has come to a branch that the retry leaves out.
+func (m *Msg) offRetryPath() bool {
 	run := m.roots[0].retry
 	isOther := func(o *outcome) bool { return o.retry == nil || o.retry.Run != run.Run || o.retry.NodeID != run.NodeID }
 	if run == nil || m.route.retried || slices.ContainsFunc(m.roots, isOther) {

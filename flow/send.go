@@ -32,7 +32,7 @@ func (n *Node) notify(m *Msg, targets []*Node) {
 	}
 	next := m.onward()
 	roots := m.roots
-	if n.graph.circled(next) && !slices.ContainsFunc(roots, (*outcome).sourced) {
+	if n.graph.inCycle(next) && !slices.ContainsFunc(roots, (*outcome).sourced) {
 		// A flow that loops for ever starts afresh now and then, so that its outcomes settle.
 		if n.graph.draining.Load() {
 			return
@@ -125,7 +125,7 @@ func (m *Msg) count(change int32) {
 		if m.node.stores {
 			o.writing.Add(change)
 		} else {
-			o.parked.Add(change)
+			o.beforeWrite.Add(change)
 		}
 	}
 }

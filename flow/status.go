@@ -48,8 +48,8 @@ func newMeter() *meter {
 	return &meter{logs: rate.NewLimiter(5, 50), errors: rate.NewLimiter(5, 5), debugs: rate.NewLimiter(10, 20)}
 }
 
-// keepsBack reports whether the node has sent fewer messages than it got, leaving out the present one.
-func (m *meter) keepsBack() bool { return m.received.Load() > m.sent.Load()+m.failed.Load()+1 }
+// buffersMessages reports whether the node has sent fewer messages than it got, leaving out the present one.
+func (m *meter) buffersMessages() bool { return m.received.Load() > m.sent.Load()+m.failed.Load()+1 }
 
 // Stats returns the node's counters and status. It is safe from any goroutine.
 func (n *Node) Stats() NodeStats {
