@@ -99,4 +99,6 @@ func FuzzPathAgreesOnRawAndParsed(f *testing.F) {
 	})
 }
 
-func encoded(v any) string { return string(value.Encoder{Reformat: true, KeepFloats: true}.Append(nil, v)) }
+func encoded(v any) string {
+	return string(value.Encoder{Reformat: true, KeepFloats: true}.Append(nil, v))
+}
