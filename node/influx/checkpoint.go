@@ -24,10 +24,12 @@ type checkpoint struct {
 	Through time.Time `json:"through"`
 	// Points has, by the date on which a period begins, how many points it had between From and Through when it was read.
 	Points map[string]int64 `json:"points,omitempty"`
+	// Sums has, for each period that was read to its end, a digest of the sums that its fields had before it was read.
+	Sums map[string]string `json:"sums,omitempty"`
 }
 
 func (c *checkpoint) isSound() bool {
-	return c.Points != nil && isInfluxTime(c.From) && isInfluxTime(c.Through) && !c.Through.Before(c.From)
+	return c.Points != nil && c.Sums != nil && isInfluxTime(c.From) && isInfluxTime(c.Through) && !c.Through.Before(c.From)
 }
 
 // periodName is the key of a period in Points.
@@ -45,7 +47,7 @@ type checkpointFile struct {
 
 // load reads the checkpoint, which stays zero if there is none.
 func (f *checkpointFile) load() error {
-	f.checkpoint = checkpoint{Points: map[string]int64{}}
+	f.checkpoint = checkpoint{Points: map[string]int64{}, Sums: map[string]string{}}
 	data, err := disk.ReadFile(f.fsys, f.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -61,6 +63,7 @@ func (f *checkpointFile) load() error {
 func (f *checkpointFile) save() error {
 	f.Version = checkpointVersion
 	maps.DeleteFunc(f.Points, func(_ string, points int64) bool { return points == 0 })
+	maps.DeleteFunc(f.Sums, func(_, digest string) bool { return digest == "" })
 	data, err := json.MarshalIndent(f.checkpoint, "", "  ")
 	if err == nil {
 		err = disk.WriteFile(f.fsys, f.path, append(data, '\n'))

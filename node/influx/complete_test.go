@@ -108,6 +108,35 @@ func TestInfluxdCountsLatePoints(t *testing.T) {
 	}
 }
 
+func TestAValueThatIsOverwrittenDaysLaterIsFound(t *testing.T) {
+	t.Parallel()
+	db := influxtest.Start(t)
+	write := func(fields string, at time.Time) {
+		must(t, db.Write("plant", fmt.Sprintf(`vat,section=01 %s %d`, fields, at.UnixNano())))
+	}
+	old, other := hoursAgo(4*24), hoursAgo(3*24)
+	write(`temp=36.5,total=9000000000000000000i,note="n"`, old)
+	write(`temp=1`, other)
+	a := startArchive(t, server(client.Version1, db.URL), influxQLQuery+since(hoursAgo(5*24)), "")
+	a.awaitCaughtUp()
+	a.Take("out")
+	a.Stop()
+	write(`temp=36.51`, old)
+	write(`added=1`, hoursAgo(10*24))
+	a.Restart()
+	var again []*flow.Msg
+	a.Eventually("the overwritten value", func() bool {
+		must(t, a.Press("n"))
+		again = append(again, a.Take("out")...)
+		return len(again) > 0
+	})
+	a.awaitRuns(2)
+	again = append(again, a.Take("out")...)
+	if len(again) != 1 || !strings.Contains(value.Text(again[0].Payload()), "36.51") {
+		t.Errorf("%d messages came again, the first with %s", len(again), value.Text(again[0].Payload()))
+	}
+}
+
 // needFlux returns the version under which db speaks Flux.
 func needFlux(t *testing.T, db *influxtest.Influxd) string {
 	if db.Version < "1.8" {

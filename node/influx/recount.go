@@ -11,7 +11,7 @@ import (
 // A run counts for a twentieth of the time between runs, and for one period at least.
 const recountShare, leastRecount = 20, 50 * time.Millisecond
 
-// recounter finds the points that reached InfluxDB after their period was read.
+// recounter finds the points that reached InfluxDB, or were overwritten there, after their period was read.
 type recounter struct {
 	runs int
 	// checked has the run that last counted each period, by the Unix time of its start.
@@ -44,22 +44,29 @@ func (c *recounter) mostOverdue(r *run, until time.Time) (periods []time.Time) {
 	return periods
 }
 
-// checkPeriod reads a period again if its count has changed, and then records the count from before it was read.
+// checkPeriod reads a period again if its count or its sums have changed, and then records those from before it was read.
 func (*recounter) checkPeriod(ctx context.Context, r *run, period time.Time) error {
-	_, end := r.source.slicer.period(period)
-	start, stop := latest(period, r.source.template.Align(r.file.From)), earliest(end, r.file.Through)
+	start, end := r.archived(period)
+	stop := earliest(end, r.file.Through)
 	points, err := r.source.count(ctx, start, stop)
-	had := r.file.Points[periodName(period)]
-	if err != nil || points == had {
+	if err != nil {
 		return err
 	}
+	name, sums := periodName(period), ""
+	if stop.Equal(end) && points > 0 {
+		sums = r.source.sumsDigest(ctx, start, stop)
+	}
+	had := r.file.Points[name]
+	if points == had && (sums == "" || sums == r.file.Sums[name]) {
+		return nil
+	}
 	// Fewer points may hide new ones among deleted ones. But an aggregate of what is left must not replace the whole one.
-	if points > had || points > 0 && r.source.template.Window == 0 {
-		r.node.Logf(slog.LevelInfo, "InfluxDB counts %d for %s, where the archive has read %d: reading it again", points, periodName(period), had)
+	if points >= had || points > 0 && r.source.template.Window == 0 {
+		r.node.Logf(slog.LevelInfo, "reading %s again for late or changed points: InfluxDB counts %d, and the archive has read %d", name, points, had)
 		if err := r.copy(ctx, start, stop, func(slice) error { return nil }); err != nil {
 			return err
 		}
 	}
-	r.file.Points[periodName(period)], r.unsaved = points, true
+	r.file.Points[name], r.file.Sums[name], r.unsaved = points, sums, true
 	return nil
 }

@@ -56,6 +56,12 @@ func (r *run) settled() time.Time {
 	return r.source.template.Align(r.now.Add(-r.source.clockAhead - r.lookback))
 }
 
+// archived returns the period that holds a time, less what lies before the archive's beginning.
+func (r *run) archived(at time.Time) (start, end time.Time) {
+	start, end = r.source.slicer.period(at)
+	return latest(start, r.source.template.Align(r.file.From)), end
+}
+
 func (r *run) catchUp(ctx context.Context) error {
 	align := r.source.template.Align
 	r.start, r.stop = align(latest(r.file.From, earliest(r.file.Through, r.settled()))), align(r.now)
@@ -74,6 +80,8 @@ type slice struct {
 	// settled says that it was read a full lookback after its time. Only then are its points counted.
 	settled bool
 	points  int64
+	// sums is the digest of the whole period, if this is its first slice and all of it is settled.
+	sums string
 }
 
 // step is a message that is on its way, or else the end of a slice.
@@ -130,6 +138,9 @@ func (r *run) read(ctx context.Context, start, stop time.Time, steps chan<- step
 // readSlice counts before it reads, so that a point which arrives in between is read again and not missed.
 func (r *run) readSlice(ctx context.Context, s *slice, steps chan<- step) (err error) {
 	s.settled = !s.stop.After(r.settled())
+	if start, end := r.archived(s.start); r.recounter != nil && s.start.Equal(start) && !end.After(r.settled()) {
+		s.sums = r.source.sumsDigest(ctx, start, end)
+	}
 	countsFirst := s.settled && r.recounter != nil && !r.source.readsWhatItCounts()
 	if countsFirst {
 		s.points, err = r.source.countSlice(ctx, s.start, s.stop)
@@ -170,6 +181,9 @@ func (r *run) advance(s slice) error {
 	}
 	period, _ := r.source.slicer.period(s.start)
 	r.file.Points[periodName(period)] += s.points
+	if s.sums != "" {
+		r.file.Sums[periodName(period)] = s.sums
+	}
 	r.file.Through, r.advanced, r.unsaved = latest(r.file.From, s.stop).UTC(), true, true
 	if s.points == 0 && time.Since(r.saved) < time.Second {
 		return nil

@@ -2,7 +2,10 @@ package influx
 
 import (
 	"context"
+	"encoding/hex"
 	"errors"
+	"fmt"
+	"hash/fnv"
 	"io"
 	"log/slog"
 	"math"
@@ -203,4 +206,35 @@ func (s *source) countReply(ctx context.Context, text string) (int64, error) {
 			return 0, err
 		}
 	}
+}
+
+// sumsDigest returns a digest that changes when a number in a span is overwritten.
+// It is "" if the span is empty or InfluxDB cannot sum it. The counts still find new points then.
+func (s *source) sumsDigest(ctx context.Context, start, stop time.Time) string {
+	summer, ok := s.template.Summer()
+	if !ok {
+		return ""
+	}
+	reply, err := s.ask(ctx, summer.Fill(start, stop))
+	if err != nil {
+		return ""
+	}
+	defer reply.Close()
+	var sums influx.Result
+	if _, err := sums.Gather(reply.Tables(), math.MaxInt); err != nil || sums.Len() == 0 {
+		return ""
+	}
+	digest := fnv.New64a()
+	for row := range sums.Each(influx.Shape{}) {
+		for i, cell := range row.Cells {
+			switch {
+			case cell.Kind == influx.Null || row.Columns[i] == influx.TimeColumn: // a field that came later is null here
+			case cell.Kind == influx.Float:
+				fmt.Fprintf(digest, "%s=%.12g,", row.Columns[i], cell.Float()) // the last digits depend on the order of summing
+			default:
+				fmt.Fprintf(digest, "%s=%d,", row.Columns[i], cell.Bits)
+			}
+		}
+	}
+	return hex.EncodeToString(digest.Sum(nil))
 }

@@ -49,12 +49,12 @@ func Statements(text string) (statements []string) {
 // Counter returns a query that has InfluxDB count the points which t reads, or t itself if none can be derived.
 // If same is set, [Points] gives the same number for the replies to both.
 func (t Template) Counter() (counter Template, same bool) {
-	derive := t.countSelected
+	derive := func() (string, bool) { return t.selectInstead("count(*)") }
 	if t.language == client.Flux {
 		derive = t.countPiped
 	}
 	text, same := derive()
-	if !patterns().start.MatchString(text) || !patterns().stop.MatchString(text) {
+	if !hasBothTimes(text) {
 		return t, true
 	}
 	same = same && !t.IsLimited()
@@ -62,8 +62,18 @@ func (t Template) Counter() (counter Template, same bool) {
 	return t, same
 }
 
-// countSelected keeps each statement's FROM and WHERE.
-func (t Template) countSelected() (text string, same bool) {
+// Summer returns a query that has InfluxDB sum each field of numbers in the points which t reads. Only InfluxQL can ask that.
+func (t Template) Summer() (summer Template, ok bool) {
+	t.Text, _ = t.selectInstead("count(*), sum(*)")
+	return t, t.language == client.InfluxQL && hasBothTimes(t.Text)
+}
+
+func hasBothTimes(text string) bool {
+	return patterns().start.MatchString(text) && patterns().stop.MatchString(text)
+}
+
+// selectInstead keeps each statement's FROM and WHERE, and selects other columns.
+func (t Template) selectInstead(columns string) (text string, same bool) {
 	var counts []string
 	same = true
 	for _, statement := range Statements(t.Text) {
@@ -74,10 +84,10 @@ func (t Template) countSelected() (text string, same bool) {
 		}
 		selected, source, rest := strings.TrimSpace(plain[at[2]:at[3]]), statement[at[4]:at[5]], plain[at[5]:]
 		if t.language == client.SQL {
-			counts = append(counts, "SELECT count(*) AS "+countColumn+" "+source)
+			counts = append(counts, "SELECT "+columns+" AS "+countColumn+" "+source)
 			same = same && !strings.Contains(selected, "(") && !strings.Contains(strings.ToLower(rest), "group")
 		} else {
-			counts = append(counts, "SELECT count(*) "+source)
+			counts = append(counts, "SELECT "+columns+" "+source)
 			same = same && selected == "*"
 		}
 	}
