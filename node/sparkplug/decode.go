@@ -55,7 +55,7 @@ func (d *decoder) Input(m *flow.Msg) error {
 	}
 	p, err := payloadOf(m.Payload())
 	in := message{m, from, p}
-	if from.isBirth() || !m.Retained() && !m.Retried() { // a retry has had its place in the sequence
+	if !m.Retried() && (from.isBirth() || !m.Retained()) { // a retry has had its place in the sequence
 		d.follow(in)
 	}
 	switch {
@@ -111,25 +111,39 @@ func (d *decoder) follow(in message) {
 }
 
 // takeBirth replaces the sender's last birth, even if this one cannot be read, and sends the data that waited for it.
+// A retried birth is an old one, and only gives its rows.
 func (d *decoder) takeBirth(in message, err error) error {
 	declared := newBirth()
 	var rows []row
 	if err == nil {
 		rows, err = decodeRows(in.from, in.payload, declared, in.Received())
 	}
-	d.edges.setBirth(in.from, declared)
+	if !in.Retried() {
+		d.edges.setBirth(in.from, declared)
+		d.edges.change(in.from).declare(in.from.device, declared, in.Received())
+	}
 	if err != nil {
 		return err
 	}
-	for _, waiting := range d.rebirths.answeredBy(in) {
-		waiting.Done(d.takeData(waiting))
+	if !in.Retried() {
+		for _, waiting := range d.rebirths.answeredBy(in) {
+			waiting.Done(d.takeData(waiting))
+		}
 	}
 	d.send(in, rows)
 	return nil
 }
 
+// birthFor returns the sender's last birth, or an empty one for a retried message that another may have named.
+func (d *decoder) birthFor(in message) *birth {
+	if in.Retried() && d.config.Sequence && !d.edges.change(in.from).declaredAt(in.from.device, in.Received()) {
+		return newBirth()
+	}
+	return d.edges.birth(in.from)
+}
+
 func (d *decoder) takeData(in message) error {
-	rows, err := decodeRows(in.from, in.payload, d.edges.birth(in.from), in.Received())
+	rows, err := decodeRows(in.from, in.payload, d.birthFor(in), in.Received())
 	if err == nil {
 		d.send(in, rows)
 	}

@@ -2,8 +2,10 @@ package sparkplug
 
 import (
 	"encoding/json"
+	"hash/crc32"
 	"maps"
 	"strings"
+	"time"
 
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/value"
@@ -24,6 +26,28 @@ type edge struct {
 	BdSeq  *uint64 `json:"bdSeq"`  // of the last birth; it numbers the node's MQTT sessions
 	// Recent holds, by device and name, each metric's samples in the last payload that had any.
 	Recent map[string]map[string][]sample `json:"recent"`
+	// Declared has, by device, what the last birth declared. It outlasts a death or a gap.
+	Declared map[string]declaration `json:"declared,omitempty"`
+}
+
+// declaration is a digest of a birth's aliases and types, and the arrival of the first birth in a row that had it.
+type declaration struct {
+	Digest uint32    `json:"digest"`
+	Since  time.Time `json:"since"`
+}
+
+// declare notes a sender's birth.
+func (e *edge) declare(device string, b *birth, at time.Time) {
+	text, _ := json.Marshal(b) // numbers and strings always encode, with the keys in order
+	if digest := crc32.ChecksumIEEE(text); e.Declared[device].Digest != digest {
+		e.Declared[device] = declaration{digest, at}
+	}
+}
+
+// declaredAt reports whether a sender has declared the same in all its births since a time.
+func (e *edge) declaredAt(device string, at time.Time) bool {
+	last, known := e.Declared[device]
+	return known && !last.Since.After(at)
 }
 
 // sample is a reading's time and a digest of its value.
@@ -123,7 +147,7 @@ func (s *edgeStore) change(from topic) *edge {
 	saved, _ := values.Peek(key)
 	e, parsed := saved.(*edge)
 	if !parsed {
-		e = &edge{Recent: map[string]map[string][]sample{}}
+		e = &edge{Recent: map[string]map[string][]sample{}, Declared: map[string]declaration{}}
 		_ = json.Unmarshal(value.AppendJSON(nil, saved), e) // what is missing or unreadable is unknown
 		values.Set(key, e)
 	}

@@ -24,7 +24,7 @@ const (
 var errTooLarge = fmt.Errorf("its rows would take more than %d MiB; have the edge node send fewer metrics at a time", maxDecoded>>20)
 
 // errNoBirth is data that cannot be read without the birth that declared its metrics.
-var errNoBirth = errors.New("no birth that still holds has declared it; retry this message once the edge node has sent its births, if it has not changed its aliases since")
+var errNoBirth = errors.New("no birth that is known to hold for this message has declared it; a retry reads it if the births before and after it agree")
 
 // row is one reading.
 type row struct {

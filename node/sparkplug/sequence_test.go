@@ -1,6 +1,7 @@
 package sparkplug
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/flowtest"
 	"github.com/parqflow/parqflow/flow/value"
 )
@@ -139,6 +141,36 @@ func TestDataThatNoBirthIsSureToNameIsSetAside(t *testing.T) {
 			})
 		})
 	}
+}
+
+// retry sends a payload as the retry of a message that arrived at some time.
+func (e edgeNode) retry(kind string, received time.Time, fields ...[]byte) error {
+	properties := value.NewObject("topic", "spBv1.0/g/"+kind+"/e", "payload", slices.Concat(fields...))
+	return e.Retry(e.t.Context(), flow.Retry{NodeID: "n", Properties: properties, Received: received})()
+}
+
+func TestARetryIsReadOnlyByAliasesThatHaveNotChangedSinceItCame(t *testing.T) {
+	play(t, decoding, func(e edgeNode) {
+		beforeAnyBirth := time.Now()
+		e.say("NBIRTH", 0, declare("temp", 1))
+		between := time.Now().Add(time.Millisecond)
+		e.Restart()
+		e.say("NBIRTH", 0, declare("temp", 1))
+		if err := e.retry("NDATA", between, reading(1, 37)); err != nil {
+			t.Error(err)
+		}
+		e.expect("temp=37")
+		early := e.retry("NDATA", beforeAnyBirth, reading(1, 38))
+		e.say("NBIRTH", 0, declare("level", 1))
+		if outdated := e.retry("NDATA", between, reading(1, 39)); !errors.Is(early, errNoBirth) || !errors.Is(outdated, errNoBirth) {
+			t.Errorf("the retries gave %v and %v", early, outdated)
+		}
+		if err := e.retry("NBIRTH", between, declare("temp", 1), number(3, 0)); err != nil {
+			t.Error(err)
+		}
+		e.say("NDATA", 1, reading(1, 80))
+		e.expect("level=80")
+	})
 }
 
 func TestABirthFromMuchLaterDoesNotNameQueuedData(t *testing.T) {
