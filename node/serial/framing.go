@@ -61,6 +61,31 @@ type line interface {
 	SetReadTimeout(time.Duration) error
 }
 
+// quiet is longer than any pause within a message: a character at 300 baud, or the latency of a USB adapter.
+const quiet = 100 * time.Millisecond
+
+// skipPartial discards the rest of a message that was under way when the port was opened, so that 71.25 is not read as 1.25.
+// A line that never pauses and has no end character shows no boundary, and is taken as it is after a second.
+func (f framing) skipPartial(from line) error {
+	if f.start != noByte || f.length == 1 {
+		return nil
+	}
+	pause := quiet
+	if f.afterSilence {
+		pause = min(pause, f.wait)
+	}
+	err := from.SetReadTimeout(pause)
+	one, began := make([]byte, 1), time.Now()
+	for skipped := 0; err == nil && skipped < maxMessage && (f.end != noByte || time.Since(began) < time.Second); skipped++ {
+		var n int
+		n, err = from.Read(one)
+		if n == 0 || int(one[0]) == f.end {
+			break
+		}
+	}
+	return err
+}
+
 // read calls emit with each message, in memory that is then reused, until that or the line fails.
 // An unfinished message is then dropped.
 func (f framing) read(from line, emit func([]byte) error) error {

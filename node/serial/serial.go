@@ -69,6 +69,9 @@ func (p *port) read(ctx context.Context, f *feed.Feed) error {
 		err = line.SetRTS(p.RTS == "high")
 	}
 	if err == nil {
+		err = p.framing.skipPartial(line)
+	}
+	if err == nil {
 		f.SetStatus(flow.Status{Fill: "green", Shape: "dot", Text: "connected"})
 		from := feed.From(p.Path, "")
 		err = p.framing.read(line, func(data []byte) error { return f.Accept(ctx, from, data) })

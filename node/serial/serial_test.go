@@ -3,10 +3,12 @@ package serial
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/flowtest"
@@ -64,4 +66,46 @@ func TestAPortIsReadBesideAThousandConnections(t *testing.T) {
 	f.Eventually("a green node", func() bool { return f.Status("a").Fill == "green" })
 	_, _ = line.WriteString("1.5\n")
 	f.Expect("out", `{"payload":"1.5\n"}`)
+}
+
+// script is a line on which bytes come as they are spelled. A "~" is a pause, and the line fails at its end.
+type script struct{ rest string }
+
+func (*script) SetReadTimeout(time.Duration) error { return nil }
+
+func (s *script) Read(buffer []byte) (int, error) {
+	if s.rest == "" {
+		return 0, io.EOF
+	}
+	buffer[0], s.rest = s.rest[0], s.rest[1:]
+	if buffer[0] == '~' {
+		return 0, nil
+	}
+	return 1, nil
+}
+
+func TestAMessageThatBeganBeforeThePortWasOpenedIsLeftOut(t *testing.T) {
+	lines, counted := portConfig{Until: "char", Limit: ";"}, portConfig{Until: "count", Limit: "3"}
+	for _, c := range []struct {
+		port       portConfig
+		sent, want string
+	}{
+		{lines, "1.25;71.5;", "71.5;"},
+		{lines, "~71.25;71.5;", "71.25; 71.5;"},
+		{counted, "bc~abcdef", "abc def"},
+		{portConfig{Until: "char", Limit: ";", Start: "<"}, "<1;<2;", "<1; <2;"},
+		{portConfig{}, "ab", "a b"},
+	} {
+		f, err := parseFraming(&c.port)
+		from := &script{c.sent}
+		var got []string
+		err = errors.Join(err, f.skipPartial(from))
+		_ = f.read(from, func(message []byte) error {
+			got = append(got, string(message))
+			return nil
+		})
+		if err != nil || strings.Join(got, " ") != c.want {
+			t.Errorf("%s gave %q, %v", c.sent, got, err)
+		}
+	}
 }
