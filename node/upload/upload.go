@@ -1,6 +1,7 @@
 package upload
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -75,6 +76,11 @@ func (u *upload) Start() error {
 	if err != nil {
 		return err
 	}
+	for _, dataset := range u.wiredDatasets() {
+		if err := shipper.Track(dataset, nil); err != nil {
+			u.node.Logf(slog.LevelError, "%v", err) // the shipper keeps trying to save its list
+		}
+	}
 	u.plan.Store.KeepFiles(u.node.ID(), shipper.Awaits)
 	u.shipper.Store(shipper)
 	if registry, ok := flow.Service[prometheus.Registerer](u.node); ok {
@@ -84,6 +90,23 @@ func (u *upload) Start() error {
 		}
 	}
 	return nil
+}
+
+// wiredDatasets returns the stored datasets that are named in the parquet file nodes which are wired straight to this one.
+// Their files are shipped, and kept from retention, even if no write comes to tell of them.
+func (u *upload) wiredDatasets() (datasets []string) {
+	for _, file := range u.node.Peers("parquet file") {
+		properties := file.Properties()
+		name := properties.Text("filename")
+		isTyped := cmp.Or(properties.Text("filenameType"), "str") == "str" && !strings.ContainsAny(name, "{=")
+		if !isTyped || properties.Text("mode") == "read" || !slices.Contains(file.Wired(0), u.node) {
+			continue
+		}
+		if files, _ := u.plan.Store.Files(name); len(files) > 0 && store.Belongs(name, files[0]) {
+			datasets = append(datasets, name)
+		}
+	}
+	return datasets
 }
 
 func (u *upload) others(peers []*flow.Node) func() []*ship.Shipper {

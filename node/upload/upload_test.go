@@ -92,6 +92,18 @@ func TestWhatIsWaitingSurvivesACrashAndARedeploy(t *testing.T) {
 	}
 }
 
+func TestANewNodeShipsAStoredDatasetThatTakesNoWrite(t *testing.T) {
+	const upload = `"after": "0s"`
+	s := startSite(t, junction, upload)
+	s.Redeploy(strings.Replace(s.flows(junction, upload), `"wires": [["between"]]`, `"wires": []`, 1))
+	s.write(`{"d": 1, "id": 1}`)
+	s.Redeploy(strings.Replace(s.flows(junction, upload), `[["between"]]`, `[["up"]]`, 1))
+	s.awaitStatus("green", "1 shipped")
+	if !exists(s.to, "plant/d=1/vat.parquet") {
+		t.Error("the file was not shipped")
+	}
+}
+
 func TestAFailureShowsAndPasses(t *testing.T) {
 	s := startSite(t, junction, `"after": "0s", "keepLocal": false`)
 	if err := os.WriteFile(s.to, nil, 0o666); err != nil {
