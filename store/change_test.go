@@ -297,8 +297,19 @@ func TestAFileWaitsForItsSummaryWhichCountsEachRowOnce(t *testing.T) {
 	post(t, s, target, row(1, 45, "A", 6))
 	must(s.Expire(t.Context(), "p/f.parquet"))
 	expect(t, visible(s), dayFile(9)+" p/f_1h.parquet")
-	expect(t, must(readAll(s, "p/f_1h.parquet", store.Query{})),
-		"t,line,v_count,v_min,v_mean,v_max\n2026-07-01T06:00:00Z,A,3,1,3,6\n2026-07-01T06:00:00Z,B,1,7.5,7.5,7.5")
+	summary := func() string {
+		return strings.NewReplacer("2026-07-01T", "", ":00Z", "", "\n", " ").Replace(must(readAll(s, "p/f_1h.parquet", store.Query{})))
+	}
+	const names, lineB = "t,line,v_count,v_min,v_mean,v_max,t_first,t_last ", " 06:00,B,1,7.5,7.5,7.5,06:00,06:00"
+	expect(t, summary(), names+"06:00,A,3,1,3,6,06:00,06:45"+lineB)
+
+	// Rows that come again count once: first a part of them, and then all, with a correction and one more.
+	post(t, s, target, row(1, 0, "A", 1)+row(1, 30, "A", 2)+row(1, 0, "B", 7.5))
+	must(s.Expire(t.Context(), "p/f.parquet"))
+	expect(t, summary(), names+"06:00,A,3,1,3,6,06:00,06:45"+lineB)
+	post(t, s, target, row(1, 0, "A", 1)+row(1, 30, "A", 2)+row(1, 45, "A", 4)+row(1, 50, "A", 5))
+	must(s.Expire(t.Context(), "p/f.parquet"))
+	expect(t, summary(), names+"06:00,A,4,1,3,5,06:00,06:50"+lineB)
 }
 
 func TestADeleteReadsTimesWithoutAZoneOnItsZonesClock(t *testing.T) {
@@ -316,6 +327,6 @@ func TestASummaryKeepsTheRowsOfEachFolderApart(t *testing.T) {
 		post(t, s, "p/site=a/f.parquet?"+key+"partition=day", days(`"v":1`))
 		post(t, s, "p/site=b/f.parquet?"+key+"partition=day&retain=2d&downsample=1h", "["+day(1, `"v":3`)+","+day(9, `"v":0`)+"]")
 		must(s.Expire(t.Context(), "p/f.parquet"))
-		expect(t, short(s, "p/f_1h.parquet"), "t,site,v_count,v_min,v_mean,v_max 1,a,1,1,1,1 1,b,1,3,3,3")
+		expect(t, short(s, "p/f_1h.parquet"), "t,site,v_count,v_min,v_mean,v_max,t_first,t_last 1,a,1,1,1,1,1,1 1,b,1,3,3,3,1,1")
 	}
 }

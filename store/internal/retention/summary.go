@@ -18,11 +18,18 @@ const (
 	maxSuffix   = "_max"
 )
 
+// The time column's name with these suffixes holds the times of a bucket's first and last row.
+const (
+	firstSuffix = "_first"
+	lastSuffix  = "_last"
+)
+
 // Summary gathers the count, least, mean and greatest of each column of numbers, for each series and bucket of time.
 type Summary struct {
 	bucket time.Duration
 	zone   *time.Location
 	time   schema.Field
+	keyed  bool
 	// series tell the series apart. Labels are other text, which is kept where it is the same throughout a bucket.
 	series, labels, numbers []schema.Field
 
@@ -33,6 +40,8 @@ type Summary struct {
 
 type summaryRow struct {
 	start time.Time
+	// from and to are the times of its first and last row, in microseconds.
+	from, to int64
 	// first has the series' values and the labels, in one row. varies marks the labels that have had another value.
 	first  *schema.Batch
 	varies []bool
@@ -55,7 +64,7 @@ func (t *totals) add(other totals) {
 // NewSummary starts an empty one. The series are the rest of the key, or without a key the columns of text.
 // Buckets of whole days begin at midnight in zone.
 func NewSummary(fields []schema.Field, key []string, timeColumn string, bucket time.Duration, zone *time.Location) *Summary {
-	s := &Summary{bucket: bucket, zone: zone, rows: map[string]*summaryRow{}}
+	s := &Summary{bucket: bucket, zone: zone, keyed: len(key) > 0, rows: map[string]*summaryRow{}}
 	for _, field := range fields {
 		isText := field.Type == schema.String && !strings.HasSuffix(field.Name, "_text")
 		switch {
@@ -141,7 +150,7 @@ func (s *Summary) find(start time.Time, text *schema.Batch, row int, create bool
 	}
 	found := s.rows[string(s.id)]
 	if found == nil && create {
-		found = &summaryRow{start, text.Take([]int32{int32(row)}), make([]bool, len(s.labels)), make([]totals, len(s.numbers))}
+		found = &summaryRow{start, math.MaxInt64, math.MinInt64, text.Take([]int32{int32(row)}), make([]bool, len(s.labels)), make([]totals, len(s.numbers))}
 		for _, column := range found.first.Columns {
 			for i := range column.Texts {
 				column.Texts[i] = strings.Clone(column.Texts[i]) // so that it keeps no page in memory
@@ -165,6 +174,7 @@ func (s *Summary) Add(batch *schema.Batch) {
 			continue
 		}
 		into := s.find(s.startOf(at), text, row, true)
+		into.from, into.to = min(into.from, at.UnixMicro()), max(into.to, at.UnixMicro())
 		for i := range numbers.Columns {
 			if value, ok := numberAt(&numbers.Columns[i], row); ok {
 				into.totals[i].add(totals{1, value, value, value})
@@ -186,30 +196,51 @@ func numberAt(c *schema.Column, row int) (float64, bool) {
 }
 
 // AddStored takes in the stored summary's rows for the buckets that this one has too, so that it can replace them.
+//
+// With a key, two runs of a bucket's rows that begin or end at the same time are the same readings, as when an
+// export is loaded again or an archive reads a day again. The longer run then counts, and otherwise both do.
 func (s *Summary) AddStored(batch *schema.Batch) {
 	times, text := batch.Column(s.time.Name), columnsOf(batch, slices.Concat(s.series, s.labels))
 	for row := 0; times != nil && row < batch.Len; row++ {
 		at, _ := times.Time(row)
 		into := s.find(at, text, row, false)
-		for i := 0; into != nil && i < len(s.numbers); i++ {
+		if into == nil {
+			continue
+		}
+		from, hasFrom := microsAt(batch.Column(s.time.Name+firstSuffix), row)
+		to, hasTo := microsAt(batch.Column(s.time.Name+lastSuffix), row)
+		repeated := s.keyed && hasFrom && hasTo && (from == into.from || to == into.to)
+		if hasFrom && hasTo {
+			into.from, into.to = min(into.from, from), max(into.to, to)
+		}
+		for i := range s.numbers {
 			value := func(suffix string) float64 {
 				number, _ := numberAt(batch.Column(s.numbers[i].Name+suffix), row)
 				return number
 			}
-			if count := value(countSuffix); count > 0 {
-				into.totals[i].add(totals{int64(count), count * value(meanSuffix), value(minSuffix), value(maxSuffix)})
+			count := value(countSuffix)
+			stored := totals{int64(count), count * value(meanSuffix), value(minSuffix), value(maxSuffix)}
+			if repeated && stored.count > into.totals[i].count {
+				into.totals[i] = stored
+			} else if !repeated && stored.count > 0 {
+				into.totals[i].add(stored)
 			}
 		}
 	}
 }
 
+func microsAt(c *schema.Column, row int) (int64, bool) {
+	if c == nil || c.IsNull(row) {
+		return 0, false
+	}
+	at, isTime := c.Time(row)
+	return at.UnixMicro(), isTime
+}
+
 // Batch returns the summary's rows. A series of a dataset without a key has "" for text that is missing.
 func (s *Summary) Batch() *schema.Batch {
 	n := len(s.order)
-	batch := &schema.Batch{Len: n, Columns: []schema.Column{{Field: s.time, Ints: make([]int64, n)}}}
-	for i, row := range s.order {
-		batch.Columns[0].Ints[i] = row.start.UnixMicro()
-	}
+	batch := &schema.Batch{Len: n, Columns: []schema.Column{s.timeColumn("", func(row *summaryRow) int64 { return row.start.UnixMicro() })}}
 	for i, field := range slices.Concat(s.series, s.labels) {
 		column := schema.Nulls(field, 0)
 		for _, row := range s.order {
@@ -237,5 +268,17 @@ func (s *Summary) Batch() *schema.Batch {
 		}
 		batch.Columns = append(batch.Columns, count, least, mean, greatest)
 	}
+	batch.Columns = append(batch.Columns,
+		s.timeColumn(firstSuffix, func(row *summaryRow) int64 { return row.from }),
+		s.timeColumn(lastSuffix, func(row *summaryRow) int64 { return row.to }))
 	return batch
+}
+
+func (s *Summary) timeColumn(suffix string, micros func(*summaryRow) int64) schema.Column {
+	column := schema.Column{Field: s.time, Ints: make([]int64, len(s.order))}
+	column.Name += suffix
+	for i, row := range s.order {
+		column.Ints[i] = micros(row)
+	}
+	return column
 }
