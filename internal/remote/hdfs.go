@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"os/user"
 	"path"
@@ -55,7 +56,7 @@ func (h hadoop) read(ctx context.Context, object Object, offset, _ int64) (io.Re
 }
 
 // put writes under a name that Hadoop's readers skip, then renames. HDFS has no conditional rename,
-// so the condition is tested just before it.
+// so the condition is tested just before it, under a lock.
 func (h hadoop) put(ctx context.Context, key string, body io.Reader, when Condition) error {
 	dir, name := path.Split("/" + key)
 	if err := h.MkdirAll(dir, 0o755); err != nil {
@@ -71,10 +72,39 @@ func (h hadoop) put(ctx context.Context, key string, body io.Reader, when Condit
 	if err := cmp.Or(err, closeReplicated(file), ctx.Err()); err != nil {
 		return err
 	}
+	lock := dir + "." + name + ".lock"
+	if err := h.lock(ctx, lock); err != nil {
+		return err
+	}
+	defer h.Remove(lock) //nolint:errcheck // one that stays goes stale
 	if err := when.check(h.stat(ctx, key)); err != nil {
 		return err
 	}
 	return h.Rename(temp, "/"+key)
+}
+
+// staleLock is how long a lock may stay unchanged before its writer is taken for dead. It is held for two calls.
+const staleLock = 2 * time.Minute
+
+// lock makes a file that only one writer at a time can make. The clocks of the name node and of this machine are never compared.
+func (h hadoop) lock(ctx context.Context, name string) error {
+	var made, seen time.Time
+	for {
+		err := h.CreateEmptyFile(name)
+		if !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+		if info, err := h.Stat(name); err == nil && !info.ModTime().Equal(made) {
+			made, seen = info.ModTime(), time.Now()
+		} else if err == nil && time.Since(seen) > staleLock {
+			_ = h.Remove(name) // another waiter may have been first
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
 }
 
 // closeReplicated waits until the name node has heard of the last block.
