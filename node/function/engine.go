@@ -142,6 +142,7 @@ func (e *engine) run(task func()) (err error) {
 	}()
 	e.task = task
 	_, err = e.enter(nil)
+	e.task = nil // it refers to the whole message
 	if interrupted, ok := errors.AsType[*goja.InterruptedError](err); ok {
 		return interrupted.Unwrap()
 	}

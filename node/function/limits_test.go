@@ -3,10 +3,14 @@ package function
 import (
 	"fmt"
 	"os"
+	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/flowtest"
+	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/testing/bench/plant"
 )
 
 func TestMain(m *testing.M) {
@@ -37,6 +41,27 @@ func TestOneOperationCannotTakeAllTheMemory(t *testing.T) {
 		send(t, f, `{}`)
 		expectPayload(t, f, `"fine"`)
 		f.Stop()
+	}
+}
+
+func TestAnIdleFunctionKeepsNoPartOfItsLastMessage(t *testing.T) {
+	live := func() int64 {
+		runtime.GC()
+		var stats runtime.MemStats
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	for _, code := range []string{
+		`msg.payload = msg.payload.map((row) => ({...row, more: 1})); return msg`,
+		`const rows = msg.payload; for (const row of rows) row.more = 1; await null; return {payload: rows}`,
+	} {
+		f := flowtest.Start(t, strings.Replace(flowOf(code), `["out"]`, "[]", 1))
+		send(t, f, `{"payload":[]}`)
+		before := live()
+		send(t, f, value.NewObject("payload", value.Raw(plant.Rows{To: 10_000}.JSON())))
+		if kept := live() - before; kept > 1<<20 {
+			t.Errorf("%s: %d KiB stay in memory", code, kept>>10)
+		}
 	}
 }
 
