@@ -62,6 +62,7 @@ func stream[T any](ctx context.Context, e *Engine, work func(x *exec.Executor, e
 		if err == nil {
 			defer b.End()
 			err = work(&exec.Executor{Budget: b, Index: &e.index}, func(v T) error {
+				b.Pause()
 				defer b.Progress()
 				if !yield(v, nil) {
 					return errEnough

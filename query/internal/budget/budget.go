@@ -3,6 +3,7 @@ package budget
 
 import (
 	"context"
+	"math"
 	"runtime"
 	"sync/atomic"
 	"time"
@@ -46,13 +47,15 @@ func NewPool(limits Limits, writing func() bool) *Pool {
 	}
 }
 
-// Budget is one query's part of a pool. But for [Budget.OnCore], it belongs to one goroutine.
+// Budget is one query's part of a pool. Its workers may check it, take cores, and each use shares of their own.
 type Budget struct {
-	ctx             context.Context
-	pool            *Pool
-	held            int64
-	began, deadline time.Time
-	resting         bool
+	ctx   context.Context
+	pool  *Pool
+	held  atomic.Int64
+	began time.Time
+	// deadline counts from began.
+	deadline atomic.Int64
+	resting  bool
 }
 
 // Start waits for a query's turn. [Budget.End] must follow.
@@ -60,8 +63,9 @@ func (p *Pool) Start(ctx context.Context) (*Budget, error) {
 	if err := p.awaitTurn(ctx); err != nil {
 		return nil, err
 	}
-	now := time.Now()
-	return &Budget{ctx: ctx, pool: p, began: now, deadline: now.Add(p.limits.Time)}, nil
+	b := &Budget{ctx: ctx, pool: p, began: time.Now()}
+	b.Progress()
+	return b, nil
 }
 
 func (p *Pool) awaitTurn(ctx context.Context) error {
@@ -82,7 +86,7 @@ func (p *Pool) awaitTurn(ctx context.Context) error {
 
 // End gives back all that the query holds.
 func (b *Budget) End() {
-	b.pool.held.Add(-b.held)
+	b.pool.held.Add(-b.held.Load())
 	b.Rest()
 }
 
@@ -96,14 +100,20 @@ func (b *Budget) Rest() {
 
 // Check fails once the client has left or the time is up.
 func (b *Budget) Check() error {
-	if time.Now().After(b.deadline) {
+	if time.Since(b.began) > time.Duration(b.deadline.Load()) {
 		return schema.Errorf(schema.ErrTooLarge, "the query took longer than %v; ask about a shorter time, or raise --query-timeout", b.pool.limits.Time)
 	}
 	return b.ctx.Err()
 }
 
+// Pause stops the time while rows are being given, which takes as long as the client does.
+func (b *Budget) Pause() { b.deadline.Store(math.MaxInt64) }
+
 // Progress starts the time anew, after rows have been given.
-func (b *Budget) Progress() { b.deadline = time.Now().Add(b.pool.limits.Time) }
+func (b *Budget) Progress() {
+	spent := time.Since(b.began)
+	b.deadline.Store(int64(spent + min(b.pool.limits.Time, math.MaxInt64-spent)))
+}
 
 // OnCore runs work when a core is free of other queries' work. With all cores busy, each step of a write would wait
 // for a block to be finished. So while rows are arriving, only a short query that runs alone may have them all.
@@ -151,13 +161,13 @@ func (s *Share) Grow(bytes int) error { return s.Set(int(s.held) + bytes) }
 func (s *Share) Set(bytes int) error {
 	b, more := s.budget, int64(bytes)-s.held
 	s.held += more
-	b.held += more
+	own := b.held.Add(more)
 	switch most, all := b.pool.limits.Memory, b.pool.held.Add(more); {
 	case more <= 0:
 		return nil
-	case b.held > most:
+	case own > most:
 		return schema.Errorf(schema.ErrTooLarge, "the query needs more than %s of memory; ask for fewer rows, buckets or series, or raise --query-memory", humanize.IBytes(uint64(most)))
-	case all > most && b.held > most/(4*mostRunning): // a small query is never turned away for a large one
+	case all > most && own > most/(4*mostRunning): // a small query is never turned away for a large one
 		return schema.Errorf(store.ErrBusy, "other queries are using the memory that this one needs; try again in a moment")
 	}
 	return nil

@@ -120,13 +120,19 @@ func (r *run) compute() (all []results, err error) {
 }
 
 func (r *run) reduceAlike(all []results, lead int, from, to int64) error {
-	calls := slices.DeleteFunc(slices.Clone(r.Calls), func(c *plan.Call) bool { return c.Name == "" || c.Lead != lead })
+	var calls []*plan.Call
+	var places []int
+	for place, call := range r.Calls {
+		if call.Name != "" && call.Lead == lead {
+			calls, places = append(calls, call), append(places, place)
+		}
+	}
 	d, err := r.reduce(calls, from, to)
 	if from == frame.MinTime {
 		from = 0
 	}
-	for at, call := range calls {
-		all[slices.Index(r.Calls, call)] = func(number int32) point.Stream { return d.points(at, number, from) }
+	for at, place := range places {
+		all[place] = func(number int32) point.Stream { return d.points(at, number, from) }
 	}
 	return err
 }
@@ -202,7 +208,7 @@ func (r *run) sendCalls(all []results, number int32) error {
 	fields = append(fields, frame.Fields(r.Columns)...)
 	rows, defaults := point.NewJoin(streams, fields, r.Descending()), point.Defaults{Fill: r.Fill}
 	for continued := false; ; continued = true {
-		times, inputs := rows.Next(frame.PieceRows(len(fields)))
+		times, inputs := rows.Next(r.pieceRows)
 		if len(times) == 0 {
 			return nil
 		}

@@ -64,14 +64,20 @@ type run struct {
 	// shares are released when the run ends.
 	shares []*budget.Share
 	emit   func(*Series) error
+	// pieceRows is how many rows are given at a time. The more there is to work out for each, the fewer.
+	pieceRows int
 	// last says that no plan will run after this one.
 	last bool
 }
 
 func (e *Executor) start(p *plan.Plan, from, to int64, emit func(*Series) error) *run {
+	size := 0
+	for _, output := range p.Outputs {
+		size += expr.Size(output.Expr)
+	}
 	return &run{
 		Executor: e, Plan: p, from: max(from, p.From), to: min(to, p.To), groups: group.NewSet(p.By),
-		memory: e.Budget.Share(), groupMemory: e.Budget.Share(), emit: emit,
+		memory: e.Budget.Share(), groupMemory: e.Budget.Share(), emit: emit, pieceRows: frame.PieceRows(max(size, len(p.Columns)+len(p.Calls))),
 	}
 }
 

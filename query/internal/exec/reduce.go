@@ -36,7 +36,12 @@ type reducedBlock struct {
 	groups []int32
 	starts []int64
 	states []aggregate.Accumulator
+	// held is what the states take past freeBlockBytes.
+	held *budget.Share
 }
+
+// freeBlockBytes is as much as the states of a block may take without counting, like its decoded columns.
+const freeBlockBytes = 2 << 20
 
 func (r *run) reduce(calls []*plan.Call, from, to int64) (*reduction, error) {
 	d := &reduction{run: r, calls: calls, held: r.Budget.Share()}
@@ -101,7 +106,7 @@ func (d *reduction) reduceBlock(f *frame.Frame) *reducedBlock {
 		cells = group.Combine(f, buckets, groups)
 	}
 	n := len(cells.First)
-	b := &reducedBlock{distinct: group.Distinct(f, d.By, groups), groups: make([]int32, n), starts: make([]int64, n)}
+	b := &reducedBlock{distinct: group.Distinct(f, d.By, groups), groups: make([]int32, n), starts: make([]int64, n), held: d.Budget.Share()}
 	for cell, at := range cells.First {
 		b.groups[cell] = groups.Of[at]
 		if starts != nil {
@@ -109,18 +114,25 @@ func (d *reduction) reduceBlock(f *frame.Frame) *reducedBlock {
 		}
 	}
 	// A wildcard may name hundreds of columns, so only a few are decoded at a time.
+	size := 0
 	for calls := range slices.Chunk(d.calls, 4) {
+		if f.Stopped() {
+			break
+		}
 		f.Briefly(func() {
 			for _, call := range calls {
-				b.states = append(b.states, call.Reduce(f, cells.Of, n))
+				state := call.Reduce(f, cells.Of, n)
+				b.states, size = append(b.states, state), size+state.Size()
 			}
 		})
+		f.Fail(b.held.Set(max(0, size-freeBlockBytes)))
 	}
 	return b
 }
 
 func (d *reduction) merge(b *reducedBlock, next int64) error {
 	const perGroup, perCell = 32, 20
+	b.held.Release()
 	numbers, err := d.number(b.distinct)
 	if err != nil {
 		return err

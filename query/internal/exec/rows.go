@@ -29,7 +29,7 @@ func (r *run) storedRows() error {
 		skipped := int(min(offset, int64(len(f.Rows))))
 		rows := f.Rows[skipped:][:min(left, len(f.Rows)-skipped)]
 		offset, left = offset-int64(skipped), left-len(rows)
-		for piece := range slices.Chunk(rows, frame.PieceRows(len(r.Columns))) {
+		for piece := range slices.Chunk(rows, r.pieceRows) {
 			if err := r.send(0, nil, f.Take(r.Columns, piece).Columns, len(piece), continued); err != nil {
 				return err
 			}
@@ -49,8 +49,14 @@ func (r *run) sortedRows() error {
 	}
 	defaults, continued := point.Defaults{Fill: r.Fill}, false
 	return r.limitedRows(func(rows sortedRows) error {
-		defer func() { continued = true }()
-		return r.send(0, rows.times(), defaults.Apply(rows.values()), rows.Len, continued)
+		for from := 0; from < rows.Len; from += r.pieceRows {
+			piece := sortedRows{rows.Slice(from, min(from+r.pieceRows, rows.Len))}
+			if err := r.send(0, piece.times(), defaults.Apply(piece.values()), piece.Len, continued); err != nil {
+				return err
+			}
+			continued = true
+		}
+		return nil
 	})
 }
 
@@ -73,7 +79,7 @@ func (r *run) groupedRows() error {
 	}
 	for _, number := range r.answerGroups(func(number int32) bool { return rowsOf[number] != nil }) {
 		defaults, continued := point.Defaults{Fill: r.Fill}, false
-		for piece := range slices.Chunk(rowsOf[number], frame.PieceRows(len(r.Columns))) {
+		for piece := range slices.Chunk(rowsOf[number], r.pieceRows) {
 			rows := sortedRows{all.Take(piece)}
 			if err := r.send(number, rows.times(), defaults.Apply(rows.values()), rows.Len, continued); err != nil {
 				return err

@@ -65,6 +65,13 @@ func Evaluate(e influxql.Expr, inputs []schema.Column, n int, field schema.Field
 		column.Name = field.Name
 		return column
 	}
+	if column, ok := evaluateFloats(e, inputs, n, field); ok {
+		return column
+	}
+	return evaluateRows(e, inputs, n, field)
+}
+
+func evaluateRows(e influxql.Expr, inputs []schema.Column, n int, field schema.Field) schema.Column {
 	values := &rowValues{inputs: inputs}
 	evaluator := influxql.ValuerEval{Valuer: values, IntegerFloatDivision: true}
 	column := schema.Column{Field: field}
@@ -129,6 +136,12 @@ func Refs(e influxql.Expr) (refs []*influxql.VarRef) {
 		}
 	})
 	return refs
+}
+
+// Size counts the names, constants and operations in an expression.
+func Size(e influxql.Expr) (nodes int) {
+	influxql.WalkFunc(e, func(influxql.Node) { nodes++ })
+	return nodes
 }
 
 // Conjuncts lists the conditions that AND joins at the top of e, which may be nil.

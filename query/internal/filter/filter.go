@@ -46,6 +46,8 @@ func apply(filter Filter, f *frame.Frame, rows []int32) []int32 {
 		return nil
 	case v == allRows:
 		return rows
+	case f.Stopped():
+		return nil
 	}
 	return filter.keep(f, rows)
 }
@@ -109,6 +111,8 @@ type expression struct {
 	// condition has symbols for the columns.
 	condition influxql.Expr
 	columns   []frame.Column
+	// step is how many rows are evaluated at a time.
+	step int
 }
 
 func (*expression) judge(*frame.Frame) verdict { return someRows }
@@ -116,14 +120,14 @@ func (*expression) judge(*frame.Frame) verdict { return someRows }
 func (e *expression) keep(f *frame.Frame, rows []int32) []int32 {
 	if len(e.columns) == 1 {
 		if v := f.Vector(e.columns[0]); v.Values.Len() < len(rows) {
-			return f.Keep(rows, v, e.marks([]schema.Column{v.Values}, v.Values.Len()))
+			return f.Keep(rows, v, e.marks(f, []schema.Column{v.Values}, v.Values.Len()))
 		}
 	}
 	inputs := make([]schema.Column, len(e.columns))
 	for i, c := range e.columns {
 		inputs[i] = f.Values(c, rows)
 	}
-	marks := e.marks(inputs, len(rows))
+	marks := e.marks(f, inputs, len(rows))
 	kept := make([]int32, 0, len(rows))
 	for i, row := range rows {
 		if marks[i] == 1 {
@@ -133,16 +137,19 @@ func (e *expression) keep(f *frame.Frame, rows []int32) []int32 {
 	return kept
 }
 
-func (e *expression) marks(inputs []schema.Column, n int) []byte {
-	marks := make([]byte, n)
-	for i, v := range expr.Evaluate(e.condition, inputs, n, schema.Field{Type: schema.Boolean}).Ints {
-		marks[i] = byte(v)
+func (e *expression) marks(f *frame.Frame, inputs []schema.Column, n int) []byte {
+	marks, all := make([]byte, n), &schema.Batch{Len: n, Columns: inputs}
+	for from := 0; from < n && !f.Stopped(); from += e.step {
+		some := all.Slice(from, min(from+e.step, n))
+		for i, v := range expr.Evaluate(e.condition, some.Columns, some.Len, schema.Field{Type: schema.Boolean}).Ints {
+			marks[from+i] = byte(v)
+		}
 	}
 	return marks
 }
 
 func newExpression(condition influxql.Expr, bind func(*influxql.VarRef) frame.Column) *expression {
-	e := &expression{condition: influxql.CloneExpr(condition)}
+	e := &expression{condition: influxql.CloneExpr(condition), step: frame.PieceRows(expr.Size(condition))}
 	for _, ref := range expr.Refs(e.condition) {
 		column := bind(ref)
 		if !slices.Contains(e.columns, column) {

@@ -18,6 +18,8 @@ type Frame struct {
 	Rows []int32
 	// Memory lends what lasts until [Frame.Free].
 	Memory *arena.Arena
+	// Check, unless it is nil, fails once the work on the frame should end.
+	Check func() error
 
 	block   block.Block
 	vectors map[Column]*block.Vector
@@ -65,8 +67,19 @@ func sequence(n int) []int32 {
 	return rows
 }
 
-// Err is the first error of reading.
+// Err is the first error of the work on the frame.
 func (f *Frame) Err() error { return f.err }
+
+// Fail records an error, which may be nil.
+func (f *Frame) Fail(err error) { f.err = cmp.Or(f.err, err) }
+
+// Stopped reports whether the work has failed or should end. Work of many steps asks before each, since its result will not be used.
+func (f *Frame) Stopped() bool {
+	if f.err == nil && f.Check != nil {
+		f.err = f.Check()
+	}
+	return f.err != nil
+}
 
 // Free ends the use of the frame and of all that it has lent.
 func (f *Frame) Free() { f.Memory.Free() }
@@ -133,7 +146,7 @@ func (f *Frame) read(c Column) *block.Vector {
 		if err == nil {
 			return &v
 		}
-		f.err = cmp.Or(f.err, err)
+		f.Fail(err)
 	}
 	return new(block.Nulls(c.Stored, f.block.Len(), f.Memory))
 }

@@ -143,8 +143,9 @@ func (r *run[T]) perform(t *task[T]) {
 		}
 	}()
 	r.Budget.OnCore(func() {
+		t.frame.Check = r.Budget.Check
 		filter.Apply(r.filter, t.frame)
-		if len(t.frame.Rows) > 0 {
+		if len(t.frame.Rows) > 0 && !t.frame.Stopped() {
 			t.result = r.work(t.frame)
 		}
 		if any(t.result) != any(t.frame) {
