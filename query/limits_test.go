@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
 
 	"go.uber.org/goleak"
 
+	"github.com/parqflow/parqflow/internal/testing/bench/plant"
 	"github.com/parqflow/parqflow/query"
 	"github.com/parqflow/parqflow/schema"
 )
@@ -67,6 +69,18 @@ func TestAQueryEndsWithItsTimeOrItsClient(t *testing.T) {
 	}
 	b.Engine = query.New(b.Store(), query.Limits{Time: time.Nanosecond})
 	b.refuses(schema.ErrTooLarge, "SELECT mean(n) FROM c", "--query-timeout")
+}
+
+func TestManyFunctionsOfOneRowGroupCountAsMemory(t *testing.T) {
+	b := open(t, query.Limits{Memory: 1 << 20})
+	b.write("v.parquet", string(plant.Rows{To: 20_000}.CSV()))
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	b.refuses(schema.ErrTooLarge, "SELECT "+strings.Repeat("max(pH), ", 900)+"min(pH) FROM v GROUP BY time(1s), section fill(none)", "--query-memory")
+	runtime.ReadMemStats(&after)
+	if taken := (after.TotalAlloc - before.TotalAlloc) >> 20; taken > 200 { // all of them would take 550 MiB
+		t.Errorf("%d MiB were allocated before the refusal", taken)
+	}
 }
 
 func FuzzQuestions(f *testing.F) {

@@ -25,7 +25,7 @@ func init() {
 // costlyQuery is a statement with words of the error that it gets. One that has none is answered.
 type costlyQuery struct{ name, statement, refusal string }
 
-const queryTimeout = 2 * time.Second
+const queryTimeout = time.Second
 
 var costlyQueries = []costlyQuery{
 	{"buckets", "SELECT mean(pH) FROM vat WHERE time > '2000-01-01' GROUP BY time(1s)", "--query-buckets"},
@@ -33,7 +33,7 @@ var costlyQueries = []costlyQuery{
 	{"memory of buckets", "SELECT mean(*) FROM vat GROUP BY time(1s), * fill(none)", "--query-memory"},
 	{"memory of rows", "SELECT * FROM vat GROUP BY section", "--query-memory"},
 	{"memory of a transform", "SELECT difference(pH) FROM vat GROUP BY section", "--query-memory"},
-	{"memory of many functions", "SELECT " + strings.Repeat("max(pH), ", 5000) + "min(pH) FROM vat GROUP BY time(1s), * fill(none)", "--query-memory"},
+	{"memory of many functions", "SELECT " + strings.Repeat("max(pH), ", 900) + "min(pH) FROM vat GROUP BY time(1s), * fill(none)", "--query-memory"},
 	{"memory of a wide dataset", "SELECT max(*) FROM wide GROUP BY n", "--query-memory"},
 	{"time of a condition", "SELECT count(pH) FROM vat WHERE " + strings.Repeat("pH + ", 20_000) + "abs(TempPV) < 0", "--query-timeout"},
 	{"time of many conditions", "SELECT count(pH) FROM vat WHERE " + strings.Repeat("pH < 0 OR pH = 6.501 OR ", 9000) + "pH > 99", "--query-timeout"},

@@ -195,8 +195,12 @@ func (f *Frame) Keep(rows []int32, v *block.Vector, marks []byte) []int32 {
 		memory = nil
 	}
 	kept, n := arena.Numbers[int32](memory, len(rows)), 0
-	if v.Codes != nil && len(rows) > 0 && int(rows[len(rows)-1]-rows[0]) == len(rows)-1 {
-		return keepRun(kept, rows[0], v.Codes[rows[0]:][:len(rows)], marks)
+	if len(rows) > len(marks) && len(marks) <= shortCodes && v.Codes != nil && int(rows[len(rows)-1]-rows[0]) == len(rows)-1 {
+		var table arena.Arena
+		defer table.Free()
+		padded := (*[shortCodes]byte)(arena.Numbers[byte](&table, shortCodes))
+		copy(padded[:], marks)
+		return keepRun(kept, rows[0], v.Codes[rows[0]:][:len(rows)], padded)
 	}
 	if codes := v.Codes; codes != nil {
 		for _, row := range rows {
@@ -212,12 +216,16 @@ func (f *Frame) Keep(rows []int32, v *block.Vector, marks []byte) []int32 {
 	return kept[:n]
 }
 
+// shortCodes is how many codes fit 16 bits. A table of that size needs no bounds checks.
+const shortCodes = 1 << 16
+
 // keepRun is Keep for consecutive rows, from first on. It tests eight at a time, and stores only those that are marked.
-func keepRun(kept []int32, first int32, codes []int32, marks []byte) []int32 {
+func keepRun(kept []int32, first int32, codes []int32, marks *[shortCodes]byte) []int32 {
 	n, row := 0, first
 	for ; len(codes) >= 8; codes, row = codes[8:], row+8 {
 		c := codes[:8]
-		found := marks[c[0]] | marks[c[1]]<<1 | marks[c[2]]<<2 | marks[c[3]]<<3 | marks[c[4]]<<4 | marks[c[5]]<<5 | marks[c[6]]<<6 | marks[c[7]]<<7
+		found := marks[uint16(c[0])] | marks[uint16(c[1])]<<1 | marks[uint16(c[2])]<<2 | marks[uint16(c[3])]<<3 |
+			marks[uint16(c[4])]<<4 | marks[uint16(c[5])]<<5 | marks[uint16(c[6])]<<6 | marks[uint16(c[7])]<<7
 		for ; found != 0; found &= found - 1 {
 			kept[n] = row + int32(bits.TrailingZeros8(found))
 			n++

@@ -104,7 +104,7 @@ func (r *run[T]) all() error {
 
 // width is how many blocks may be in hand.
 func (r *run[T]) width() int {
-	most := min(2*runtime.GOMAXPROCS(0), 8)
+	most := min(4*runtime.GOMAXPROCS(0), 8) // so that one large block does not leave the other cores idle
 	const cellsPerRow = 64
 	if r.Columns > 0 {
 		most = max(1, min(2, cellsPerRow/r.Columns))
