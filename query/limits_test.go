@@ -83,6 +83,19 @@ func TestManyFunctionsOfOneRowGroupCountAsMemory(t *testing.T) {
 	}
 }
 
+// Nested as it is parsed, this list would take minutes to plan.
+func TestAListOfThousandsOfSeriesIsAnswered(t *testing.T) {
+	b := counters(t, query.Limits{})
+	var list strings.Builder
+	for n := 98; n < 12_000; n++ {
+		fmt.Fprintf(&list, "id = 's%d' OR ", n)
+	}
+	b.expect(
+		"SELECT sum(n) FROM c WHERE ("+list.String()+"id = 's1') AND time < 100s AND n > 0", "time,sum 1970-01-01T00:00:00Z,198",
+		"c.parquet?select=sum(n)&where=n < 100 AND ("+list.String()+"n > 1 AND n < 4)", "sum 202",
+	)
+}
+
 func FuzzQuestions(f *testing.F) {
 	for _, question := range []string{
 		"SELECT mean(temp) * 2, top(temp, id, 2) FROM vat WHERE id =~ /1/ AND time > now() - 1d GROUP BY time(1h, 5m), * fill(linear) tz('UTC')",

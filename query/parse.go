@@ -57,7 +57,7 @@ func parseCondition(text string) (influxql.Expr, error) {
 			}
 			return nil, withHint(&influxql.ParseError{Found: literal, Expected: []string{"AND", "OR"}, Pos: place}, text)
 		}
-		return influxql.CloneExpr(e), nil
+		return influxql.CloneExpr(balanced(e)), nil
 	})
 }
 
@@ -96,6 +96,7 @@ func parseQuery(text string, parameters map[string]any) (influxql.Statements, er
 			return nil, schema.Errorf(schema.ErrMalformed, "%w", withPlace(err, text))
 		}
 		for _, statement := range query.Statements {
+			balanceConditions(statement)
 			if err := checkStatement(statement); err != nil {
 				return nil, err
 			}

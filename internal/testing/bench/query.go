@@ -36,7 +36,7 @@ var costlyQueries = []costlyQuery{
 	{"memory of many functions", "SELECT " + strings.Repeat("max(pH), ", 900) + "min(pH) FROM vat GROUP BY time(1s), * fill(none)", "--query-memory"},
 	{"memory of a wide dataset", "SELECT max(*) FROM wide GROUP BY n", "--query-memory"},
 	{"time of a condition", "SELECT count(pH) FROM vat WHERE " + strings.Repeat("pH + ", 20_000) + "abs(TempPV) < 0", "--query-timeout"},
-	{"time of many conditions", "SELECT count(pH) FROM vat WHERE " + strings.Repeat("pH < 0 OR pH = 6.501 OR ", 9000) + "pH > 99", "--query-timeout"},
+	{"time of many conditions", "SELECT count(pH) FROM vat WHERE " + strings.Repeat("pH = 6.5 OR ", 20_000) + "pH > 99", "--query-timeout"},
 	{"time of a subquery", "SELECT max(x) FROM (SELECT " + strings.Repeat("pH + ", 20_000) + "abs(TempPV) AS x FROM vat)", "--query-timeout"},
 	{"rows of many expressions", "SELECT " + strings.Repeat("pH * 2, ", 2000) + "pH FROM vat LIMIT 10000", ""},
 	{"rows of a wide dataset", "SELECT * FROM wide", ""},
