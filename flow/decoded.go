@@ -21,6 +21,22 @@ type decodedValue struct {
 	size  int
 }
 
+// keep wraps the callbacks of an inbox entry, so that v is cached from when the entry has a position, unless its write fails.
+func (c *decodedCache) keep(v any, size int, place func() order.Position, synced func(error)) (func() order.Position, func(error)) {
+	var position order.Position
+	placeAndPut := func() order.Position {
+		position = place()
+		c.put(position, v, size)
+		return position
+	}
+	return placeAndPut, func(err error) {
+		if err != nil {
+			c.take(position)
+		}
+		synced(err)
+	}
+}
+
 func (c *decodedCache) put(position order.Position, v any, size int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -84,6 +84,7 @@ func compile(flows []byte, path string, rt *Runtime) *graph {
 	g.connectWatchers()
 	g.markPathsToFiles()
 	g.markUnretained()
+	g.markLingering()
 	g.findRunGroups()
 	for _, n := range g.startOrder() {
 		if checker, ok := n.impl.(Checker); ok {

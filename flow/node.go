@@ -45,6 +45,7 @@ type wiring struct {
 	watchers    [watchKinds][]*Node
 	runGroup    *runGroup // nil if no node that it is connected to is slow
 	leadsToFile bool
+	mayLinger   bool
 	forgotten   bool // all the nodes that its messages reach are forgetful
 }
 
@@ -52,6 +53,7 @@ type wiring struct {
 type traits struct {
 	stores, forgetful, slow bool
 	usesFlow, usesGlobal    bool
+	timeless                bool
 	watch                   *Watch
 }
 

@@ -55,6 +55,8 @@ type Runtime struct {
 	log     *slog.Logger
 	inbox   *inbox.Inbox
 	counter *order.Counter
+	// takePosition is the counter's Take, bound once.
+	takePosition func() order.Position
 	// ownsCounter says that no service shares the counter.
 	ownsCounter bool
 	decoded     decodedCache
@@ -131,6 +133,7 @@ func (rt *Runtime) openCounter() {
 	if rt.counter == nil {
 		rt.counter, rt.ownsCounter = order.NewCounter(rt.options.FS, rt.options.StateDir), true
 	}
+	rt.takePosition = rt.counter.Take
 	rt.counter.SetFloor(func() order.Position { return order.Earliest(rt.inbox.Floor(), rt.contexts.Floor()) })
 }
 

@@ -127,7 +127,7 @@ type Delivery struct {
 	Received time.Time
 	// RetryWrite makes the inbox try again for as long as its disk fails, in place of reporting the error.
 	RetryWrite bool
-	// Linger lets the sync wait this long for later messages, where no sender waits for it.
+	// Linger lets the sync wait this long for later messages, where no sender waits for it. See [Node.MayLinger].
 	Linger time.Duration
 }
 
@@ -143,21 +143,15 @@ func (n *Node) Accept(ctx context.Context, d Delivery, synced func(error)) error
 	if d.Received.IsZero() {
 		d.Received = time.Now()
 	}
-	entry := inbox.Entry{Source: n.id, Received: d.Received, Head: d.Head, Data: d.Data, Linger: d.Linger, Position: n.rt.counter.Next()}
+	entry := inbox.Entry{Source: n.id, Received: d.Received, Head: d.Head, Data: d.Data, Place: n.rt.takePosition}
+	if n.mayLinger {
+		entry.Linger = d.Linger
+	}
 	if d.Decoded != nil {
-		n.rt.decoded.put(entry.Position, d.Decoded, d.DecodedSize)
-		report := synced
-		synced = func(err error) {
-			if err != nil {
-				n.rt.decoded.take(entry.Position)
-			}
-			report(err)
-		}
+		entry.Place, synced = n.rt.decoded.keep(d.Decoded, d.DecodedSize, entry.Place, synced)
 	}
+	n.rt.counter.Refresh()
 	err := n.rt.inbox.Append(ctx, entry, d.RetryWrite, synced)
-	if err != nil {
-		n.rt.decoded.take(entry.Position)
-	}
 	switch {
 	case errors.Is(err, inbox.ErrClosed):
 		return ErrStopped

@@ -7,6 +7,7 @@ import (
 	"hash/crc32"
 	"os"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -38,7 +39,12 @@ type Counter struct {
 	busy  chan struct{}
 	file  disk.File
 	slots [2 * slotSize]byte
-	last  Position
+	// saved is the epoch that parsed holds.
+	parsed [2 * slotSize]byte
+	saved  uint64
+
+	mu   sync.Mutex
+	last Position
 }
 
 // NewCounter returns the counter of a state folder. It touches nothing until it is used.
@@ -51,17 +57,38 @@ func (c *Counter) unlock() { <-c.busy }
 
 // Next returns a new position, and makes the counter's file if there is none.
 func (c *Counter) Next() Position {
+	c.Refresh()
+	return c.Take()
+}
+
+// Refresh moves the counter past all positions that other processes have taken. It may wait for them.
+func (c *Counter) Refresh() {
 	c.lock()
 	defer c.unlock()
-	if c.read() > c.last.Epoch || c.last.IsZero() || c.last.Count >= unownedCount {
-		epoch, err := c.claimEpoch()
-		start := Position{Epoch: epoch}
-		if err != nil {
-			start.Count = unownedCount + uint64(max(0, time.Now().UnixMicro()))
-		}
-		c.last = Latest(c.last, start)
+	if last := c.latest(); c.read() <= last.Epoch && !last.IsZero() && last.Count < unownedCount {
+		return
 	}
+	epoch, err := c.claimEpoch()
+	start := Position{Epoch: epoch}
+	if err != nil {
+		start.Count = unownedCount + uint64(max(0, time.Now().UnixMicro()))
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.last = Latest(c.last, start)
+}
+
+// Take is Next for an operation that had arrived by the last Refresh. It never waits.
+func (c *Counter) Take() Position {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	c.last.Count++
+	return c.last
+}
+
+func (c *Counter) latest() Position {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	return c.last
 }
 
@@ -69,7 +96,7 @@ func (c *Counter) Next() Position {
 func (c *Counter) InUse() bool {
 	c.lock()
 	defer c.unlock()
-	return !c.last.IsZero() || c.read() > 0
+	return !c.latest().IsZero() || c.read() > 0
 }
 
 // read returns the saved epoch, or 0.
@@ -79,14 +106,19 @@ func (c *Counter) read() (epoch uint64) {
 		if err != nil {
 			return 0
 		}
-		c.file = file
+		c.file = disk.Mapped(file, len(c.slots))
 	}
 	n, _ := c.file.ReadAt(c.slots[:], 0)
+	clear(c.slots[n:])
+	if c.slots == c.parsed {
+		return c.saved
+	}
 	for data := c.slots[:n]; len(data) >= slotSize; data = data[slotSize:] {
 		if crc32.ChecksumIEEE(data[:slotSize-4]) == binary.LittleEndian.Uint32(data[slotSize-4:]) {
 			epoch = max(epoch, binary.LittleEndian.Uint64(data[len(slotMark):]))
 		}
 	}
+	c.parsed, c.saved = c.slots, epoch
 	return epoch
 }
 
@@ -97,7 +129,7 @@ func (c *Counter) claimEpoch() (uint64, error) {
 	isNew := epoch == 0
 	if isNew {
 		// A counter that replaces a lost one should start past it. The clock is only a hint for that.
-		epoch = max(c.last.Epoch, uint64(max(1, time.Now().UnixMilli())))
+		epoch = max(c.latest().Epoch, uint64(max(1, time.Now().UnixMilli())))
 	}
 	if err != nil {
 		return epoch, err

@@ -68,6 +68,7 @@ type function struct {
 }
 
 func newFunction(n *flow.Node, c *config) (*function, error) {
+	n.MarkTimeless()
 	if len(c.Modules) > 0 {
 		return nil, flow.Unsupported(fmt.Errorf("it imports the module %q, and functions cannot import modules", c.Modules[0].Name))
 	}

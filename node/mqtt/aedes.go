@@ -87,7 +87,7 @@ type aedesOutputs struct{}
 
 func (aedesOutputs) ports() (messages, events int) { return 1, 0 }
 
-func (aedesOutputs) fill(m *flow.Msg, d *protocol.Delivery) error {
+func (aedesOutputs) fill(m *flow.Msg, d protocol.Delivery) error {
 	packet := value.NewObject("cmd", "publish", "topic", d.Topic, "payload", bytes.Clone(d.Payload), "qos", int64(d.QoS), "retain", d.Retain)
 	m.Object = value.NewObject("topic", "publish", "payload", value.NewObject("packet", packet, "client", value.NewObject("id", d.Publisher)))
 	return nil

@@ -67,7 +67,7 @@ type listenerConfig struct {
 type outputs interface {
 	// ports returns the outputs for messages and for events.
 	ports() (messages, events int)
-	fill(m *flow.Msg, d *protocol.Delivery) error
+	fill(m *flow.Msg, d protocol.Delivery) error
 	describe(e mqttbroker.Event) []*flow.Msg
 }
 
@@ -202,7 +202,7 @@ func (l *listener) Unpack(m *flow.Msg, data []byte) error {
 	got, err := parseEntry(data)
 	if err == nil {
 		l.repeats.mark(l.node, m, &got)
-		err = l.outputs.fill(m, &got)
+		err = l.outputs.fill(m, got)
 	}
 	if err == nil {
 		port, _ := l.outputs.ports()
@@ -240,8 +240,8 @@ type nativeOutputs struct{ dataType string }
 
 func (nativeOutputs) ports() (messages, events int) { return 0, 1 }
 
-func (o nativeOutputs) fill(m *flow.Msg, d *protocol.Delivery) error {
-	return fillMessage(m, d, o.dataType)
+func (o nativeOutputs) fill(m *flow.Msg, d protocol.Delivery) error {
+	return fillMessage(m, &d, o.dataType)
 }
 
 func (nativeOutputs) describe(e mqttbroker.Event) []*flow.Msg {

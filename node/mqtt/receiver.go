@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -30,59 +31,72 @@ type receiver struct {
 	head     []byte
 	received time.Time
 
-	mu       sync.Mutex
-	unacked  []*pendingAck // in order of arrival, in which MQTT wants the acknowledgements
-	finished bool          // takes no more messages that the sender would send again
-	idle     chan struct{}
+	// onSynced is synced, bound once.
+	onSynced func(error)
+
+	mu              sync.Mutex
+	unacked         []pendingAck // in order of arrival, in which MQTT wants the acknowledgements
+	complete        int          // how many of those, from the first on, wait for no sync
+	arrivedSinceAck bool
+	window          window
+	probeEnd        *time.Timer
+	finished        bool // takes no more messages that the sender would send again
+	idle            chan struct{}
 }
 
 // pendingAck is a message that waits for its entries, one for each node, to be synced.
 type pendingAck struct {
-	delivery *protocol.Delivery // nil if it is not to be acknowledged
+	protocol.Ack
 	unsynced int
 }
 
 func newReceiver(ctx context.Context, routes func() []route) *receiver {
-	return &receiver{ctx: ctx, routes: routes}
+	rc := &receiver{ctx: ctx, routes: routes}
+	rc.onSynced = rc.synced
+	return rc
 }
 
 // Receive handles one message. It blocks while the inbox is full.
 func (rc *receiver) Receive(d *protocol.Delivery) {
+	now := time.Now()
 	rc.match(d)
-	rc.stamp()
+	rc.stamp(now)
+	entry := flow.Delivery{Received: rc.received, RetryWrite: true, Linger: flow.MaxLinger}
 	synced := func(error) {}
 	if d.QoS > 0 {
-		a := &pendingAck{delivery: d, unsynced: len(rc.matched)}
-		if !rc.enqueue(a) {
+		var taken bool
+		entry.Linger, taken = rc.enqueue(d, now)
+		if !taken {
 			return
 		}
-		synced = func(err error) { rc.synced(a, err) }
+		synced = rc.onSynced
 	}
 	for _, r := range rc.matched {
-		if err := rc.accept(r, d, synced); err != nil {
-			synced(err)
+		if err := rc.accept(r, d, entry, synced); err != nil && d.QoS > 0 {
+			rc.refused(err)
 		}
 	}
 	d.Payload = nil // the inbox keeps it for as long as it is needed
 }
 
-func (rc *receiver) accept(r *route, d *protocol.Delivery, synced func(error)) error {
+func (rc *receiver) accept(r *route, d *protocol.Delivery, entry flow.Delivery, synced func(error)) error {
 	// From a publisher, the flag asks that the message be retained. From a broker, it marks a replay.
 	retain := d.Retain && (d.Publisher == "" || r.RetainAsPublished)
 	rc.head = appendHead(rc.head[:0], d, min(d.QoS, r.QoS), retain)
-	err := r.node.Accept(rc.ctx, flow.Delivery{Head: rc.head, Data: d.Payload, Received: rc.received, RetryWrite: true}, synced)
+	entry.Head, entry.Data = rc.head, d.Payload
+	err := r.node.Accept(rc.ctx, entry, synced)
 	if err == nil || d.TooLarge || errors.Is(err, flow.ErrStopped) || rc.ctx.Err() != nil {
 		return err
 	}
 	// The inbox can never hold it, and a message that is not acknowledged stalls those behind it.
 	r.node.Logf(slog.LevelWarn, "a message on %s does not fit in the inbox: %v", d.Topic, err)
 	d.Cut()
-	return rc.accept(r, d, synced)
+	return rc.accept(r, d, entry, synced)
 }
 
 // stamp sets the time of arrival. No two messages get the same microsecond, so that it can be part of a key.
-func (rc *receiver) stamp() {
-	now := time.Now().Truncate(time.Microsecond)
+func (rc *receiver) stamp(now time.Time) {
+	now = now.Truncate(time.Microsecond)
 	if ahead := rc.received.Sub(now); ahead >= 0 && ahead < time.Second { // more is a clock that was set back
 		now = rc.received.Add(time.Microsecond)
 	}
@@ -110,34 +124,76 @@ func (rc *receiver) matchWhere(routes []route, topic string, eligible func(*rout
 	}
 }
 
-func (rc *receiver) enqueue(a *pendingAck) bool {
+// enqueue lists a message as unacknowledged, and returns how long its sync may wait without slowing the sender.
+func (rc *receiver) enqueue(d *protocol.Delivery, now time.Time) (linger time.Duration, taken bool) {
 	rc.mu.Lock()
 	defer rc.mu.Unlock()
 	if rc.finished {
-		return false
+		return 0, false
 	}
-	rc.unacked = append(rc.unacked, a)
+	rc.unacked = append(rc.unacked, pendingAck{d.Ack(), len(rc.matched)})
+	rc.arrivedSinceAck = true
+	if d.PacketID != 0 && slices.ContainsFunc(rc.matched, func(r *route) bool { return r.node.MayLinger() }) {
+		linger = rc.window.arrive(now, len(rc.unacked))
+	}
+	if rc.window.probing() && rc.probeEnd == nil {
+		rc.probeEnd = time.AfterFunc(rc.window.silence(len(rc.unacked)), rc.checkProbe)
+	}
 	rc.acknowledge()
-	return true
+	return linger, true
 }
 
-func (rc *receiver) synced(a *pendingAck, err error) {
+// checkProbe ends the probe of a sender that has fallen silent.
+func (rc *receiver) checkProbe() {
 	rc.mu.Lock()
 	defer rc.mu.Unlock()
+	rc.probeEnd = nil
+	if !rc.window.probing() {
+		return
+	}
+	if left := rc.window.probeLeft(time.Now(), len(rc.unacked)); left > 0 {
+		rc.probeEnd = time.AfterFunc(left, rc.checkProbe)
+	}
+	rc.acknowledge()
+}
+
+// synced is called for the entries in the order in which the inbox took them.
+func (rc *receiver) synced(err error) {
+	rc.mu.Lock()
+	defer rc.mu.Unlock()
+	rc.settle(&rc.unacked[rc.complete], err)
+}
+
+// refused is synced for an entry of the newest message that the inbox did not take.
+func (rc *receiver) refused(err error) {
+	rc.mu.Lock()
+	defer rc.mu.Unlock()
+	rc.settle(&rc.unacked[len(rc.unacked)-1], err)
+}
+
+func (rc *receiver) settle(a *pendingAck, err error) {
 	if err != nil { // the flows are stopping, and the sender keeps it for the next start
-		rc.finished, a.delivery = true, nil
+		rc.finished, a.Ack = true, protocol.Ack{}
 	}
 	a.unsynced--
 	rc.acknowledge()
 }
 
 func (rc *receiver) acknowledge() {
-	for len(rc.unacked) > 0 && rc.unacked[0].unsynced == 0 {
-		if d := rc.unacked[0].delivery; d != nil {
-			d.Ack()
-		}
-		rc.unacked[0], rc.unacked = nil, rc.unacked[1:]
+	for rc.complete < len(rc.unacked) && rc.unacked[rc.complete].unsynced == 0 {
+		rc.complete++
 	}
+	if rc.window.probing() && !rc.finished {
+		return
+	}
+	if rc.complete > 0 && rc.arrivedSinceAck {
+		rc.window.noteAcknowledging(len(rc.unacked))
+		rc.arrivedSinceAck = false
+	}
+	for _, a := range rc.unacked[:rc.complete] {
+		a.Send()
+	}
+	rc.unacked, rc.complete = rc.unacked[rc.complete:], 0
 	if len(rc.unacked) == 0 && rc.idle != nil {
 		close(rc.idle)
 		rc.idle = nil

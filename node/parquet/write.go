@@ -129,7 +129,7 @@ func (p *parquetWriter) Input(m *flow.Msg) error {
 			return p.failed(err, true)
 		}
 	}
-	w := store.Write{
+	w := &store.Write{
 		Name: name, Template: p.namesTemplate(), Action: plan.action, Options: options, IfAbsent: m.Retained(), Restates: m.Restates(),
 		Topic: m.Text("topic"), Received: m.Received(), Paced: !m.Awaited(), Receipt: m.Receipt(), Origin: m.Origin(), Waits: p.waits,
 	}
@@ -139,20 +139,20 @@ func (p *parquetWriter) Input(m *flow.Msg) error {
 	return nil
 }
 
-func (p *parquetWriter) submit(m *flow.Msg, w store.Write) {
+func (p *parquetWriter) submit(m *flow.Msg, w *store.Write) {
 	source, err := rowsOfPayload(m.Payload(), schema.Origin{Topic: w.Topic, Received: w.Received, Bare: true}, &w.Options.Options)
 	if err != nil {
-		p.fail(m, &w, err)
+		p.fail(m, w, err)
 		return
 	}
 	w.Source = source
 	closer, _ := source.(io.Closer)
-	p.store.Submit(w, func(result store.Result, err error) {
+	p.store.Submit(*w, func(result store.Result, err error) {
 		if closer != nil {
 			_ = closer.Close() // it was only read
 		}
 		if err != nil {
-			p.fail(m, &w, err)
+			p.fail(m, w, err)
 			return
 		}
 		p.report(m, w.Name, result)
@@ -197,6 +197,8 @@ func (p *parquetWriter) report(m *flow.Msg, name string, result store.Result) {
 	for _, warning := range result.Warnings {
 		p.node.Logf(slog.LevelWarn, "%s: %s", name, warning)
 	}
-	node.ReportWrite(m.Object, name, result)
+	if !p.node.IsEnd() {
+		node.ReportWrite(m.Object, name, result)
+	}
 	p.node.Send(m)
 }

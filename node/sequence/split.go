@@ -53,6 +53,7 @@ type splitNode struct {
 }
 
 func newSplit(n *flow.Node, c *splitConfig) (s *splitNode, err error) {
+	n.MarkTimeless()
 	s = &splitNode{node: n, config: c}
 	s.property, err = proppath.Parse(cmp.Or(c.Property, "payload"))
 	if err != nil {

@@ -54,6 +54,7 @@ func (r changeRule) writesContext() bool {
 type changeStep func(msg *value.Object) error
 
 func newChange(n *flow.Node, c *changeConfig) (flow.HandlerFunc, error) {
+	n.MarkTimeless()
 	if c.Rules == nil && c.Action != "" {
 		action := strings.Replace(c.Action, "replace", "set", 1)
 		c.Rules = []changeRule{{Action: action, Property: c.Property, From: c.From, To: c.To, Regex: c.Regex}}

@@ -28,6 +28,7 @@ type rangeConfig struct {
 }
 
 func newRange(n *flow.Node, c *rangeConfig) (flow.HandlerFunc, error) {
+	n.MarkTimeless()
 	if c.MinIn > c.MaxIn {
 		c.MinIn, c.MaxIn, c.MinOut, c.MaxOut = c.MaxIn, c.MinIn, c.MaxOut, c.MinOut
 	}

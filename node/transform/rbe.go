@@ -44,6 +44,7 @@ type rbeNode struct {
 }
 
 func newRBE(n *flow.Node, c *rbeConfig) (*rbeNode, error) {
+	n.MarkTimeless()
 	gap, percent := strings.CutSuffix(c.Gap, "%")
 	r := &rbeNode{rbeConfig: *c, node: n, gap: value.Float(gap), percent: percent, previous: map[string]any{}}
 	if math.IsNaN(r.gap) && !r.passesChanges() {

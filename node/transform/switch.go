@@ -47,6 +47,7 @@ type switchSequence struct {
 }
 
 func newSwitch(n *flow.Node, c *switchConfig) (s *switchNode, err error) {
+	n.MarkTimeless()
 	s = &switchNode{switchConfig: *c, node: n, previous: operand{defined: true}, gathers: c.Repair, sequences: map[string]*switchSequence{}}
 	s.firstOnly = n.Properties().Text("checkall") == "false" // Node-RED tests only for the string
 	s.subject, err = newOperandSource(n, c.PropertyType, cmp.Or(c.Property, "payload"))

@@ -37,6 +37,7 @@ type templateNode struct {
 }
 
 func newTemplate(n *flow.Node, c *templateConfig) (*templateNode, error) {
+	n.MarkTimeless()
 	t := &templateNode{templateConfig: *c, node: n}
 	var targetErr, parseErr error
 	t.target, targetErr = typed.ParseProperty(n, c.FieldType, cmp.Or(c.Field, "payload"))

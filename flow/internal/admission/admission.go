@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"time"
 
 	"github.com/parqflow/parqflow/internal/errkind"
 )
@@ -33,8 +34,9 @@ type Control struct {
 
 	mu          sync.Mutex
 	count, used int64
-	unflushed   int64  // bytes admitted since a flush was asked for
-	fed         uint64 // the inbox's entries up to here have been admitted
+	unflushed   int64     // bytes admitted since a flush was asked for
+	flushed     time.Time // when that was
+	fed         uint64    // the inbox's entries up to here have been admitted
 	paused      Reason
 	blocked     int // callers of Enter that wait
 	closed      bool
@@ -82,13 +84,15 @@ func (c *Control) Enter(ctx context.Context, size int64, after uint64, awaited b
 	}
 }
 
-// add asks for a flush when half the memory is taken, so that the other half fills while it runs.
+// add asks for a flush when most of the memory is taken, since each one rewrites files.
+// In a flood it does so at half, so that the other half fills while the flush runs.
 func (c *Control) add(size int64) {
 	c.count++
 	c.used += size
 	c.unflushed = min(c.unflushed+size, c.used)
-	if c.unflushed >= c.limit/2 {
-		c.unflushed = 0
+	const flood = 250 * time.Millisecond
+	if c.unflushed >= c.limit/8*7 || c.unflushed >= c.limit/2 && time.Since(c.flushed) < flood {
+		c.unflushed, c.flushed = 0, time.Now()
 		c.RequestFlush()
 	}
 }

@@ -21,10 +21,15 @@ const (
 	DefaultLimit = 512 << 20
 	// MaxCopied is the size up to which an append copies an entry's data.
 	MaxCopied = 1 << 20
+	// MaxLinger is the time after one commit by which the next begins, however long its entries may linger.
+	// So an entry that follows a pause is synced at once.
+	MaxLinger = 500 * time.Millisecond
 
 	maxSegmentSize = 8 << 20
 	maxQueued      = 2 << 20
-	maxEntrySize   = 1 << 30
+	// maxLingering is a commit so large that the page which it shares with the one before hardly counts.
+	maxLingering = 64 << 10
+	maxEntrySize = 1 << 30
 )
 
 // ErrClosed is the error of an append to a closed inbox.
@@ -59,9 +64,11 @@ type Entry struct {
 	Source string
 	// Position is the message's place in the order of writes. An entry of format 1 has its Seq in epoch 0.
 	Position order.Position
+	// Place, where it is set, gives the Position as the entry is queued, so that positions rise with Seq. It must not block.
+	Place func() order.Position
 	// Head and Data are written one after the other, and read back as Data.
 	Head, Data []byte
-	// Linger is how long the writer may be left asleep, so that one sync serves later entries too. It is not stored.
+	// Linger is how long the entry may wait, so that its sync serves later entries too. It is not stored.
 	Linger time.Duration
 	// Replay is set on an entry that was written before its reader was made.
 	Replay bool
@@ -81,7 +88,8 @@ type Inbox struct {
 	synced      uint64     // entries below it have been written or have failed
 	floor       order.Position
 	queue       batch
-	lingerUntil time.Time // before which the queue is left to grow
+	lingerUntil time.Time // before which the queue is left to grow; zero while it is empty or due
+	committed   time.Time // when the last commit began
 	changed     bool      // since the last checkpoint
 	closed      bool
 	err         error
@@ -153,17 +161,31 @@ func (in *Inbox) enqueue(e Entry, w waiter) (uint64, error) {
 	}
 	e.Seq = in.next
 	in.next++
+	if e.Place != nil {
+		e.Position = e.Place()
+	}
 	in.floor = order.Earliest(in.floor, e.Position)
 	in.queue.add(e, w)
+	first := len(in.queue.waiters) == 1
 	switch {
-	case e.Linger == 0:
-		in.lingerUntil = time.Time{}
-		signal(in.work)
-	case len(in.queue.waiters) == 1: // for the others, the first has set a timer or woken the writer
-		in.lingerUntil = time.Now().Add(e.Linger)
-		time.AfterFunc(e.Linger, func() { signal(in.work) })
+	case !first && in.lingerUntil.IsZero(): // the writer has been woken
+	case e.Linger <= 0 || in.queue.size >= maxLingering:
+		in.hurry()
+	default:
+		now := time.Now()
+		due := now.Add(min(e.Linger, MaxLinger-min(now.Sub(in.committed), MaxLinger)))
+		if first || due.Before(in.lingerUntil.Add(-time.Millisecond)) {
+			in.lingerUntil = due
+			signal(in.work)
+		}
 	}
 	return e.Seq, nil
+}
+
+// hurry ends the lingering of the queued entries.
+func (in *Inbox) hurry() {
+	in.lingerUntil = time.Time{}
+	signal(in.work)
 }
 
 // Retire says that an entry is no longer needed. The next checkpoint makes that durable.
@@ -273,6 +295,7 @@ func signal(c chan struct{}) {
 func (in *Inbox) Settle(limit time.Duration) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
+	in.hurry()
 	deadline := time.Now().Add(limit)
 	for target := in.next; in.synced < target && in.err == nil && time.Now().Before(deadline); {
 		in.mu.Unlock()

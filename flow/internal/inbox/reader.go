@@ -31,6 +31,9 @@ type Reader struct {
 	file   disk.File
 	buffer []byte
 	source string
+	// These are reused by each Read.
+	found   []record
+	entries []Entry
 }
 
 // NewReader returns a reader that starts with the oldest unretired entry.
@@ -41,8 +44,10 @@ func (in *Inbox) NewReader() *Reader {
 }
 
 // Read waits until there is progress. It returns the next entries, perhaps none, and a Seq up to which
-// it has now returned all. After an error it may be called again.
+// it has now returned all. The next call overwrites the slice, but not the entries' data.
+// After an error it may be called again.
 func (r *Reader) Read(ctx context.Context) (entries []Entry, through uint64, err error) {
+	clear(r.entries)
 	for {
 		acknowledged := r.in.Acknowledged()
 		if s, size := r.advance(); s != nil {
@@ -92,7 +97,8 @@ func (r *Reader) readFrom(s *segment, size int64) ([]Entry, error) {
 		return nil, err
 	}
 	records = r.sift(s, records, size)
-	entries := make([]Entry, len(records))
+	r.entries = slices.Grow(r.entries[:0], len(records))[:len(records)]
+	entries := r.entries
 	for i, rec := range records {
 		if len(rec) <= readAhead {
 			rec = bytes.Clone(rec)
@@ -142,12 +148,13 @@ func (r *Reader) records(size int64) ([]record, error) {
 	if err != nil {
 		return nil, err
 	}
-	var records []record
+	records := r.found[:0]
 	for rec := recordAt(data, r.first); rec != nil; rec = recordAt(data, r.first) {
 		records, data = append(records, rec), data[len(rec):]
 		r.offset += int64(len(rec))
 	}
 	if len(records) > 0 {
+		r.found = records
 		return records, nil
 	}
 	if len(data) >= recordHeader {

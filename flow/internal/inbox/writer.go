@@ -31,12 +31,18 @@ func (w *writer) run() {
 	var b batch
 	for {
 		w.mu.Lock()
-		if !w.closed && time.Until(w.lingerUntil) > 0 {
+		if wait := time.Until(w.lingerUntil); wait > 0 && !w.closed {
 			w.mu.Unlock()
-			<-w.work
+			select {
+			case <-w.work:
+			case <-time.After(wait):
+			}
 			continue
 		}
-		b, w.queue = w.queue, b
+		b, w.queue, w.lingerUntil = w.queue, b, time.Time{}
+		if len(b.waiters) > 0 {
+			w.committed = time.Now()
+		}
 		closed, failing := w.closed, w.err != nil
 		w.makeRoom()
 		w.mu.Unlock()

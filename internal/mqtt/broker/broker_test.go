@@ -22,7 +22,7 @@ func TestMessagesAreReadOnWhileTheirAcknowledgementsWait(t *testing.T) {
 		r.expectStored("a=0 a=1 a=2")
 		device.expect("Pingresp")
 		for _, d := range r.held {
-			d.Ack()
+			d.Ack().Send()
 		}
 		device.expect("Puback#1 Pubrec#2")
 	})
@@ -47,7 +47,7 @@ func TestALateAcknowledgementHidesNoLaterMessage(t *testing.T) {
 		r.holding = true
 		r.connect("device", persistent).publish("a", "old", 2, 7)
 		device := r.connect("device", persistent)
-		r.held[0].Ack()
+		r.held[0].Ack().Send()
 		device.publish("a", "new", 2, 7, duplicate)
 		device.expect("")
 		r.expectStored("a=old a=new")

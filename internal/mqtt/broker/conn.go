@@ -161,12 +161,12 @@ func (c *conn) publish(p *packets.Packet) error {
 	case header.Qos > 0 && c.unacked.Add(1) > math.MaxUint16:
 		return packets.ErrReceiveMaximum
 	}
-	m := &message{Message: newMessage(topic, p.Payload, header.Qos, header.Retain, &p.Properties), publisher: c.clientID}
+	m := message{Message: newMessage(topic, p.Payload, header.Qos, header.Retain, &p.Properties), publisher: c.clientID}
 	m.startExpiry()
 	d := &protocol.Delivery{Publisher: c.clientID, PacketID: p.PacketID, Duplicate: header.Dup, From: c}
 	d.Message = m.Message
 	c.handler.Receive(d)
-	c.broker.sessions.publish(m)
+	c.broker.sessions.publish(&m)
 	return nil
 }
 

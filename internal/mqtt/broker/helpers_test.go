@@ -62,7 +62,7 @@ func (r *rig) Receive(d *protocol.Delivery) {
 	if r.holding {
 		r.held = append(r.held, d)
 	} else {
-		d.Ack()
+		d.Ack().Send()
 	}
 }
 

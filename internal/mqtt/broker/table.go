@@ -216,12 +216,15 @@ func (t *sessionTable) unsubscribe(s *session, filter string) (sub protocol.Subs
 func (t *sessionTable) publish(m *message) {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
+	subscribers := t.filters.match(m.Topic)
+	if !m.Retain && len(subscribers) == 0 {
+		return
+	}
+	kept := new(*m) // only now does it need the heap
 	if m.Retain {
-		t.retained.put(m)
+		t.retained.put(kept)
 	}
-	if subscribers := t.filters.match(m.Topic); len(subscribers) > 0 {
-		t.distribute(m, subscribers)
-	}
+	t.distribute(kept, subscribers)
 }
 
 func (t *sessionTable) distribute(m *message, subscribers []subscriber) {

@@ -98,7 +98,7 @@ func (l *listener) expect(first, end int) {
 		if got := strings.TrimSpace(string(d.Payload)); got != strconv.Itoa(i) {
 			l.t.Fatalf("got message %s, want %d", got, i)
 		}
-		d.Ack()
+		d.Ack().Send()
 	}
 }
 
@@ -144,7 +144,7 @@ func TestOnlyUnacknowledgedMessagesComeAgain(t *testing.T) {
 		first.expect(0, 50)
 		late := first.next()
 		first.Close()
-		late.Ack()
+		late.Ack().Send()
 		listen(t, cfg).expect(50, 900)
 	})
 }
@@ -175,7 +175,7 @@ func TestOverlongMessageIsCutAndGotPast(t *testing.T) {
 			if d.TooLarge != (size > 2000) || len(d.Payload) > 2000 || d.Topic != "n" {
 				t.Errorf("%d bytes: too large %v, %d kept, topic %q", size, d.TooLarge, len(d.Payload), d.Topic)
 			}
-			d.Ack()
+			d.Ack().Send()
 		}
 		publishNumbers(t, broker, 0, 30, 1, 1)
 		l.expect(0, 30)

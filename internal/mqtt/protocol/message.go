@@ -50,11 +50,21 @@ type Acknowledger interface {
 	Acknowledge(qos byte, packetID uint16)
 }
 
-// Ack tells the sender that the message is ours. Call it once for every delivery, in order.
+// Ack is the acknowledgement of a delivery. The zero Ack sends nothing.
+type Ack struct {
+	to       Acknowledger
+	qos      byte
+	packetID uint16
+}
+
+// Ack returns the delivery's acknowledgement, which keeps none of its memory alive.
+func (d *Delivery) Ack() Ack { return Ack{d.From, d.QoS, d.PacketID} }
+
+// Send tells the sender that the message is ours. Call it once for every delivery, in order.
 // A sender that gets no acknowledgement sends the message again on its next connection.
-func (d *Delivery) Ack() {
-	if d.PacketID != 0 {
-		d.From.Acknowledge(d.QoS, d.PacketID)
+func (a Ack) Send() {
+	if a.packetID != 0 {
+		a.to.Acknowledge(a.qos, a.packetID)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/parqflow/parqflow/internal/testing/device"
@@ -13,8 +14,8 @@ import (
 )
 
 func init() {
-	register("listener", "QoS 1 messages from 100 devices into Parquet, by the built-in broker and by Mosquitto and mqtt in", listenerRate(20, 2_000_000, 60_000, 2))
-	register("listener-lockstep", "the same, with devices that wait for each acknowledgement", listenerRate(1, 500_000, 0, 0))
+	register("listener", "QoS 1 messages from 100 devices into Parquet, by the built-in broker and by Mosquitto and mqtt in", listenerRate(20, 300_000, 60_000, 2))
+	register("listener-lockstep", "the same, with devices that wait for each acknowledgement", listenerRate(1, 100_000, 0, 0))
 	register("listener-idle", "the built-in broker's memory with 5,000 idle devices", listenerIdle)
 }
 
@@ -31,23 +32,21 @@ const (
 type deviceGateway struct {
 	*testbed.Server
 	broker string
+	// outside is the broker's process, unless that is the server's own.
+	outside *mosquitto.Broker
 }
 
-func (b *bench) serveListener() (deviceGateway, error) {
+func (b *bench) serveListener(home string) (deviceGateway, error) {
 	port, err := mosquitto.FreePort()
 	if err != nil {
 		return deviceGateway{}, err
 	}
-	server, err := b.serve(testbed.Config{Flow: fmt.Sprintf(listenerFlow, port)})
-	return deviceGateway{server, fmt.Sprint("127.0.0.1:", port)}, err
+	server, err := b.serve(testbed.Config{Home: home, Flow: fmt.Sprintf(listenerFlow, port)})
+	return deviceGateway{server, fmt.Sprint("127.0.0.1:", port), nil}, err
 }
 
 // serveBehindMosquitto lifts the limit on Mosquitto's queue, without which it would drop most messages.
-func (b *bench) serveBehindMosquitto() (deviceGateway, error) {
-	home := b.path("mosquitto")
-	if err := os.Mkdir(home, 0o777); err != nil {
-		return deviceGateway{}, err
-	}
+func (b *bench) serveBehindMosquitto(home string) (deviceGateway, error) {
 	broker, err := b.startBroker(home, "max_queued_messages 0", "set_tcp_nodelay true")
 	if err != nil {
 		return deviceGateway{}, err
@@ -56,14 +55,14 @@ func (b *bench) serveBehindMosquitto() (deviceGateway, error) {
 	if err == nil {
 		err = server.AwaitStatus("connected", "in")
 	}
-	return deviceGateway{server, broker.URL().Host}, err
+	return deviceGateway{server, broker.URL().Host, broker}, err
 }
 
-// usage is what a server has taken of the machine.
+// usage is what a server has taken of the machine. The time includes that of an outside broker.
 type usage struct{ cpuSeconds, peakMB float64 }
 
-// rate publishes from all devices at full speed, and returns the messages a second until all are in the file.
-func (g deviceGateway) rate(window, each int) (perSecond float64, used usage, err error) {
+// flood publishes from all devices at full speed, and returns the time until all messages are in the file.
+func (g deviceGateway) flood(window, each int) (took time.Duration, used usage, err error) {
 	began := time.Now()
 	err = inParallel(devices, devices, func(number int) error {
 		d, err := device.Connect(g.broker, fmt.Sprint("device", number))
@@ -78,12 +77,12 @@ func (g deviceGateway) rate(window, each int) (perSecond float64, used usage, er
 	if err == nil {
 		used, err = g.finish(devices * each)
 	}
-	return float64(devices*each) / time.Since(began).Seconds(), used, err
+	return time.Since(began), used, err
 }
 
 // finish waits for as long as messages go on arriving, stops the server so that it publishes the last rows, and counts them.
 func (g deviceGateway) finish(want int) (used usage, err error) {
-	for arrived, grew := 0, time.Now(); arrived < want && time.Since(grew) < 30*time.Second; time.Sleep(50 * time.Millisecond) {
+	for arrived, grew := 0, time.Now(); arrived < want && time.Since(grew) < 30*time.Second; time.Sleep(20 * time.Millisecond) {
 		nodes, err := g.Nodes()
 		if err != nil {
 			return used, err
@@ -93,6 +92,9 @@ func (g deviceGateway) finish(want int) (used usage, err error) {
 		}
 	}
 	used = usage{g.Metric("process_cpu_seconds_total"), g.PeakMB()}
+	if g.outside != nil {
+		used.cpuSeconds += processorSeconds(g.outside.PID())
+	}
 	err = g.Stop()
 	if stored := rowsInFooter(filepath.Join(g.Data, "stream.parquet")); err == nil && stored != want {
 		err = fmt.Errorf("%d of %d messages are in the file", stored, want)
@@ -100,37 +102,46 @@ func (g deviceGateway) finish(want int) (used usage, err error) {
 	return used, err
 }
 
+// listenerRate gives each side a new server and file in each round.
 func listenerRate(window, messages int, target, timesMosquitto float64) func(*bench) error {
 	return func(b *bench) error {
+		const rounds = 3
 		each := b.size(messages / devices)
-		own, err := b.serveListener()
+		var own, other struct{ microseconds, peaks []float64 }
+		side := func(serve func(home string) (deviceGateway, error), microseconds, peaks *[]float64) contestant {
+			return contestant{name: "devices", run: func(int) (time.Duration, error) {
+				home, err := os.MkdirTemp(b.home, "")
+				if err != nil {
+					return 0, err
+				}
+				g, err := serve(home)
+				if err != nil {
+					return 0, err
+				}
+				took, used, err := g.flood(window, each)
+				*microseconds, *peaks = append(*microseconds, used.cpuSeconds/float64(devices*each)*1e6), append(*peaks, used.peakMB)
+				return took, err
+			}}
+		}
+		times, err := medians(rounds, side(b.serveListener, &own.microseconds, &own.peaks), side(b.serveBehindMosquitto, &other.microseconds, &other.peaks))
 		if err != nil {
 			return err
 		}
-		ours, used, err := own.rate(window, each)
-		if err != nil {
-			return err
-		}
+		ours, theirs := float64(devices*each)/times[0].Seconds(), float64(devices*each)/times[1].Seconds()
 		b.report(figure{label: "rate", value: ours, unit: "messages/s", atLeast: target,
-			detail: fmt.Sprintf("%d messages, up to %d unacknowledged for each device, none lost; %.1f µs of processor time each",
-				devices*each, window, used.cpuSeconds/float64(devices*each)*1e6)})
-		b.report(figure{label: "memory", value: used.peakMB, unit: "MB", atMost: 150})
-		other, err := b.serveBehindMosquitto()
-		if err != nil {
-			return err
-		}
-		theirs, _, err := other.rate(window, each)
-		if err == nil {
-			b.report(figure{label: "beside Mosquitto", value: ours / theirs, unit: "x", atLeast: timesMosquitto,
-				detail: fmt.Sprintf("Mosquitto and mqtt in %.0f messages/s", theirs)})
-		}
-		return err
+			detail: fmt.Sprintf("%d messages, up to %d unacknowledged for each device, none lost", devices*each, window)})
+		b.report(figure{label: "memory", value: slices.Max(own.peaks), unit: "MB", atMost: 150})
+		b.report(figure{label: "beside Mosquitto", value: ours / theirs, unit: "x", atLeast: timesMosquitto,
+			detail: fmt.Sprintf("Mosquitto and mqtt in %.0f messages/s; the devices share the cores", theirs)})
+		b.report(figure{label: "processor time", value: median(other.microseconds) / median(own.microseconds), unit: "x",
+			detail: fmt.Sprintf("%.1f µs for each message; Mosquitto and mqtt in %.1f µs", median(own.microseconds), median(other.microseconds))})
+		return nil
 	}
 }
 
 // listenerIdle has each device publish once, so that it has all that a working device has, and again at the end.
 func listenerIdle(b *bench) error {
-	g, err := b.serveListener()
+	g, err := b.serveListener(b.home)
 	if err != nil {
 		return err
 	}

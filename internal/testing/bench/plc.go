@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -79,22 +80,25 @@ func (b *bench) measureIntake(pid int, count func() float64) (intake, error) {
 			return intake{}, errors.New("no values arrive; Node-RED needs the packages that testdata/nodered/README.md names")
 		}
 	}
-	length := 30 * time.Second / time.Duration(b.shrink)
-	time.Sleep(length / 3)
+	length := 8 * time.Second / time.Duration(b.shrink)
+	time.Sleep(length / 2)
 	values, spent := count(), processorSeconds(pid)
 	time.Sleep(length)
 	values, spent = count()-values, processorSeconds(pid)-spent
 	return intake{values / length.Seconds(), values / spent}, nil
 }
 
-// processorSeconds is the user and system time of a process on Linux.
-func processorSeconds(pid int) float64 {
-	const ticksPerSecond, userField = 100, 11
-	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
-	var user, system float64
-	_, _ = fmt.Sscan(strings.Join(fields[min(userField, len(fields)):], " "), &user, &system)
-	return (user + system) / ticksPerSecond
+// processorSeconds is the time that the present threads of a process have run, on Linux.
+// The figures in its stat file are too coarse for a short run.
+func processorSeconds(pid int) (seconds float64) {
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", pid))
+	for _, thread := range threads {
+		stat, _ := os.ReadFile(thread)
+		var nanoseconds float64
+		_, _ = fmt.Sscan(string(stat), &nanoseconds)
+		seconds += nanoseconds / 1e9
+	}
+	return seconds
 }
 
 func countAt(url string) func() float64 {
@@ -192,7 +196,7 @@ func opcuaBesideNodeRED(b *bench) error {
 	}
 	askNumber(plant, "run 0.001")
 	return b.besideContribNodes(native, fmt.Sprintf(`[`+opcuaEndpoint+`, %s,
-		{"id": "once", "type": "inject", "z": "tab", "x": 0, "y": 0, "once": true, "onceDelay": 5, "payloadType": "date", "wires": [["first"]]},
+		{"id": "once", "type": "inject", "z": "tab", "x": 0, "y": 0, "once": true, "onceDelay": 3, "payloadType": "date", "wires": [["first"]]},
 		{"id": "first", "type": "function", "z": "tab", "x": 0, "y": 0, "outputs": 1, "wires": [["in"]], "func":
 			"const ask = (i) => node.send({topic: 'ns=2;s=C' + i, queueSize: 10000}); ask(0); setTimeout(() => { for (let i = 1; i < %d; i++) ask(i); }, 1000);"},
 		{"id": "in", "type": "OpcUa-Client", "z": "tab", "x": 0, "y": 0, "endpoint": "ua", "action": "subscribe", "time": 1, "timeUnit": "s", "wires": [["count"], [], []]}]`,
@@ -205,7 +209,7 @@ func (b *bench) restartRepeatedly(plc *plctest.Server, command string) error {
 		if command != "" {
 			askNumber(plc, command)
 		}
-		time.Sleep(3500 * time.Millisecond)
+		time.Sleep(2 * time.Second)
 		if i == b.size(plcRestarts) {
 			return nil
 		}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -68,10 +69,12 @@ func medians(rounds int, contestants ...contestant) ([]time.Duration, error) {
 	}
 	middle := make([]time.Duration, len(contestants))
 	for i := range times {
-		middle[i] = slices.Sorted(slices.Values(times[i]))[rounds/2]
+		middle[i] = median(times[i])
 	}
 	return middle, nil
 }
+
+func median[T cmp.Ordered](values []T) T { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
 // race reports how many times faster each of parqflow's entries is than the fastest peer.
 func (b *bench) race(r race) error {

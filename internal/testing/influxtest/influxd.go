@@ -101,6 +101,9 @@ func (db *Influxd) Restart() error {
 	return fmt.Errorf("influxd did not start:\n%s", printed)
 }
 
+// PID is the id of the running process.
+func (db *Influxd) PID() int { return db.process.Process.Pid }
+
 // Kill ends the server as kill -9 does.
 func (db *Influxd) Kill() { db.end(os.Kill) }
 
@@ -138,6 +141,11 @@ func (db *Influxd) Write(database, lines string) error {
 	if _, err := db.Query("", fmt.Sprintf("CREATE DATABASE %q", database)); err != nil {
 		return err
 	}
+	return db.Append(database, lines)
+}
+
+// Append stores line protocol in a database that exists.
+func (db *Influxd) Append(database, lines string) error {
 	return db.post("/write", url.Values{"db": {database}}, lines, "application/json", io.Discard)
 }
 

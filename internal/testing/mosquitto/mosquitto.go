@@ -163,3 +163,6 @@ func (b *Broker) Publish(messages ...protocol.Message) error {
 func Text(topic, payload string) protocol.Message {
 	return protocol.Message{Topic: topic, Payload: []byte(payload), QoS: 1}
 }
+
+// PID is the id of the running process.
+func (b *Broker) PID() int { return b.process.Process.Pid }

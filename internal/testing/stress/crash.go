@@ -18,12 +18,12 @@ func (r *run) kills(rounds int) error {
 
 // powerCuts ends each round with kill -9, and then takes from the disk all that was not synced.
 func (r *run) powerCuts(rounds int) (err error) {
-	disk, err := newLoopDisk(filepath.Join(r.home, "disk"))
+	disk, err := testbed.NewLoopDisk(filepath.Join(r.home, "disk"))
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, disk.unmount()) }()
-	return r.crashes(rounds, filepath.Join(disk.folder, "data"), disk.cutPower)
+	defer func() { err = errors.Join(err, disk.Unmount()) }()
+	return r.crashes(rounds, filepath.Join(disk.Folder, "data"), disk.CutPower)
 }
 
 func (r *run) crashes(rounds int, data string, afterKill func() error) error {

@@ -165,7 +165,10 @@ func (s *Server) ResidentMB() float64 { return s.Proc("status", "VmRSS") / 1024 
 func (s *Server) AnonymousMB() float64 { return s.Proc("status", "RssAnon") / 1024 }
 
 // Proc reads one figure from a file of /proc/PID, such as write_bytes from io. It is 0 where there is none.
-func (s *Server) Proc(file, name string) float64 {
-	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/%s", s.PID(), file))
+func (s *Server) Proc(file, name string) float64 { return Proc(s.PID(), file, name) }
+
+// Proc is [Server.Proc] for any process.
+func Proc(pid int, file, name string) float64 {
+	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/%s", pid, file))
 	return figureAfter(text, name+":")
 }

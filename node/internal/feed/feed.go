@@ -136,7 +136,7 @@ func (f *Feed) Accept(ctx context.Context, from Origin, data []byte) error {
 	}
 	f.accepted.Store(true)
 	for _, n := range f.currentNodes() {
-		if err := n.Accept(ctx, flow.Delivery{Head: from, Data: data, RetryWrite: true}, func(error) {}); err != nil {
+		if err := n.Accept(ctx, flow.Delivery{Head: from, Data: data, RetryWrite: true, Linger: flow.MaxLinger}, func(error) {}); err != nil {
 			return err
 		}
 	}

@@ -38,10 +38,6 @@ type Source struct {
 	Payload func(rows value.Raw) any
 }
 
-// syncEvery is the least time between the syncs that one node's polls cause. A sync costs more processor
-// time than a poll, and wears flash. A kill takes the readings of that time, and far more until the restart.
-const syncEvery = 100 * time.Millisecond
-
 // AcceptRows writes a JSON payload to the inbox. It waits while that is full. Synced may be nil,
 // and is not called after an error.
 func (s Source) AcceptRows(ctx context.Context, rows []byte, synced func(error)) error {
@@ -67,8 +63,8 @@ func (s Source) accept(ctx context.Context, form byte, data []byte, synced func(
 		synced = func(error) {}
 	}
 	delivery := flow.Delivery{Head: []byte{form}, Data: data, RetryWrite: true}
-	if s.Every > 0 {
-		delivery.Linger = max(syncEvery-s.Every, 0)
+	if s.Every > 0 { // nobody waits for a poll
+		delivery.Linger = flow.MaxLinger
 	}
 	err := s.Node.Accept(ctx, delivery, synced)
 	if err != nil && ctx.Err() == nil && !errors.Is(err, flow.ErrStopped) {

@@ -107,6 +107,9 @@ func (q *Queue) Add(j *Job) error {
 	default:
 		q.parked += j.size
 	}
+	if j.Paced {
+		w.pace.noteArrival(j.queued)
+	}
 	q.added++
 	j.number, w.queue = q.added, append(w.queue, j)
 	if j.Receipt.KeepsPlace {

@@ -21,6 +21,8 @@ type rig struct {
 	t *testing.T
 	// duration is how long a commit takes.
 	duration time.Duration
+	// size is what a commit writes.
+	size int64
 
 	mu      sync.Mutex
 	failure error
@@ -30,7 +32,7 @@ type rig struct {
 
 func withRig(t *testing.T, test func(*rig)) {
 	synctest.Test(t, func(t *testing.T) {
-		r := &rig{t: t, told: map[uint64]error{}}
+		r := &rig{t: t, size: 1000, told: map[uint64]error{}}
 		r.Queue = queue.New(r)
 		defer r.Close()
 		test(r)
@@ -52,7 +54,7 @@ func (r *rig) Run(dataset *paths.Dataset, ops []*operation.Operation) int64 {
 		return 0
 	}
 	r.commits = append(r.commits, counts)
-	return 1000
+	return r.size
 }
 
 func (r *rig) Recovered(*paths.Dataset, error) bool {
@@ -106,6 +108,39 @@ func TestPacedWritesWaitForEachOtherUntilSomeoneWaits(t *testing.T) {
 		r.add("a", 3, paced)
 		r.add("a", 4, awaited)
 		r.after(0, "[[1 2] [3 4]]", 0, 0)
+	})
+}
+
+func TestStreamIsPublishedRarelyButItsStartAndEndSoon(t *testing.T) {
+	withRig(t, func(r *rig) {
+		var count uint64
+		stream := func(length, gap time.Duration) (commits int) {
+			before := r.Stats().Commits
+			for range length / gap {
+				count++
+				r.add("a", count, paced)
+				time.Sleep(gap)
+				if oldest := r.Floor().Count; oldest != 0 && time.Duration(count-oldest)*gap > 56*time.Second {
+					t.Fatalf("write %d of %d still waits", oldest, count)
+				}
+			}
+			return int(r.Stats().Commits - before)
+		}
+		r.size = 1000
+		if commits := stream(5*time.Second, 100*time.Millisecond); commits < 9 {
+			t.Errorf("the start has %d commits", commits)
+		}
+		r.size = 2 << 20
+		for _, gap := range []time.Duration{100 * time.Millisecond, 3 * time.Second} {
+			if commits := stream(5*time.Minute, gap); commits > 7 {
+				t.Errorf("five minutes with a write every %v have %d commits", gap, commits)
+			}
+		}
+		stream(5*time.Minute, 100*time.Millisecond)
+		time.Sleep(9 * time.Second)
+		if waiting := r.Stats().QueuedWrites; waiting > 0 {
+			t.Errorf("%d writes wait after the end", waiting)
+		}
 	})
 }
 

@@ -3,6 +3,7 @@ package queue
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/parqflow/parqflow/internal/disk"
@@ -12,17 +13,13 @@ import (
 	"github.com/parqflow/parqflow/store/internal/paths"
 )
 
-// Paced writes wait at least linger, and so long after the last commit that a dataset's files are
-// rewritten at no more than pacedRate bytes a second. That spares an SD card.
 const (
-	linger      = 100 * time.Millisecond
-	shortestGap = 500 * time.Millisecond
-	longestGap  = 55 * time.Second
-	pacedRate   = 256 << 10
+	// Paced writes wait at least this long for others.
+	linger = 100 * time.Millisecond
 
 	firstRetry = 250 * time.Millisecond
 	lastRetry  = 5 * time.Second
-	// A writer ends after this long without work, unless its dataset is failing.
+	// A writer ends after this long without work, unless its dataset is failing or its pace has a debt.
 	idleTime = 15 * time.Second
 )
 
@@ -34,8 +31,9 @@ type writer struct {
 	oldest          order.Position
 	urgent, flushed bool
 	wake            chan struct{}
-	// notBefore is when paced writes may next be published.
-	notBefore time.Time
+	pace            pace
+	// retryAt is when a failure is next looked into.
+	retryAt time.Time
 	// failure stays until a commit or a probe shows that it has passed.
 	failure error
 	backoff time.Duration
@@ -108,11 +106,14 @@ func (q *Queue) take(w *writer) (jobs []*Job, failure error, ended bool) {
 	idleUntil := time.Now().Add(idleTime)
 	for {
 		q.mu.Lock()
-		wait := time.Until(w.notBefore)
-		if len(w.queue) > 0 {
+		wait := max(time.Until(w.pace.earliest()), time.Until(w.retryAt))
+		switch {
+		case w.failure != nil && len(w.queue) > 0:
 			wait = max(wait, time.Until(w.queue[0].queued.Add(linger)))
-		} else if w.failure == nil {
-			wait = max(wait, time.Until(idleUntil))
+		case len(w.queue) > 0:
+			wait = max(wait, time.Until(w.queue[0].queued.Add(linger)), w.pace.wait())
+		case w.failure == nil:
+			wait = max(wait, time.Until(idleUntil), time.Until(w.pace.paidAt))
 		}
 		due := wait <= 0 || q.closed
 		switch {
@@ -152,7 +153,7 @@ func (q *Queue) probed(w *writer, recovered bool) {
 
 func (w *writer) backOff() {
 	w.backoff = min(max(2*w.backoff, firstRetry), lastRetry)
-	w.notBefore = time.Now().Add(w.backoff)
+	w.retryAt = time.Now().Add(w.backoff)
 }
 
 // conclude counts what the jobs did and puts back those that wait. It returns a function that tells their callers.
@@ -161,7 +162,8 @@ func (q *Queue) conclude(w *writer, jobs []*Job, written int64) (tell func()) {
 	defer q.mu.Unlock()
 	q.noteFailure(w, jobs, written)
 	defers := w.flushed || q.parked >= deferBytes
-	var waiting, finished []*Job
+	var waiting []*Job
+	finished := make([]*Job, 0, len(jobs))
 	for _, j := range jobs {
 		if j.parked {
 			q.parked -= j.size
@@ -229,17 +231,14 @@ func (q *Queue) noteFailure(w *writer, jobs []*Job, written int64) {
 	}
 	if now := time.Now(); written > 0 {
 		q.stats.Commits, q.stats.BytesWritten, q.stats.LastCommit = q.stats.Commits+1, q.stats.BytesWritten+written, now
-		w.notBefore = now.Add(min(max(time.Duration(written/(pacedRate/1000))*time.Millisecond, shortestGap), longestGap))
+		w.retryAt = time.Time{}
+		w.pace.noteCommit(now, written, slices.ContainsFunc(jobs, func(j *Job) bool { return j.Paced }))
 	}
 	switch {
 	case failure != nil:
 		q.stats.Failures++
 		w.failure = failure
-		paced := w.notBefore
 		w.backOff()
-		if written > 0 && paced.After(w.notBefore) {
-			w.notBefore = paced
-		}
 	case recovered:
 		w.failure, w.backoff = nil, 0
 	}
