@@ -30,6 +30,7 @@ type endpointConfig struct {
 	Mode            string `flow:"secmode" default:"None" label:"Security mode" help:"None, Sign or SignAndEncrypt."`
 	User            string `flow:"user,credential" label:"User" help:"Blank for an anonymous session."`
 	Password        string `flow:"password,secret" label:"Password" help:"The user's password."`
+	PlainPassword   bool   `flow:"plainPassword" label:"Allow a plain password" help:"Send the password unencrypted if the server takes it in no other way. Without this, only a server on this machine gets it so."`
 	Fingerprint     string `flow:"fingerprint" label:"Fingerprint" help:"The SHA-256 that the server's certificate must have. By default, that of the first one."`
 	Certificate     string `flow:"certificate" label:"Certificate" help:"The file of a certificate for parqflow, in place of its own. PEM or DER."`
 	Key             string `flow:"privatekey" label:"Private key" help:"The file of that certificate's key."`
@@ -58,7 +59,7 @@ func (c *endpointConfig) options() (o client.Options, err error) {
 		Fingerprint: strings.ToLower(strings.NewReplacer(":", "", " ", "").Replace(c.Fingerprint)),
 	}
 	if c.ByPassword == nil || *c.ByPassword {
-		o.User, o.Password = c.User, c.Password
+		o.User, o.Password, o.PlainPassword = c.User, c.Password, c.PlainPassword
 	}
 	if o.User == "" && (c.ByCertificate == nil || *c.ByCertificate) {
 		o.UserKey = client.KeyFiles{Certificate: c.UserCertificate, Key: c.UserKey}
@@ -106,8 +107,10 @@ func (e *endpoint) Check() {
 	switch {
 	case e.noUser:
 		e.node.Warn("it is to log in, and has no user; add the credentials, which an export leaves out")
-	case open && e.options.User != "":
+	case open && e.options.User != "" && e.options.PlainPassword:
 		e.node.Warn("it logs in without security, so the password may cross the network in the clear; set secmode to SignAndEncrypt")
+	case open && e.options.User != "":
+		e.node.Warn("it logs in without security, which is refused if the password would cross the network in the clear; set secmode to SignAndEncrypt")
 	case open && e.options.Fingerprint != "":
 		e.node.Warn("without security the fingerprint proves nothing; set secmode to SignAndEncrypt")
 	}

@@ -41,6 +41,8 @@ type Options struct {
 	// User and Password, or else UserKey, identify the user.
 	User, Password string
 	UserKey        KeyFiles
+	// PlainPassword lets the password go unencrypted to another machine.
+	PlainPassword bool
 	// StateDir is where certificates are kept.
 	StateDir string
 }

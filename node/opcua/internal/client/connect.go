@@ -6,6 +6,8 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"net"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -132,6 +134,11 @@ func (l *login) encryptsPassword() bool {
 // needsTrust reports whether anything depends on the server's certificate.
 func (l *login) needsTrust() bool { return l.secure() || l.encryptsPassword() }
 
+func isOnThisMachine(address string) bool {
+	u, err := url.Parse(address)
+	return err == nil && (u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback())
+}
+
 // prepare checks the server's certificate, and loads ours.
 func (l *login) prepare() (err error) {
 	switch {
@@ -139,6 +146,8 @@ func (l *login) prepare() (err error) {
 		err = l.trust.check(l.URL, l.endpoint.ServerCertificate, l.Fingerprint)
 	case l.User != "" && (l.Fingerprint != "" || l.trust.knows(l.URL)):
 		err = fmt.Errorf("it asks for the password in the clear, though it had a certificate; if that is right, delete %s and any fingerprint", l.trust.pinFile(l.URL))
+	case l.User != "" && !l.PlainPassword && !isOnThisMachine(l.URL):
+		err = errors.New("it asks for the password in the clear; set secmode to SignAndEncrypt, or allow that with plainPassword on the endpoint")
 	}
 	if err == nil && l.secure() {
 		l.application, err = l.trust.identity(l.Application)
