@@ -42,6 +42,8 @@ type httpIn struct {
 	node     *flow.Node
 	pattern  *httpio.Pattern
 	maxDepth int
+	// showsHeaders says that its messages reach a node which may read any header.
+	showsHeaders bool
 }
 
 func newHTTPIn(n *flow.Node, c *httpInConfig) (*httpIn, error) {
@@ -50,7 +52,7 @@ func newHTTPIn(n *flow.Node, c *httpInConfig) (*httpIn, error) {
 		return nil, err
 	}
 	limits, _ := flow.Service[schema.Limits](n)
-	h := &httpIn{*c, n, pattern, cmp.Or(limits.Depth, schema.DefaultMaxDepth)}
+	h := &httpIn{httpInConfig: *c, node: n, pattern: pattern, maxDepth: cmp.Or(limits.Depth, schema.DefaultMaxDepth)}
 	h.Method = strings.ToUpper(c.Method)
 	n.Route(h.Method, c.URL, h)
 	return h, nil
@@ -58,6 +60,7 @@ func newHTTPIn(n *flow.Node, c *httpInConfig) (*httpIn, error) {
 
 // Check reports a route that would never be reached.
 func (h *httpIn) Check() {
+	h.showsHeaders = h.mayReadHeaders() // the wires are known now, and no request has come
 	path := "/" + strings.Trim(h.URL, "/")
 	if httpio.Reserved(h.Method, path) {
 		h.node.Warn("parqflow answers %s %s itself, so this node gets no requests; choose another path", h.Method, path)
@@ -73,6 +76,19 @@ func (h *httpIn) Check() {
 			}
 		}
 	}
+}
+
+// mayReadHeaders reports whether the messages reach any node but those that store rows or answer.
+func (h *httpIn) mayReadHeaders() bool {
+	for seen, queue := map[*flow.Node]bool{}, slices.Clone(h.node.Wired(0)); len(queue) > 0; queue = queue[1:] {
+		switch n := queue[0]; {
+		case n.Type() != "parquet file" && n.Type() != "http response":
+			return true
+		case !seen[n]:
+			seen[n], queue = true, append(queue, n.Wired(0)...)
+		}
+	}
+	return false
 }
 
 // writers returns the parquet file nodes that get the body untouched, or none if it has another way to a file too.

@@ -192,6 +192,9 @@ func (r *inboundRequest) Size() int { return 512 + 64*len(r.header) + len(r.path
 // path, query, host, client address, then each header's name and value, then an empty one. The rest is the body.
 const requestVersion = 1
 
+// credentialHeaders are kept off the disk, unless a node may look at them.
+var credentialHeaders = []string{"Authorization", "Proxy-Authorization", "Cookie", "X-Api-Key", "X-Auth-Token"}
+
 func (r *inboundRequest) pack() []byte { return append(r.head(), r.body...) }
 
 func (r *inboundRequest) head() []byte {
@@ -203,6 +206,9 @@ func (r *inboundRequest) head() []byte {
 	}
 	add(r.method, r.path, r.query, r.host, r.remote)
 	for name, lines := range r.header {
+		if !r.source.showsHeaders && slices.Contains(credentialHeaders, name) {
+			continue
+		}
 		for _, line := range lines {
 			add(name, line)
 		}
