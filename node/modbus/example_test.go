@@ -3,10 +3,14 @@ package modbus
 import (
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/parqflow/parqflow/examples"
+	"github.com/parqflow/parqflow/flow/flowtest"
+	"github.com/parqflow/parqflow/flow/value"
 	"github.com/parqflow/parqflow/internal/testing/plctest"
 	"github.com/parqflow/parqflow/internal/testing/testbed"
 )
@@ -88,5 +92,35 @@ func TestAUint64TagKeepsItsWholeRange(t *testing.T) {
 	const want = `Z","total":18446744073709551615,"small":1116785869,"rpm":-72.4,"n":-724,"label":"Vat 1","open":true,"unmapped":null,"topic":"meter"}`
 	if rows := bed.Run("cat", "--format", "jsonl", "data/meter.parquet"); strings.Count(rows, want) < 2 {
 		t.Errorf("these are stored:\n%s", rows)
+	}
+}
+
+func TestTenRestartsOfTheDeviceCostOnlyTheRepliesThatTheyCutOff(t *testing.T) {
+	t.Parallel()
+	const restarts = 10
+	served := filepath.Join(t.TempDir(), "served")
+	device := plctest.Start(t, plctest.Modbus, "tcp", `{"holding": {"0": [0, 0]}}`, served)
+	f := flowtest.Start(t, pollFlow(fmt.Sprintf(`{"id": "plc", "type": "modbus-client", "tcpHost": "127.0.0.1", "tcpPort": %s, "clientTimeout": 10000}`, device.Port),
+		`{"name": "count", "address": 0, "type": "uint32"}`))
+	replies := func() int {
+		log, _ := os.ReadFile(served)
+		return strings.Count(string(log), "\n")
+	}
+	last, lost := 1, 0 // the read before the first poll gives no row
+	for round := range restarts + 1 {
+		if round > 0 {
+			must(t, device.Restart())
+		}
+		for until := replies() + 3; last < until; {
+			row, _ := nextRow(f)
+			count, _ := row.Get("count")
+			if int(value.Float(count)) <= last {
+				t.Fatalf("the count %v follows %d", count, last)
+			}
+			last, lost = int(value.Float(count)), lost+int(value.Float(count))-last-1
+		}
+		if lost > round {
+			t.Fatalf("%d restarts have cost %d readings", round, lost)
+		}
 	}
 }

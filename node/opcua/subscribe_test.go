@@ -127,6 +127,22 @@ func TestAnOutageIsFilledFromHistory(t *testing.T) {
 	r.awaitCounts(6021)
 }
 
+func TestTenRestartsOfTheServerLoseNoChange(t *testing.T) {
+	t.Parallel()
+	p := startPlant(t, `{"history": %q}`, filepath.Join(t.TempDir(), "history"))
+	r := record(t, subscribeFlow(endpointAt(p.Address, ""), line1))
+	r.awaitCounts(0)
+	for round := range 10 {
+		p.do("count 20") // these are still queued at the kill, or on their way
+		must(t, p.Restart())
+		last := int(value.Float(p.do("count 20")))
+		if round%3 == 0 { // the other restarts may come before it has caught up
+			r.awaitCounts(last)
+		}
+	}
+	r.awaitCounts(400)
+}
+
 func TestAnOverflowIsReportedAndFilled(t *testing.T) {
 	for _, flagged := range []bool{true, false} {
 		t.Run(fmt.Sprint("flagged=", flagged), func(t *testing.T) {
@@ -257,16 +273,16 @@ func TestTheExampleLosesNothingInAKill(t *testing.T) {
 func TestCheckExplainsBadSettings(t *testing.T) {
 	good := endpointAt("127.0.0.1:1", "")
 	for flows, want := range map[string]string{
-		subscribeFlow(good, `"nodes": ["ns=two;s=A"]`):                                              "neither a node id",
-		subscribeFlow(good, `"nodes": []`):                                                          "no nodes",
-		subscribeFlow(good, line1+`, "sample": "fast"`):                                             "such as 100ms",
-		subscribeFlow(endpointAt("anna:secret@127.0.0.1:1", ""), line1):                             "without a user",
-		subscribeFlow(endpointAt("127.0.0.1:1", `, "secmode": "Sign"`), line1):                      "both be None",
-		subscribeFlow(endpointAt("127.0.0.1:1", `, "secpol": "Basic192"`), line1):                   "Basic256Sha256",
-		subscribeFlow(endpointAt("127.0.0.1:1", `, "fingerprint": "AB:CD"`), line1):                 "64 hex digits",
-		subscribeFlow(endpointAt("127.0.0.1:1", `, "login": true`), line1):                          "has no user",
-		subscribeFlow(endpointAt("127.0.0.1:1", `, "credentials": {"user": "anna"}`), line1):        "in the clear",
-		"[" + good + `, {"id": "c", "type": "OpcUa-Client", "endpoint": "ua", "action": "method"}]`: "lacks the action",
+		subscribeFlow(good, `"nodes": ["ns=two;s=A"]`):                                                              "neither a node id",
+		subscribeFlow(good, `"nodes": []`):                                                                          "no nodes",
+		subscribeFlow(good, line1+`, "sample": "fast"`):                                                             "such as 100ms",
+		subscribeFlow(endpointAt("anna:secret@127.0.0.1:1", ""), line1):                                             "without a user",
+		subscribeFlow(endpointAt("127.0.0.1:1", `, "secmode": "Sign"`), line1):                                      "both be None",
+		subscribeFlow(endpointAt("127.0.0.1:1", `, "secpol": "Basic192"`), line1):                                   "Basic256Sha256",
+		subscribeFlow(endpointAt("127.0.0.1:1", `, "fingerprint": "AB:CD"`), line1):                                 "64 hex digits",
+		subscribeFlow(endpointAt("127.0.0.1:1", `, "login": true`), line1):                                          "has no user",
+		subscribeFlow(endpointAt("127.0.0.1:1", `, "plainPassword": true, "credentials": {"user": "anna"}`), line1): "in the clear",
+		"[" + good + `, {"id": "c", "type": "OpcUa-Client", "endpoint": "ua", "action": "method"}]`:                 "lacks the action",
 	} {
 		if findings := fmt.Sprint(flow.Check([]byte(flows)).Findings); !strings.Contains(findings, want) || strings.Contains(findings, "secret") {
 			t.Errorf("want %q, got %s", want, findings)

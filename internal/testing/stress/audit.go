@@ -175,10 +175,6 @@ func (p *plant) settle(out io.Writer) error {
 	p.senders.Wait()
 	const longestPace = time.Minute
 	for deadline := time.Now().Add(longestPace + waitLimit/2); audit(p.server.Data, p.accounts, io.Discard) != nil && time.Now().Before(deadline); {
-		for _, a := range p.accounts {
-			// A read through the server publishes what waits. A dataset with nothing in it yet is no failure here.
-			_, _ = p.server.Do("GET", "/data/"+a.folder+"/rows.parquet?limit=1", nil)
-		}
 		time.Sleep(200 * time.Millisecond)
 	}
 	return errors.Join(p.server.Stop(), audit(p.server.Data, p.accounts, out), p.failure())

@@ -17,13 +17,18 @@ func (r *run) kills(rounds int) error {
 }
 
 // powerCuts ends each round with kill -9, and then takes from the disk all that was not synced.
-func (r *run) powerCuts(rounds int) (err error) {
+func (r *run) powerCuts(rounds int) error {
+	return r.onLoopDisk(func(data string, cutPower func() error) error { return r.crashes(rounds, data, cutPower) })
+}
+
+// onLoopDisk gives work a data folder on a disk whose power it can cut.
+func (r *run) onLoopDisk(work func(data string, cutPower func() error) error) (err error) {
 	disk, err := testbed.NewLoopDisk(filepath.Join(r.home, "disk"))
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, disk.Unmount()) }()
-	return r.crashes(rounds, filepath.Join(disk.Folder, "data"), disk.CutPower)
+	return work(filepath.Join(disk.Folder, "data"), disk.CutPower)
 }
 
 func (r *run) crashes(rounds int, data string, afterKill func() error) error {

@@ -1,10 +1,11 @@
 // Command stress checks that parqflow loses nothing that it has acknowledged, whatever happens to it.
 //
-//	go run ./internal/testing/stress [-kills N] [-cuts N] [-soak DURATION] [-gateways N] [-engines] [-seed N] [-keep]
+//	go run ./internal/testing/stress [-kills N] [-cuts N] [-plcs N] [-soak DURATION] [-gateways N] [-engines] [-seed N] [-keep]
 //
 // It loads the built program through Mosquitto, its own MQTT broker and HTTP, and in the end accounts for every row.
 // With no flags it does 200 kills and 20 power cuts. It needs mosquitto on PATH; power cuts need
-// Linux, root and mkfs.ext4, and the soak needs influxd. The exit status is 1 after any failure.
+// Linux, root and mkfs.ext4, as does -plcs, which also needs pymodbus and asyncua in PARQFLOW_PYTHON.
+// The soak needs influxd, and for its cap of 256 MiB root and cgroup v1. The exit status is 1 after any failure.
 // -gateways and -engines need weed (SeaweedFS) on PATH, and -engines PARQFLOW_PYTHON and PARQFLOW_SPARK_PYTHON.
 package main
 
@@ -30,13 +31,14 @@ type run struct {
 func main() {
 	kills := flag.Int("kills", 0, "rounds that end in kill -9")
 	cuts := flag.Int("cuts", 0, "rounds that end in a simulated power cut")
-	soak := flag.Duration("soak", 0, "how long to run everything together, with redeploys and readers")
+	plcs := flag.Int("plcs", 0, "power cuts while a Modbus device and an OPC UA server are read")
+	soak := flag.Duration("soak", 0, "how long to run everything together, with redeploys, queries and retention")
 	gateways := flag.Int("gateways", 0, "rounds that kill one of three gateways while they ship to one bucket")
 	engines := flag.Bool("engines", false, "have Spark, DuckDB, Polars and PyArrow read a shipped dataset")
 	seed := flag.Uint64("seed", 1, "chooses the moments of the crashes")
 	keep := flag.Bool("keep", false, "keep the files and logs, as after a failure")
 	flag.Parse()
-	if *kills == 0 && *cuts == 0 && *soak == 0 && *gateways == 0 && !*engines {
+	if *kills == 0 && *cuts == 0 && *plcs == 0 && *soak == 0 && *gateways == 0 && !*engines {
 		*kills, *cuts = 200, 20
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
@@ -66,6 +68,9 @@ func main() {
 	}
 	perform(*kills > 0, fmt.Sprintf("%d kills", *kills), func(r *run) error { return r.kills(*kills) })
 	perform(*cuts > 0, fmt.Sprintf("%d power cuts", *cuts), func(r *run) error { return r.powerCuts(*cuts) })
+	perform(*plcs > 0, fmt.Sprintf("%d power cuts beside PLCs", *plcs), func(r *run) error {
+		return r.onLoopDisk(func(data string, cutPower func() error) error { return r.plcCrashes(*plcs, data, cutPower) })
+	})
 	perform(*soak > 0, fmt.Sprintf("a soak of %v", *soak), func(r *run) error { return r.soak(*soak) })
 	perform(*gateways > 0, fmt.Sprintf("%d kills among three gateways", *gateways), func(r *run) error { return r.gateways(*gateways) })
 	perform(*engines, "four engines", (*run).engines)

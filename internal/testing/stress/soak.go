@@ -1,12 +1,16 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
+	"net/url"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +20,8 @@ import (
 	"github.com/parqflow/parqflow/internal/testing/influxtest"
 	"github.com/parqflow/parqflow/internal/testing/testbed"
 )
+
+const memoryCap = 256 << 20
 
 // archiving is the nodes that a soak adds. Their name changes at each deploy.
 const archiving = `[
@@ -28,7 +34,7 @@ func soakFlows(deploy int) string {
 	return fmt.Sprintf(archiving, deploy) + strings.TrimPrefix(flows, "[")
 }
 
-// soak runs every kind of traffic together, with redeploys and readers, and watches for leaks.
+// soak runs every kind of traffic together, with redeploys, queries and retention, under a memory cap, and watches for leaks.
 func (r *run) soak(length time.Duration) error {
 	db, err := influxtest.Launch(r.home)
 	if err != nil {
@@ -38,7 +44,12 @@ func (r *run) soak(length time.Duration) error {
 	if err := db.Write("plant", "other id=0i"); err != nil { // makes the database
 		return err
 	}
-	p, err := r.open(testbed.Config{Flow: soakFlows(0), Env: []string{"INFLUX_URL=" + db.URL}})
+	cgroup, err := testbed.NewCgroup(memoryCap)
+	if err != nil {
+		return fmt.Errorf("memory cannot be capped: %w", err)
+	}
+	defer func() { _ = cgroup.Remove() }()
+	p, err := r.open(testbed.Config{Flow: soakFlows(0), Cgroup: cgroup, Env: []string{"INFLUX_URL=" + db.URL}})
 	if err != nil {
 		return err
 	}
@@ -47,10 +58,12 @@ func (r *run) soak(length time.Duration) error {
 	p.feedInflux(ctx, db)
 	deploys := p.repeat(ctx, min(length/10, 10*time.Second), p.redeploy)
 	reads := p.repeat(ctx, 3*time.Second, p.read)
+	queries := p.repeat(ctx, time.Second, p.query)
+	hours := p.repeat(ctx, time.Second, p.postHour)
 	samples := p.watch(ctx, length, r.out)
-	err = errors.Join(ctx.Err(), p.settle(r.out))
-	fmt.Fprintf(r.out, "%d redeploys, %d rounds of reading\n", *deploys, *reads)
-	return errors.Join(err, checkFlat(samples, r.out))
+	err = errors.Join(ctx.Err(), p.settle(r.out), cgroup.Killed())
+	fmt.Fprintf(r.out, "%d redeploys, %d rounds of reading, %d queries\n", *deploys, *reads, *queries)
+	return errors.Join(err, p.checkRetention(*hours, r.out), checkFlat(samples, r.out))
 }
 
 // repeat calls work, with a pause between calls, until ctx ends. The count is final once the senders have ended.
@@ -99,6 +112,48 @@ func (p *plant) read(n int) error {
 		eachFile(p.server.Data, func(*parquet.File) error { return nil }),
 		p.expectSuccess(http.MethodGet, "/data/"+[]string{"waited", "stream-keyed", "async-keyless"}[n%3]+"/rows.parquet?limit=20000", nil),
 		p.expectSuccess(http.MethodGet, "/healthz", nil))
+}
+
+// query asks what a dashboard would, of datasets that have rows waiting.
+func (p *plant) query(n int) error {
+	questions := []string{
+		"/data/stream-keyed/rows.parquet?select=mean(temp),max(temp)&by=line",
+		"/data/listener-keyless/rows.parquet?select=count(id)&by=line",
+		"/query?db=archived&q=" + url.QueryEscape("SELECT count(id) FROM rows WHERE time > now() - 10m GROUP BY time(10s)"),
+		"/query?db=expiring&q=" + url.QueryEscape("SELECT last(temp) FROM rows GROUP BY line"),
+	}
+	reply, err := p.server.Do(http.MethodGet, questions[n%len(questions)], nil)
+	const warmUp = 10 // until then a dataset may have no rows
+	if err == nil && n >= warmUp && (reply.Status != http.StatusOK || bytes.Contains(reply.Body, []byte(`"error"`))) {
+		err = fmt.Errorf("%s: %v", questions[n%len(questions)], reply)
+	}
+	return err
+}
+
+// expiringBytes is the retainSize of a dataset that gains a file every second.
+const expiringBytes = 50_000
+
+func (p *plant) postHour(n int) error {
+	const rows = 500
+	var body []byte
+	start := time.Date(2020, 1, 1, n, 0, 0, 0, time.UTC)
+	for row := range rows {
+		body = fmt.Appendf(body, `{"time":%q,"line":"L%d","temp":%v}`+"\n", start.Add(time.Duration(row)*time.Second).Format(time.RFC3339), row%3, math.Sqrt(float64(n+row)))
+	}
+	return p.expectSuccess(http.MethodPost, fmt.Sprintf("/data/expiring/rows.parquet?key=time,line&partition=hour&retainSize=%dB", expiringBytes), body)
+}
+
+func (p *plant) checkRetention(hours int, out io.Writer) error {
+	var files, size int64
+	err := eachFile(filepath.Join(p.server.Data, "expiring"), func(file *parquet.File) error {
+		files, size = files+1, size+file.Size()
+		return nil
+	})
+	fmt.Fprintf(out, "retention has left %d of %d files, with %d bytes\n", files, hours, size)
+	if err == nil && (files == 0 || size > 2*expiringBytes) {
+		err = fmt.Errorf("retention should have left about %d bytes", expiringBytes)
+	}
+	return err
 }
 
 func (p *plant) expectSuccess(method, path string, body []byte) error {

@@ -24,6 +24,15 @@ func TestAFewKills(t *testing.T) {
 	}
 }
 
+func TestAFewKillsBesidePLCs(t *testing.T) {
+	t.Parallel()
+	testenv.Python(t)
+	r := &run{t.Context(), t.TempDir(), rand.New(rand.NewPCG(1, 0)), t.Output()}
+	if err := r.plcCrashes(4, "", func() error { return nil }); err != nil {
+		t.Fatal(err)
+	}
+}
+
 func TestAuditFindsEachKindOfFault(t *testing.T) {
 	book := new(ledger)
 	book.note(7, true)
