@@ -8,7 +8,7 @@ import (
 
 const (
 	// syncAllowance is the time before a sender's window would fill at which the sync starts.
-	syncAllowance = 20 * time.Millisecond
+	syncAllowance = 10 * time.Millisecond
 	// tcpDelay is how long a sender's TCP may hold a message back until the last is confirmed, with some to spare.
 	tcpDelay = 100 * time.Millisecond
 	// gapsInMean is about how many of the latest gaps count.
@@ -63,8 +63,9 @@ func (w *window) arrive(now time.Time, unacked int) (linger time.Duration) {
 	case w.count >= firstProbeAfter && now.Sub(w.probeEnded) >= w.probePause:
 		w.probeBegan = now
 	}
-	if unacked < w.size {
-		linger = max(time.Duration(w.size-unacked)*w.gap-syncAllowance, 0)
+	// The sync is meant to start with the message that nearly fills the window. The time is for a sender that stops short.
+	if untilFull := time.Duration(w.size-unacked) * w.gap; untilFull > syncAllowance {
+		linger = untilFull * 3 / 2
 	}
 	if w.probing() {
 		linger = max(linger, w.probeLeft(now, unacked))
@@ -89,7 +90,7 @@ func (w *window) probeLeft(now time.Time, unacked int) time.Duration {
 // noteAcknowledging is told when the first of some unacknowledged messages is synced.
 // A sender that is well inside its window may have begun to wait, the more so if it has fallen silent.
 func (w *window) noteAcknowledging(unacked int) {
-	if unacked > w.size/2 {
+	if unacked > w.size*3/4 {
 		return
 	}
 	w.probePause = probeEvery
