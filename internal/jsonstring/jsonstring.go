@@ -2,24 +2,22 @@
 package jsonstring
 
 import (
-	"math/bits"
 	"strconv"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/parqflow/parqflow/internal/swar"
 )
 
 // Plain returns how many bytes at the start of s stand for themselves: those before the first quote,
 // backslash or control character.
 func Plain(s string) int {
-	const ones = 0x0101010101010101
 	n := 0
 	for ; n+8 <= len(s); n += 8 {
-		b := s[n : n+8]
-		word := uint64(b[0]) | uint64(b[1])<<8 | uint64(b[2])<<16 | uint64(b[3])<<24 | uint64(b[4])<<32 | uint64(b[5])<<40 | uint64(b[6])<<48 | uint64(b[7])<<56
-		// A byte's top bit is set where it is one of those; only the first such is exact.
-		if ends := (((word ^ '"'*ones) - ones) | ((word ^ '\\'*ones) - ones) | (word - ' '*ones)) &^ word & (0x80 * ones); ends != 0 {
-			return n + bits.TrailingZeros64(ends)/8
+		word := swar.Load(s, n)
+		if ends := swar.Equal(word, '"') | swar.Equal(word, '\\') | swar.Below(word, ' '); ends != 0 {
+			return n + swar.First(ends)
 		}
 	}
 	for n < len(s) && s[n] >= ' ' && s[n] != '"' && s[n] != '\\' {

@@ -3,6 +3,7 @@
 package rowprint
 
 import (
+	"cmp"
 	"io"
 	"runtime"
 	"slices"
@@ -17,7 +18,7 @@ import (
 type Printer struct {
 	layout
 	sink sink
-	// queue holds the pieces that are being formatted, oldest first.
+	// queue holds the pieces that are being formatted or written, oldest first.
 	queue []*piece
 	err   error
 }
@@ -71,70 +72,42 @@ func (p *Printer) EscapeFrom(dst []byte, start int) []byte {
 	return append(dst[:start], dst[end:]...)
 }
 
-// Cell appends a column's lead and its value in a row.
-type Cell func(dst []byte, row int) []byte
-
-// Column spells its cells with a function or, several times faster, takes them from a dictionary.
-type Column struct {
-	Cell Cell
-	// Indexes, where it is set, has each row's place in Offsets, which mark cells in Text.
-	// Text goes on for [Stride] bytes after the last.
-	Indexes []int32
-	Offsets []uint32
-	Text    []byte
-}
-
-// Stride is how many bytes are copied at once for a short cell, which is faster than copying just enough.
-const Stride = 32
-
-// AppendShort appends the first n bytes of from, which has at least [Stride].
-func AppendShort(dst, from []byte, n int) []byte {
-	if n > Stride || cap(dst)-len(dst) < Stride {
-		return append(dst, from[:n]...)
-	}
-	cell := [Stride]byte(from)
-	*(*[Stride]byte)(dst[len(dst):cap(dst)]) = cell
-	return dst[:len(dst)+n]
-}
-
-// AppendRows appends the rows from..to. It is safe for concurrent use.
-func (p *Printer) AppendRows(dst []byte, columns []Column, from, to int) []byte {
-	for row := from; row < to; row++ {
-		start := len(dst)
-		for i := range columns {
-			if c := &columns[i]; c.Indexes == nil {
-				dst = c.Cell(dst, row)
-			} else {
-				index := c.Indexes[row]
-				dst = AppendShort(dst, c.Text[c.Offsets[index]:], int(c.Offsets[index+1]-c.Offsets[index]))
-			}
-		}
-		if len(dst) == start {
-			dst = append(dst, p.blankRow...)
-		}
-		dst = append(dst, p.rowEnd...)
-	}
-	return dst
-}
-
-// piece is some rows on their way to being text.
+// piece is some rows on their way to the output.
 type piece struct {
-	text      []byte
-	err       error
-	formatted sync.WaitGroup
+	// done is closed once the piece has been printed or dropped, and err is then the first error so far.
+	done chan struct{}
+	err  error
 }
 
-var pieces = sync.Pool{New: func() any { return new(piece) }}
+var texts = sync.Pool{New: func() any { return new([]byte) }}
 
 // Go runs format, which appends whole rows, beside the earlier ones, and prints the text after theirs.
-// It returns the first error so far, after which nothing more is printed.
+// The core that made a text also writes it, as it has it in its cache. Go returns the first error so far,
+// after which nothing more is printed.
 func (p *Printer) Go(format func(dst []byte) ([]byte, error)) error {
-	if p.drain(min(runtime.GOMAXPROCS(0), 8)) == nil {
-		next := pieces.Get().(*piece)
-		next.formatted.Go(func() { next.text, next.err = format(next.text[:0]) })
-		p.queue = append(p.queue, next)
+	if err := p.drain(min(runtime.GOMAXPROCS(0), 8) + 1); err != nil {
+		return err
 	}
-	return p.err
+	var before *piece
+	if len(p.queue) > 0 {
+		before = p.queue[len(p.queue)-1]
+	}
+	next := &piece{done: make(chan struct{})}
+	p.queue = append(p.queue, next)
+	go func() {
+		defer close(next.done)
+		text := texts.Get().(*[]byte)
+		defer texts.Put(text)
+		*text, next.err = format((*text)[:0])
+		if before != nil {
+			<-before.done
+			next.err = cmp.Or(before.err, next.err)
+		}
+		if next.err == nil {
+			next.err = p.sink.write(*text)
+		}
+	}()
+	return nil
 }
 
 // Wait returns once every piece has been printed or dropped.
@@ -142,16 +115,9 @@ func (p *Printer) Wait() error { return p.drain(0) }
 
 func (p *Printer) drain(keep int) error {
 	for len(p.queue) > keep {
-		oldest := p.queue[0]
-		oldest.formatted.Wait()
-		if p.err == nil {
-			p.err = oldest.err
-		}
-		if p.err == nil {
-			p.err = p.sink.write(oldest.text)
-		}
+		<-p.queue[0].done
+		p.err = cmp.Or(p.err, p.queue[0].err)
 		p.queue = slices.Delete(p.queue, 0, 1)
-		pieces.Put(oldest)
 	}
 	return p.err
 }

@@ -38,7 +38,7 @@ func appendMillionths(dst []byte, negative bool, millionths uint64) []byte {
 		dst = append(dst, '-')
 	}
 	const zeros = 0x3030303030303030
-	whole, fraction := eightDigits(millionths/1e6), eightDigits(millionths%1e6*100)
+	whole, fraction := eightDigits(uint32(millionths/1e6)), eightDigits(uint32(millionths%1e6*100))
 	leading := min(bits.TrailingZeros64(whole)/8, 7)
 	dst = binary.LittleEndian.AppendUint64(dst, (whole|zeros)>>(8*leading))[:len(dst)+8-leading]
 	if fraction == 0 {
@@ -48,8 +48,8 @@ func appendMillionths(dst []byte, negative bool, millionths uint64) []byte {
 }
 
 // eightDigits gives each decimal digit of n a byte, the first digit lowest, by dividing all lanes of one word at once.
-func eightDigits(n uint64) uint64 {
-	fours := n/1e4 | n%1e4<<32
+func eightDigits(n uint32) uint64 {
+	fours := uint64(n/1e4) | uint64(n%1e4)<<32
 	hundreds := fours * 10486 >> 20 & 0x0000007f0000007f
 	pairs := hundreds | (fours-100*hundreds)<<16
 	tens := pairs * 103 >> 10 & 0x000f000f000f000f

@@ -3,6 +3,8 @@ package textfmt
 import (
 	"strings"
 	"unicode/utf8"
+
+	"github.com/parqflow/parqflow/internal/swar"
 )
 
 // AppendQuoted appends text as a JSON string. Bytes that are not UTF-8 become U+FFFD.
@@ -10,6 +12,10 @@ func AppendQuoted(dst []byte, text string) []byte {
 	dst = append(dst, '"')
 	copied := 0
 	for i := 0; i < len(text); i++ {
+		i += plainWords(text[i:])
+		if i == len(text) {
+			break
+		}
 		switch c := text[i]; {
 		case c >= utf8.RuneSelf:
 			r, size := utf8.DecodeRuneInString(text[i:])
@@ -22,6 +28,23 @@ func AppendQuoted(dst []byte, text string) []byte {
 		}
 	}
 	return append(append(dst, text[copied:]...), '"')
+}
+
+// plainWords returns a length up to which text is ASCII that needs no escape. It looks at eight bytes at once.
+func plainWords(text string) int {
+	if len(text) < 8 {
+		return 0
+	}
+	for n := 0; ; n += 8 {
+		n = min(n, len(text)-8)
+		word := swar.Load(text, n)
+		if stops := swar.Equal(word, '"') | swar.Equal(word, '\\') | swar.Below(word, ' ') | word&swar.Tops; stops != 0 {
+			return n + swar.First(stops)
+		}
+		if n == len(text)-8 {
+			return len(text)
+		}
+	}
 }
 
 func appendEscape(dst []byte, c byte) []byte {

@@ -1,9 +1,11 @@
 package textfmt
 
 import (
+	"encoding/binary"
 	"encoding/csv"
 	"encoding/json"
 	"math"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
@@ -27,6 +29,27 @@ func TestFloatsAreSpeltAsEncodingJSONDoes(t *testing.T) {
 	}
 }
 
+func TestShortFloatsAreSpeltLikeAnyOther(t *testing.T) {
+	random, short := rand.New(rand.NewPCG(1, 2)), 0
+	numbers := []float64{0, math.Copysign(0, -1), math.NaN(), math.Inf(1), 9999.9995, 9999.999, 1e4, 1e-3, 1e-4, 1e300}
+	for range 100_000 {
+		digits := random.Int64N(int64(math.Pow10(1 + random.IntN(9))))
+		numbers = append(numbers, float64(digits*(1-2*random.Int64N(2)))/math.Pow10(random.IntN(7)))
+	}
+	for _, f := range numbers {
+		var got [1]Short
+		if ShortFloats(got[:], binary.LittleEndian.AppendUint64(nil, math.Float64bits(f))) == 0 {
+			short++
+			if want := AppendFloat(nil, f, 64); len(want) > 7 || got[0] != ShortOf(want) {
+				t.Fatalf("got %x, want %s", got[0], want)
+			}
+		}
+	}
+	if short < len(numbers)/4 {
+		t.Errorf("only %d numbers were short", short)
+	}
+}
+
 func TestTimestampsAreSpeltAsPackageTimeDoes(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		ticks := rapid.Int64().Draw(t, "ticks")
@@ -41,7 +64,7 @@ func TestTimestampsAreSpeltAsPackageTimeDoes(t *testing.T) {
 
 func TestStringsReadBack(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		text := rapid.String().Draw(t, "text")
+		text := strings.Join(rapid.SliceOf(rapid.OneOf(rapid.String(), rapid.StringMatching(`[ -~]{0,20}`))).Draw(t, "text"), "")
 		var back string
 		if err := json.Unmarshal(AppendQuoted(nil, text+"\xff"), &back); err != nil || back != text+"\uFFFD" {
 			t.Fatalf("JSON gave %q, %v", back, err)

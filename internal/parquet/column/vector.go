@@ -224,6 +224,17 @@ func (v *Vector) AddValues(other *Vector) {
 	}
 }
 
+// Spread moves the first count items to the rows of a flat column whose level in def is not 0, and gives the other rows null.
+func Spread[T any](items []T, def []byte, count int, null T) {
+	for row, next := len(items)-1, count-1; row > next; row-- {
+		if def[row] == 0 {
+			items[row] = null
+		} else {
+			items[row], next = items[next], next-1
+		}
+	}
+}
+
 // Reset empties a vector that is being built, and keeps its memory.
 func (v *Vector) Reset() {
 	v.Entries, v.Rep, v.Def, v.Indexes = 0, v.Rep[:0], v.Def[:0], v.Indexes[:0]

@@ -65,13 +65,7 @@ func expand[T any](out []T, v *column.Vector, typed func(dst []T, from *column.V
 		}
 	}
 	var null T
-	for row, next := len(out)-1, v.Count()-1; row > next; row-- {
-		if v.Def[row] == 0 {
-			out[row] = null
-		} else {
-			out[row], next = out[next], next-1
-		}
-	}
+	column.Spread(out, v.Def, v.Count(), null)
 	return out
 }
 

@@ -2,12 +2,14 @@ package cat
 
 import (
 	"encoding/binary"
-	"math/bits"
+	"slices"
 	"sync"
 
 	"github.com/parqflow/parqflow/internal/parquet/column"
 	"github.com/parqflow/parqflow/internal/parquet/reader"
+	"github.com/parqflow/parqflow/internal/parquet/tree"
 	"github.com/parqflow/parqflow/internal/rowprint"
+	"github.com/parqflow/parqflow/internal/textfmt"
 )
 
 // dictionaryText is a dictionary with each value spelt once, after its field's lead.
@@ -36,40 +38,62 @@ func (p *printer) dictionaries(batch reader.Batch, rows int64) []*dictionaryText
 	return texts
 }
 
+// spellAll spells the values of a dictionary, and after them a null.
 func (f *field) spellAll(dictionary *column.Values) *column.Values {
 	n := dictionary.Len()
-	cells := &column.Values{Data: make([]byte, 0, n*(len(f.lead)+8)), Offsets: make([]uint32, 1, n+1)}
+	cells := &column.Values{Data: make([]byte, 0, n*(len(f.lead)+8)), Offsets: make([]uint32, 1, n+2)}
 	for i := range n {
 		cells.Extend(f.spell(append(cells.Data, f.lead...), dictionary.At(i)))
 	}
-	cells.Data = append(cells.Data, make([]byte, rowprint.Stride)...)
+	cells.Add(f.null)
+	cells.Data = slices.Grow(cells.Data, rowprint.Stride)
 	return cells
 }
 
-// memos hold the latest spellings of each field of doubles without a dictionary, as readings recur.
-// They serve one batch at a time.
-type memos struct{ fields [][]memoCell }
-
-// memoCell is a double and its spelling. The last byte of text holds the length, which is 0 in an unused cell.
-type memoCell struct{ value, text uint64 }
-
-// of shares a fixed number of cells among the fields. Its length is a power of 2.
-func (m *memos) of(field int) []memoCell {
-	const cells, most = 32768, 4096
-	if m.fields[field] == nil {
-		m.fields[field] = make([]memoCell, min(1<<bits.Len(uint(cells/len(m.fields))), most))
+// lookUp gives each row of a flat field its place among the cells that [field.spellAll] has made.
+func (s *speller) lookUp(c *cursor, cells *column.Values) rowprint.Column {
+	indexes := c.Indexes
+	if len(indexes) < c.Entries {
+		s.indexes = append(slices.Grow(s.indexes[:0], c.Entries), indexes...)[:c.Entries]
+		column.Spread(s.indexes, c.Def, len(indexes), int32(cells.Len()-1))
+		indexes = s.indexes
 	}
-	return m.fields[field]
+	return rowprint.Column{Indexes: indexes, Offsets: cells.Offsets, Text: cells.Data}
 }
 
-func slotOf(memo []memoCell, value uint64) *memoCell {
-	const goldenRatio = 0x9E3779B97F4A7C15
-	return &memo[int((value^value>>32)*goldenRatio>>40)&(len(memo)-1)]
+// speller is the memory with which a field is spelt, for one batch at a time.
+type speller struct {
+	indexes []int32
+	values  []rowprint.Value
+	text    []byte
 }
 
-func (m *memoCell) keep(value uint64, text []byte) {
-	if word := [8]byte{7: byte(len(text))}; len(text) < len(word) {
-		copy(word[:], text)
-		m.value, m.text = value, binary.LittleEndian.Uint64(word[:])
+// spellWords spells a flat field whose values have 8 bytes.
+func (s *speller) spellWords(c *cursor, null string) rowprint.Column {
+	s.values, s.text = slices.Grow(s.values[:0], c.Entries)[:c.Entries], s.text[:0]
+	values, data := s.values[:c.Count()], c.Values.Data
+	left := len(values)
+	// A few rows do not repay the tables that this takes.
+	if c.node.Kind == tree.Float && len(values) > batchRows/8 {
+		left = textfmt.ShortFloats(values, data)
+	} else {
+		clear(values)
 	}
+	for i := 0; left > 0; i++ {
+		if values[i] != 0 {
+			continue
+		}
+		left--
+		// A time often comes in several rows.
+		if i > 0 && binary.LittleEndian.Uint64(data[8*i:]) == binary.LittleEndian.Uint64(data[8*i-8:]) {
+			values[i] = values[i-1]
+		} else {
+			values[i], s.text = rowprint.ValueOf(c.spell(s.text, data[8*i:8*i+8]), len(s.text))
+		}
+	}
+	if len(values) < c.Entries {
+		spelling, _ := rowprint.ValueOf([]byte(null), 0)
+		column.Spread(s.values, c.Def, len(values), spelling)
+	}
+	return rowprint.Column{Values: s.values, Lead: c.lead, Text: s.text}
 }

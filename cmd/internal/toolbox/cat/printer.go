@@ -1,7 +1,6 @@
 package cat
 
 import (
-	"encoding/binary"
 	"fmt"
 	"slices"
 	"sync"
@@ -21,8 +20,8 @@ type printer struct {
 	fields  []field
 	scalars []render.Scalar
 	// latest holds each field's current dictionary. Only the reading goroutine uses it.
-	latest []*dictionaryText
-	memos  sync.Pool
+	latest   []*dictionaryText
+	spellers sync.Pool
 }
 
 // field is a top-level field and the text around it.
@@ -38,20 +37,20 @@ type field struct {
 func newPrinter(text *rowprint.Printer, file *reader.File, columns []columnID, o Options) *printer {
 	p := &printer{Options: o, Printer: text, file: file, scalars: o.ScalarsOf(file.Root)}
 	p.latest = make([]*dictionaryText, len(columns))
-	p.memos.New = func() any { return &memos{make([][]memoCell, len(columns))} }
+	p.spellers.New = func() any { return new(make([]speller, len(columns))) }
 	_, nodes := fieldsOf(file)
 	for i, c := range columns {
 		f := field{node: nodes[c], lead: slices.Grow(p.Lead(i, c.name), rowprint.Stride)}
 		f.null = append(slices.Clip(f.lead), p.Null()...)
 		if f.node != nil && f.node.IsFlat() {
-			f.spell = p.speller(p.scalars[f.node.First])
+			f.spell = p.spelling(p.scalars[f.node.First])
 		}
 		p.fields = append(p.fields, f)
 	}
 	return p
 }
 
-func (p *printer) speller(scalar render.Scalar) render.Func {
+func (p *printer) spelling(scalar render.Scalar) render.Func {
 	if p.IsJSON() {
 		return scalar.JSON
 	}
@@ -60,8 +59,9 @@ func (p *printer) speller(scalar render.Scalar) render.Func {
 
 // format appends the rows of a batch.
 func (p *printer) format(dst []byte, j *job) ([]byte, error) {
-	memos := p.memos.Get().(*memos)
-	defer p.memos.Put(memos)
+	memory := p.spellers.Get().(*[]speller)
+	defer p.spellers.Put(memory)
+	spellers := *memory
 	nested := render.NewAssembler(p.scalars, j.Vectors)
 	cursors, cells := make([]cursor, len(p.fields)), make([]rowprint.Column, len(p.fields))
 	for i := range cursors {
@@ -75,17 +75,12 @@ func (p *printer) format(dst []byte, j *job) ([]byte, error) {
 		switch {
 		case c.spell == nil:
 			cells[i].Cell = p.nestedCell(c.field, nested)
-		case j.tables[i] != nil && len(c.Indexes) == j.Rows:
-			spelled := j.tables[i].cells()
-			cells[i] = rowprint.Column{Indexes: c.Indexes, Offsets: spelled.Offsets, Text: spelled.Data}
 		case j.tables[i] != nil:
-			cells[i].Cell = c.dictionaryCell(j.tables[i].cells())
-		case c.Dictionary != nil || c.Values.Width != 8:
-			cells[i].Cell = c.plainCell
-		case c.node.Kind == tree.Float:
-			cells[i].Cell = c.doubleCell(memos.of(i))
+			cells[i] = spellers[i].lookUp(c, j.tables[i].cells())
+		case c.Dictionary == nil && c.Values.Width == 8 && p.Sample > 0.5:
+			cells[i] = spellers[i].spellWords(c, p.Null())
 		default:
-			cells[i].Cell = c.wordCell()
+			cells[i].Cell = c.plainCell
 		}
 	}
 	if j.dropped == nil {
@@ -134,54 +129,7 @@ func (c *cursor) plainCell(dst []byte, row int) []byte {
 	if c.isNull(row) {
 		return append(dst, c.null...)
 	}
-	return c.spell(append(dst, c.lead...), c.Value(c.advance()))
-}
-
-func (c *cursor) dictionaryCell(cells *column.Values) rowprint.Cell {
-	return func(dst []byte, row int) []byte {
-		if c.isNull(row) {
-			return append(dst, c.null...)
-		}
-		index := c.Indexes[c.advance()]
-		return rowprint.AppendShort(dst, cells.Data[cells.Offsets[index]:], int(cells.Offsets[index+1]-cells.Offsets[index]))
-	}
-}
-
-func (c *cursor) doubleCell(memo []memoCell) rowprint.Cell {
-	return func(dst []byte, row int) []byte {
-		if c.isNull(row) {
-			return append(dst, c.null...)
-		}
-		dst = rowprint.AppendShort(dst, c.lead[:cap(c.lead)], len(c.lead))
-		start, bytes := len(dst), c.Values.Data[8*c.advance():][:8]
-		value := binary.LittleEndian.Uint64(bytes)
-		m := slotOf(memo, value)
-		if m.value == value && m.text != 0 {
-			return binary.LittleEndian.AppendUint64(dst, m.text)[:start+int(m.text>>56)]
-		}
-		dst = c.spell(dst, bytes)
-		m.keep(value, dst[start:])
-		return dst
-	}
-}
-
-// wordCell copies the text of an 8-byte value that the row before had, as a time often comes in several rows.
-func (c *cursor) wordCell() rowprint.Cell {
-	var previous uint64
-	var from, to int
-	return func(dst []byte, row int) []byte {
-		if c.isNull(row) {
-			return append(dst, c.null...)
-		}
-		start, bytes := len(dst), c.Values.Data[8*c.advance():][:8]
-		value := binary.LittleEndian.Uint64(bytes)
-		if to > 0 && value == previous {
-			return append(dst, dst[from:to]...)
-		}
-		dst = c.spell(append(dst, c.lead...), bytes)
-		previous, from, to = value, start, len(dst)
-		return dst
-	}
+	return c.spell(rowprint.AppendShort(dst, c.lead), c.Value(c.advance()))
 }
 
 // skipRow passes a row, using the room after dst.

@@ -1,0 +1,131 @@
+package rowprint
+
+import (
+	"encoding/binary"
+
+	"github.com/parqflow/parqflow/internal/textfmt"
+)
+
+// Cell appends a column's lead and its value in a row.
+type Cell func(dst []byte, row int) []byte
+
+// Column spells its cells with a function or, several times faster, has them ready.
+type Column struct {
+	Cell Cell
+	// Indexes, where it is set, has each row's place in Offsets, which mark cells in Text.
+	// Text has [Stride] bytes of capacity after the last.
+	Indexes []int32
+	Offsets []uint32
+	Text    []byte
+	// Values, where it is set, has what follows Lead in each row. Those that are long lie in Text.
+	Values []Value
+	Lead   []byte
+}
+
+// Value is a spelling. One of up to seven bytes is a [textfmt.Short].
+// A longer one has the highest bit set, and holds its length and its place in a [Column]'s Text.
+type Value uint64
+
+const (
+	longValue = 1 << 63
+	// longValueBits is the width of a long value's place.
+	longValueBits = 32
+)
+
+// ValueOf returns the value that text has from start on, and what is left of text to be kept.
+func ValueOf(text []byte, start int) (Value, []byte) {
+	n := len(text) - start
+	if n >= 8 {
+		return longValue | Value(n)<<longValueBits | Value(start), text
+	}
+	return Value(textfmt.ShortOf(text[start:])), text[:start]
+}
+
+// IsShort reports whether the value needs no Text.
+func (v Value) IsShort() bool { return v < longValue }
+
+// Stride is how many bytes are copied at once for a short cell, which is faster than copying just enough.
+const Stride = 32
+
+// AppendShort appends text, faster if that has a capacity of [Stride].
+func AppendShort(dst, text []byte) []byte {
+	if len(text) > Stride || cap(text) < Stride || cap(dst)-len(dst) < Stride {
+		return append(dst, text...)
+	}
+	cell := [Stride]byte(text[:Stride])
+	*(*[Stride]byte)(dst[len(dst):cap(dst)]) = cell
+	return dst[:len(dst)+len(text)]
+}
+
+// AppendRows appends the rows from..to. It is safe for concurrent use.
+func (p *Printer) AppendRows(dst []byte, columns []Column, from, to int) []byte {
+	for row := from; row < to; row++ {
+		start := len(dst)
+		for i := 0; ; i++ {
+			var n int
+			i, n = copyShortCells(dst[:cap(dst)], len(dst), columns, i, row)
+			dst = dst[:n]
+			if i == len(columns) {
+				break
+			}
+			dst = columns[i].appendCell(dst, row)
+			if i == len(columns)-1 {
+				break
+			}
+		}
+		if len(dst) == start {
+			dst = append(dst, p.blankRow...)
+		}
+		for i := range len(p.rowEnd) {
+			dst = append(dst, p.rowEnd[i])
+		}
+	}
+	return dst
+}
+
+// copyShortCells copies a row's cells from column i on to out[n:], for as long as they are ready, short and have room.
+// It returns how far it came in both. It calls nothing, so that its variables stay in registers.
+func copyShortCells(out []byte, n int, columns []Column, i, row int) (column, length int) {
+	for ; i < len(columns) && n <= len(out)-2*Stride; i++ {
+		c, room := &columns[i], (*[2 * Stride]byte)(out[n:n+2*Stride])
+		if row < len(c.Values) {
+			value, lead := c.Values[row], uint(len(c.Lead))
+			if !value.IsShort() || lead > Stride || cap(c.Lead) < Stride {
+				break
+			}
+			cell := [Stride]byte(c.Lead[:Stride])
+			*(*[Stride]byte)(room[:]) = cell
+			binary.LittleEndian.PutUint64(room[lead:lead+8], uint64(value))
+			n += int(lead) + textfmt.Short(value).Len()
+			continue
+		}
+		if row >= len(c.Indexes) {
+			break
+		}
+		index := int(c.Indexes[row])
+		from, to := int(c.Offsets[index]), int(c.Offsets[index+1])
+		if to-from > Stride {
+			break
+		}
+		cell := [Stride]byte(c.Text[from : from+Stride])
+		*(*[Stride]byte)(room[:]) = cell
+		n += to - from
+	}
+	return i, n
+}
+
+func (c *Column) appendCell(dst []byte, row int) []byte {
+	switch {
+	case c.Indexes != nil:
+		index := c.Indexes[row]
+		return append(dst, c.Text[c.Offsets[index]:c.Offsets[index+1]]...)
+	case c.Values == nil:
+		return c.Cell(dst, row)
+	}
+	dst = AppendShort(dst, c.Lead)
+	value := c.Values[row]
+	if value.IsShort() {
+		return binary.LittleEndian.AppendUint64(dst, uint64(value))[:len(dst)+textfmt.Short(value).Len()]
+	}
+	return AppendShort(dst, c.Text[uint32(value):][:value&^longValue>>longValueBits])
+}
