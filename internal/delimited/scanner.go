@@ -2,10 +2,10 @@
 package delimited
 
 import (
-	"encoding/binary"
 	"errors"
-	"math/bits"
 	"strings"
+
+	"github.com/parqflow/parqflow/internal/swar"
 )
 
 // The ways in which quoting can be wrong.
@@ -31,14 +31,11 @@ func (s *Scanner) Done() bool { return s.At >= len(s.Text) || s.Err != nil }
 
 // Field reads a field, and reports whether it ends its record. An unquoted field loses its padding, unless that is kept.
 func (s *Scanner) Field() (field string, last bool) {
-	text, start := s.Text, s.skipPadding(s.At)
+	text, start := s.Text, s.SkipPadding(s.At)
 	if start < len(text) && text[start] == '"' {
 		return s.quoted(start)
 	}
-	end := start
-	for end < len(text) && text[end] != s.Delimiter && (text[end] > '\r' || text[end] != '\n' && text[end] != '\r') {
-		end++
-	}
+	end := FieldEnd(text, start, s.Delimiter)
 	if s.KeepsPadding && s.Delimiter != ' ' {
 		field = text[s.At:end]
 		last, _ = s.EndField(end)
@@ -51,10 +48,27 @@ func (s *Scanner) Field() (field string, last bool) {
 	return text[start:end], last
 }
 
+// FieldEnd returns the position of the first closer or line end from a position on, or else the text's length.
+func FieldEnd(text string, at int, closer byte) int {
+	for ; at < len(text); at++ {
+		for ; at+8 < len(text); at += 8 {
+			word := swar.Load(text, at)
+			if marks := swar.Equal(word, closer) | swar.Below(word, '\r'+1); marks != 0 {
+				at += swar.First(marks)
+				break
+			}
+		}
+		if c := text[at]; c == closer || c == '\n' || c == '\r' {
+			break
+		}
+	}
+	return at
+}
+
 func isPadding(c byte) bool { return c == ' ' || c == '\t' }
 
-// skipPadding also passes a run of spaces that are the delimiter, which aligned columns have.
-func (s *Scanner) skipPadding(i int) int {
+// SkipPadding returns the first position from i on that is no padding. It also passes a run of spaces that are the delimiter, which aligned columns have.
+func (s *Scanner) SkipPadding(i int) int {
 	for i < len(s.Text) && (s.Text[i] == ' ' || s.Text[i] == '\t' && s.Delimiter != '\t') {
 		i++
 	}
@@ -88,7 +102,7 @@ func (s *Scanner) quoted(open int) (field string, last bool) {
 	}
 	last, ok := s.EndField(end + 1)
 	if !ok {
-		last, ok = s.EndField(s.skipPadding(end + 1))
+		last, ok = s.EndField(s.SkipPadding(end + 1))
 		if !ok {
 			s.Err = ErrTextAfterQuote
 			return "", true
@@ -116,11 +130,9 @@ func closingQuote(text string, open int) (end int, escaped bool) {
 
 // nextQuote returns the position of the first quote from a position on, or -1. It is mostly too near for a call to pay.
 func nextQuote(text string, from int) int {
-	const ones = 0x0101010101010101
 	if from+8 <= len(text) {
-		word := binary.LittleEndian.Uint64([]byte(text[from:from+8])) ^ '"'*ones
-		if zeros := (word - ones) &^ word & (0x80 * ones); zeros != 0 {
-			return from + bits.TrailingZeros64(zeros)/8
+		if quotes := swar.Equal(swar.Load(text, from), '"'); quotes != 0 {
+			return from + swar.First(quotes)
 		}
 	}
 	if next := strings.IndexByte(text[from:], '"'); next >= 0 {

@@ -1,19 +1,18 @@
 package cell
 
 import (
-	"encoding/binary"
 	"math"
 	mathbits "math/bits"
 	"strconv"
-	"unsafe"
 
 	"github.com/parqflow/parqflow/internal/numeral"
+	"github.com/parqflow/parqflow/internal/swar"
 )
 
 // Up to 15 digits are exact in a double, and so is their quotient by one of these, rounded.
 const exactDigits = 15
 
-var powersOfTen = [exactDigits + 1]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15}
+var powersOfTen = [wordDigits + 1]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19}
 
 // ScanNumber reads the JSON number at s[at:]. Where there is none, end equals at.
 // Spelled means that the tag and bits do not give the text back.
@@ -23,7 +22,7 @@ func ScanNumber(s string, at int) (t Tag, bits int64, end int, spelled bool) {
 	if at+8 > len(s) {
 		return scanAnyNumber(s, at)
 	}
-	word := Load8(s[at:at+8]) ^ '0'*ones
+	word := swar.Load(s, at) ^ '0'*swar.Ones
 	nonDigits := nonDigitsOf(word)
 	whole := uint(mathbits.TrailingZeros64(nonDigits)) &^ 7 // in bits, like length
 	if whole == 0 || whole == 64 || byte(word) == 0 && whole > 8 {
@@ -47,16 +46,8 @@ func ScanNumber(s string, at int) (t Tag, bits int64, end int, spelled bool) {
 	return TagDecimal + Tag(decimals), int64(math.Float64bits(value)), at + int(length/8), false
 }
 
-// ones spreads a byte over a word.
-const ones = 0x0101010101010101
-
 // nonDigitsOf sets the top bit of each byte that is not from 0 to 9.
-func nonDigitsOf(word uint64) uint64 { return ((word + 0x76*ones) | word) & (0x80 * ones) }
-
-// Load8 returns the first eight bytes of s, the first lowest.
-func Load8(s string) uint64 {
-	return binary.LittleEndian.Uint64(unsafe.Slice(unsafe.StringData(s), len(s)))
-}
+func nonDigitsOf(word uint64) uint64 { return ((word + 0x76*swar.Ones) | word) & swar.Tops }
 
 // eightDigits joins the digits in a word's bytes, of which the lowest is the first.
 func eightDigits(word uint64) int64 {
@@ -73,10 +64,7 @@ func scanAnyNumber(s string, at int) (t Tag, bits int64, end int, spelled bool) 
 		i++
 	}
 	first := i
-	var mantissa uint64
-	for ; i < len(s) && s[i]-'0' <= 9; i++ {
-		mantissa = mantissa*10 + uint64(s[i]-'0')
-	}
+	mantissa, i := moreDigits(s, i, 0)
 	digits, decimals := i-first, 0
 	if digits == 0 || digits > 1 && s[first] == '0' {
 		return 0, 0, at, false
@@ -84,29 +72,22 @@ func scanAnyNumber(s string, at int) (t Tag, bits int64, end int, spelled bool) 
 	if i+1 < len(s) && s[i] == '.' && s[i+1]-'0' <= 9 {
 		i++
 		start := i
-		for ; i+8 <= len(s) && nonDigitsOf(Load8(s[i:i+8])^'0'*ones) == 0; i += 8 {
-			mantissa = mantissa*1e8 + uint64(eightDigits(Load8(s[i:i+8])^'0'*ones))
-		}
-		for ; i < len(s) && s[i]-'0' <= 9; i++ {
-			mantissa = mantissa*10 + uint64(s[i]-'0')
-		}
+		mantissa, i = moreDigits(s, i, mantissa)
 		decimals = i - start
 	}
 	switch {
 	case i < len(s) && s[i]|0x20 == 'e', decimals > 0 && digits+decimals > wordDigits+int(BoolBits(s[first] == '0')):
 		return scanLongFloat(s, at, i)
 	case decimals > 0:
-		v, faithful := 0.0, true
-		if digits+decimals <= exactDigits {
-			v = float64(int64(mantissa)) / powersOfTen[decimals]
-		} else if mantissa > 0 {
-			v, faithful = longDecimal(mantissa, decimals)
+		v, settled := float64(mantissa)/powersOfTen[decimals], true
+		if digits+decimals > exactDigits && mantissa > 0 {
+			v, settled = nearest(v, mantissa, decimals, 1)
+		}
+		if !settled {
+			return scanLongFloat(s, at, i)
 		}
 		if negative {
 			v = -v
-		}
-		if !faithful {
-			return TagFloat, int64(math.Float64bits(v)), i, true
 		}
 		return TagDecimal + Tag(decimals), int64(math.Float64bits(v)), i, false
 	case digits > 18:
@@ -121,29 +102,48 @@ func scanAnyNumber(s string, at int) (t Tag, bits int64, end int, spelled bool) 
 	return TagInt, int64(mantissa), i, false
 }
 
+// moreDigits adds the digits at s[i:] to a number, which may overflow, and returns where they end.
+func moreDigits(s string, i int, number uint64) (uint64, int) {
+	for ; i+8 <= len(s); i += 8 {
+		word := swar.Load(s, i) ^ '0'*swar.Ones
+		if nonDigits := nonDigitsOf(word); nonDigits != 0 {
+			length := mathbits.TrailingZeros64(nonDigits) & 56
+			return number*wholePowersOfTen[length/8] + uint64(eightDigits(word<<8<<(56-length))), i + length/8
+		}
+		number = number*1e8 + uint64(eightDigits(word))
+	}
+	for ; i < len(s) && s[i]-'0' <= 9; i++ {
+		number = number*10 + uint64(s[i]-'0')
+	}
+	return number, i
+}
+
 // wordDigits is how many digits always fit in 64 bits.
 const wordDigits = 19
 
-var powersOfFive = func() (powers [wordDigits + 1]uint64) {
-	powers[0] = 1
-	for i := 1; i < len(powers); i++ {
-		powers[i] = 5 * powers[i-1]
-	}
-	return powers
-}()
+var wholePowersOfTen = [wordDigits + 1]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19}
 
-// longDecimal returns the double nearest to mantissa / 10^decimals, and whether printing it with that many decimals
-// is sure to give those digits again. Programs print doubles with 17 digits, which strconv reads at a third of this speed.
-func longDecimal(mantissa uint64, decimals int) (v float64, faithful bool) {
-	up, divisorUp := mathbits.LeadingZeros64(mantissa), mathbits.LeadingZeros64(powersOfFive[decimals])
-	// The quotient has 62 or 63 bits, and its last stands for any remainder, so that one rounding is right.
-	quotient, remainder := mathbits.Div64(mantissa<<up>>2, mantissa<<up<<62, powersOfFive[decimals]<<divisorUp)
-	rounded := float64(int64(quotient | min(remainder, 1)))
-	scale := math.Float64frombits(uint64(1023+divisorUp-up-62-decimals) << 52)
-	// One unit of the last digit is quotient / mantissa.
-	off := int64(uint64(rounded) - quotient)
-	carry, reach := mathbits.Mul64(2*uint64(max(off, -off)+1), mantissa)
-	return rounded * scale, carry == 0 && reach < quotient
+// nearest corrects a quotient that was rounded twice to the double nearest to mantissa / 10^decimals. Settled says that it
+// is that, and that printing it down to the digit that counts lastDigit in the mantissa gives those digits again.
+// Programs print doubles with 17 digits, which strconv reads at a third of this speed.
+func nearest(quotient float64, mantissa uint64, decimals int, lastDigit uint64) (v float64, settled bool) {
+	const hidden = 1 << 52
+	bits := math.Float64bits(quotient)
+	fraction, shift := bits%hidden, uint(1075-int(bits/hidden)-decimals)
+	// Times 10^decimals and 2^shift, the quotient and the true value are whole, and neighbouring doubles are step apart.
+	// The two are so close that the low 64 bits give their difference.
+	step := int64(wholePowersOfTen[decimals] >> (decimals & 63))
+	off := 2 * int64((fraction+hidden)*uint64(step)-mantissa<<(shift&63))
+	correction := (step-off)>>63 - (step+off)>>63
+	off += 2 * correction * step
+	bits += uint64(correction)
+	// It must be within half a step, and within half of the last digit. Should that overflow, the test only gets stricter.
+	limit := min(uint64(step), lastDigit<<(shift&63)-1)
+	// At a power of two, the step changes.
+	if uint64(off)+limit-1 >= 2*limit-1 || shift-1 >= 62 || bits%hidden-2 >= hidden-4 {
+		return 0, false
+	}
+	return math.Float64frombits(bits), true
 }
 
 // scanLongFloat finishes a number whose digits end at i, before any exponent.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/parquet-go/bitpack/unsafecast"
 
+	"github.com/parqflow/parqflow/internal/swar"
 	"github.com/parqflow/parqflow/schema/internal/clock"
 	"github.com/parqflow/parqflow/schema/internal/columnar"
 )
@@ -109,6 +110,21 @@ func (t Tag) Plain() Tag {
 	return TagLocal
 }
 
+// IsDecimal reports whether the tag is that of a number whose decimals it counts.
+func (t Tag) IsDecimal() bool { return t >= TagDecimal && t < TagStyledTime }
+
+// CountDecimals returns how many tags are [Tag.IsDecimal].
+func CountDecimals(tags []Tag) (n int) {
+	for ; len(tags) >= 8; tags = tags[8:] {
+		word := binary.LittleEndian.Uint64(unsafecast.Slice[byte](tags))
+		n += int(word >> 6 &^ (word >> 7) & swar.Ones * swar.Ones >> 56)
+	}
+	for _, t := range tags {
+		n += int(BoolBits(t.IsDecimal()))
+	}
+	return n
+}
+
 // Is reports whether the tag is of one of the kinds.
 func (t Tag) Is(k Kinds) bool { return k&(1<<t.Plain()) != 0 }
 
@@ -117,7 +133,7 @@ func KindsOf(tags []Tag) (seen Kinds) {
 	// A column mostly repeats one tag, or mixes only decimals, and eight tags show that at once.
 	for last := uint64(math.MaxUint64); len(tags) >= 8; tags = tags[8:] {
 		switch word := binary.LittleEndian.Uint64(unsafecast.Slice[byte](tags)); {
-		case word&(0xc0*ones) == uint64(TagDecimal)*ones:
+		case word&(0xc0*swar.Ones) == uint64(TagDecimal)*swar.Ones:
 			seen |= 1 << TagFloat
 		case word != last:
 			for _, t := range tags[:8] {

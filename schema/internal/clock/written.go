@@ -19,7 +19,7 @@ type Written struct {
 // ParseWritten reads spellings such as 04.03.2025 09:00, 3/4/25 9:00:00 AM, 2025/03/04 09:00, 4-Mar-2025 and 20250304T090000Z.
 func ParseWritten(s string) (w Written, ok bool) {
 	const shortest, longest = len("1/2/06"), 64
-	if len(s) < shortest || len(s) > longest {
+	if len(s) < shortest || len(s) > longest || !mayStartDate(s) {
 		return w, false
 	}
 	t := tokens(expandBasic(s))
@@ -66,6 +66,24 @@ func ParseWritten(s string) (w Written, ok bool) {
 	w.MonthFirst, w.IsMonthFirst = w.DayFirst, w.IsDayFirst
 	return w, w.IsDayFirst
 }
+
+// mayStartDate keeps most text, which has at least three bytes, from the slower tests.
+func mayStartDate(s string) bool {
+	return s[0]-'0' <= 9 || nameStarts[startOf(s)]
+}
+
+// startOf hashes the first three bytes of a word, whatever their letter case.
+func startOf(s string) uint8 {
+	return uint8((uint32(s[0]) | uint32(s[1])<<8 | uint32(s[2])<<16 | 0x202020) * 0x9e3779b1 >> 24)
+}
+
+// nameStarts marks the starts of the names of months and weekdays.
+var nameStarts = func() (starts [256]bool) {
+	for n := range 12 {
+		starts[startOf(time.Month(n+1).String())], starts[startOf(time.Weekday(n%7).String())] = true, true
+	}
+	return starts
+}()
 
 // YearFirst returns the day that a date such as 25/03/04 is if it starts with its year.
 func YearFirst(s string) (Reading, bool) {

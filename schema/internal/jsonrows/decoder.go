@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/parqflow/parqflow/internal/swar"
 	"github.com/parqflow/parqflow/schema/internal/cell"
 	"github.com/parqflow/parqflow/schema/internal/fault"
 	"github.com/parqflow/parqflow/schema/internal/option"
@@ -162,7 +163,7 @@ func (d *decoder) object(parent *jsonKey, i, depth int) int {
 	s, expected := d.s, &parent.first
 	for {
 		key := *expected
-		if key != nil && len(key.token) <= 16 && i+16 <= len(s) && cell.Load8(s[i:i+8])&key.masks[0] == key.words[0] && cell.Load8(s[i+8:i+16])&key.masks[1] == key.words[1] ||
+		if key != nil && len(key.token) <= 16 && i+16 <= len(s) && swar.Load(s, i)&key.masks[0] == key.words[0] && swar.Load(s, i+8)&key.masks[1] == key.words[1] ||
 			key != nil && strings.HasPrefix(s[i:], key.token) {
 			i += len(key.token)
 		} else {

@@ -215,6 +215,13 @@ func (c *Cell) IsSet() bool {
 	return row < len(c.Tags) && c.Tags[row] != cell.TagAbsent
 }
 
+// Unset takes back what was set in the rows from..to.
+func (c *Cell) Unset(from, to int) {
+	clear(c.Tags[from:to])
+	clear(c.Bits[from:to])
+	clear(c.Texts[min(from, len(c.Texts)):min(to, len(c.Texts))])
+}
+
 // Put sets a value that its tag and bits can spell.
 func (c *Cell) Put(t cell.Tag, bits int64) {
 	b := c.builder

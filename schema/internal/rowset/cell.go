@@ -1,12 +1,12 @@
 package rowset
 
 import (
-	"hash/maphash"
 	"math"
 	"strings"
 
 	"github.com/parquet-go/bitpack/unsafecast"
 
+	"github.com/parqflow/parqflow/internal/swar"
 	"github.com/parqflow/parqflow/schema/internal/cell"
 	"github.com/parqflow/parqflow/schema/internal/clock"
 )
@@ -82,16 +82,11 @@ type stringStore struct {
 	recent [256]string
 }
 
-var stringSeed = maphash.MakeSeed()
-
-// slotOf hashes short texts, which most labels are, without a call. A collision costs only a copy.
+// slotOf hashes a text by its ends and its middle. A collision costs only a copy.
 func slotOf(text string) uint8 {
 	const spread = 0x9e3779b97f4a7c15
-	switch n := len(text); {
-	case n > 16:
-		return uint8(maphash.String(stringSeed, text))
-	case n >= 8:
-		return uint8((cell.Load8(text)*spread + cell.Load8(text[n-8:])) * spread >> 56)
+	if n := len(text); n >= 8 {
+		return uint8(((swar.Load(text, 0)*spread+swar.Load(text, n/2-4))*spread + swar.Load(text, n-8)) * spread >> 56)
 	}
 	var word uint64
 	for i := range len(text) {
@@ -121,9 +116,6 @@ func (s *stringStore) Keep(text string) string {
 func (c *Cell) PutWritten(text string) bool {
 	if c.PutISOTime(text) {
 		return true
-	}
-	if len(text) < len("1/2/06") || text[0]-'0' > 9 && !strings.ContainsAny(text, "0123456789") {
-		return false
 	}
 	written, ok := clock.ParseWritten(text)
 	if ok {

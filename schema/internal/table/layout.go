@@ -2,8 +2,10 @@ package table
 
 import (
 	"errors"
+	"math"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // ErrNoNames means that no line above the body holds names.
@@ -26,6 +28,8 @@ type Layout struct {
 	regular bool
 	// heading holds the rows that come again where files were joined.
 	heading []Row
+	// doubtful has a bit for the first two bytes of each label that may make a row no data. See [startOf].
+	doubtful [32]uint32
 }
 
 // Find lays out a table from its first rows. HeaderRow and dataRow are row numbers that a user chose, or 0.
@@ -62,6 +66,7 @@ func Find(rows []Row, headerRow, dataRow int) (*Layout, error) {
 	}
 	const mostRepeated = 40
 	l.heading = rows[max(0, data-mostRepeated):data]
+	l.findDoubtful()
 	return l, nil
 }
 
@@ -196,15 +201,15 @@ const (
 // Judge tells what a row after DataRow is from its first cell that is not empty, that cell's column, and whether it stands alone.
 // It asks for the whole row only where that may repeat the heading.
 func (l *Layout) Judge(first string, column int, alone bool, whole func() Row) Verdict {
-	indexed := l.body != nil && l.body.index >= 0 && l.body.startsWithValue()
+	indexed := l.isIndexed()
 	if indexed && column == l.body.lead && first[0]-'0' <= 9 {
 		return Data
 	}
 	verdict := Data
-	for _, r := range l.heading {
-		switch {
-		case len(l.Given) < 2 || r.Cell(column).Text != first || r.lead() != column:
-		case sameCells(r, whole()):
+	for i := range l.heading {
+		switch r := &l.heading[i]; {
+		case len(l.Given) < 2 || column >= len(r.Cells) || r.Cells[column].Text != first || r.lead() != column:
+		case sameCells(*r, whole()):
 			return HeadingAgain
 		case indexed && r.Number == l.Header[len(l.Header)-1].Number && column == l.body.lead:
 			verdict = OtherHeader
@@ -225,6 +230,46 @@ func (l *Layout) Judge(first string, column int, alone bool, whole func() Row) V
 		return Note
 	}
 	return Data
+}
+
+func (l *Layout) isIndexed() bool {
+	return l.body != nil && l.body.index >= 0 && l.body.startsWithValue()
+}
+
+// OpensData reports whether the start of a line shows that Judge would find it to be data. That is the quick way for
+// rows that start with a name.
+func (l *Layout) OpensData(line string) bool {
+	line = strings.TrimPrefix(line, `"`)
+	if len(line) < 2 || line[0]|0x20-'a' >= 26 || line[1] >= utf8.RuneSelf {
+		return false
+	}
+	first, second := startOf(line)
+	return l.doubtful[first]&second == 0
+}
+
+// startOf returns an index for the first byte of a label and a bit for its second, whatever their letter case.
+// A label of one byte may be followed by any.
+func startOf(label string) (first byte, second uint32) {
+	if len(label) == 1 {
+		return label[0] % 32, math.MaxUint32
+	}
+	return label[0] % 32, 1 << (label[1] % 32)
+}
+
+func (l *Layout) findDoubtful() {
+	labels := slices.Clone(summaryWords)
+	for _, r := range l.heading {
+		if label := r.Cell(0).Text; label != "" {
+			labels = append(labels, label)
+		}
+	}
+	for _, label := range labels {
+		first, second := startOf(label)
+		l.doubtful[first] |= second
+	}
+	for first := 0; l.isIndexed() && first < len(l.doubtful); first++ {
+		l.doubtful[first] = math.MaxUint32
+	}
 }
 
 func sameCells(a, b Row) bool {

@@ -159,6 +159,6 @@ func (r Row) IsMean() bool { return mentions(r.Cell(r.lead()).Text, meanWords) }
 // isSummary reports whether a row's label says that it sums up the others.
 func isSummary(label string) bool {
 	label = strings.TrimSuffix(label, ":")
-	return label != "" && strings.IndexByte("tsgam", label[0]|0x20) >= 0 &&
+	return label != "" && len(label) <= len("gesamtergebnis") && strings.IndexByte("tsgam", label[0]|0x20) >= 0 &&
 		slices.ContainsFunc(summaryWords, func(word string) bool { return len(word) == len(label) && strings.EqualFold(word, label) })
 }

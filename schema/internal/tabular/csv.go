@@ -30,7 +30,7 @@ func (r *Reader) ReadCSV(text *textblock.Reader, declared bool) error {
 			return p.failure
 		}
 		t.findings.add(&p.found)
-		return t.take(p.parsed, p.footer)
+		return t.take(p.parsed, p.sums, p.footer)
 	})
 	if errors.Is(err, csvfile.ErrLongRecord) {
 		return fault.Errorf(fault.ErrMalformed, "CSV %w", err)

@@ -22,18 +22,23 @@ type csvParser struct {
 	cells              []*rowset.Cell
 	// declared holds the type that the options give each column, or 0.
 	declared []columnar.Type
-	words    [256]word
+	// newline ends the lines that may be read in batches. It is 0 where none may.
+	newline byte
+	batch   batch
+	words   words
 	// The rest is what came of the latest block.
 	block   textblock.Block
 	found   findings
 	footer  table.Footer
 	parsed  *rowset.Rows
+	sums    []total
 	failure error
 }
 
 func newCSVParser(t *reading) *csvParser {
 	p := &csvParser{reading: t, delimiter: t.delimiter, decimal: t.decimal, builder: rowset.NewBuilder(t.Options)}
 	p.cells = t.cells(p.builder)
+	p.batch.waiting = make([][]waitingField, len(p.cells))
 	for _, name := range t.names {
 		p.declared = append(p.declared, t.Options.Declared(name))
 	}
@@ -45,6 +50,9 @@ func (p *csvParser) Parse(block textblock.Block) {
 	p.builder.Reserved = min(block.Lines, len(block.Text)/len(p.cells)) + 1
 	p.Scanner, p.found, p.block = delimited.Scanner{Text: block.Text, Delimiter: p.delimiter}, findings{}, block
 	p.parsed, p.failure = p.records()
+	if p.failure == nil {
+		p.sums = sumsOf(p.parsed, p.footer.Totals)
+	}
 }
 
 func (p *csvParser) records() (*rowset.Rows, error) {
@@ -54,7 +62,11 @@ func (p *csvParser) records() (*rowset.Rows, error) {
 	if p.block.Last {
 		p.cutFooter()
 	}
+	p.chooseNewline()
 	for !p.Done() {
+		if p.newline != 0 && p.readBatch() {
+			continue
+		}
 		if p.Text[p.At]-'0' > 9 {
 			if skipped, err := p.skipRecord(); err != nil {
 				return nil, err
@@ -78,37 +90,56 @@ func (p *csvParser) records() (*rowset.Rows, error) {
 	return p.builder.Rows()
 }
 
+func (p *csvParser) chooseNewline() {
+	switch {
+	case p.aligned != nil || strings.IndexByte(",;\t| ", p.delimiter) < 0: // another delimiter may lie inside a number or a time
+		p.newline = 0
+	case strings.Contains(p.Text, "\n"):
+		p.newline = '\n'
+	default:
+		p.newline = '\r'
+	}
+}
+
+const byteOrderMark = "\uFEFF"
+
 // skipRecord passes a record that is no data.
 func (p *csvParser) skipRecord() (skipped bool, err error) {
 	// Files that were joined end to end each keep their byte order mark.
-	if strings.HasPrefix(p.Text[p.At:], "\uFEFF") {
-		p.At += len("\uFEFF")
+	if strings.HasPrefix(p.Text[p.At:], byteOrderMark) {
+		p.At += len(byteOrderMark)
 	}
-	start, ahead := p.At, p.Scanner
-	first, column, last := nextFilled(&ahead, false)
-	if ahead.Err != nil {
+	switch verdict, first := p.judge(p.At); {
+	case verdict == table.Data:
 		return false, nil
-	}
-	if first != "" {
-		alone := last || ahead.Done() || ahead.Text[ahead.At] <= '"' || ahead.Text[ahead.At] == p.delimiter
-		if alone {
-			second, _, _ := nextFilled(&ahead, last)
-			alone = second == ""
-		}
-		switch verdict := p.Judge(first, column, alone, func() table.Row { return p.rowAt(start, 0, false) }); verdict {
-		case table.Data:
+	case verdict == table.OtherHeader:
+		return false, p.secondHeader(p.block.LineAt(p.At))
+	case first != "":
+		p.count(&p.found.skipped[verdict], p.At, first)
+		if verdict == table.PossibleTotal {
 			return false, nil
-		case table.OtherHeader:
-			return false, p.secondHeader(p.block.LineAt(start))
-		default:
-			p.count(&p.found.skipped[verdict], start, first)
-			if verdict == table.PossibleTotal {
-				return false, nil
-			}
 		}
 	}
 	p.Record()
 	return true, nil
+}
+
+// judge says what the record at a position is, and returns its first field that is not empty. One that has none is a note.
+func (p *csvParser) judge(start int) (verdict table.Verdict, first string) {
+	ahead := delimited.Scanner{Text: p.Text, At: start, Delimiter: p.delimiter}
+	first, column, last := nextFilled(&ahead, false)
+	if ahead.Err != nil {
+		return table.Data, ""
+	}
+	if first == "" {
+		return table.Note, ""
+	}
+	alone := last || ahead.Done() || ahead.Text[ahead.At] <= '"' || ahead.Text[ahead.At] == p.delimiter
+	if alone {
+		second, _, _ := nextFilled(&ahead, last)
+		alone = second == ""
+	}
+	return p.Judge(first, column, alone, func() table.Row { return p.rowAt(start, 0, false) }), first
 }
 
 // nextFilled reads up to a record's next field that is not empty, unless the record has ended, and counts those that it passes.
@@ -146,30 +177,9 @@ func (p *csvParser) alignedRecord() error {
 
 func (p *csvParser) record() error {
 	start := p.At
-	for i := 0; i < len(p.cells); i++ {
-		if p.cells[i].Numeric {
-			var last bool
-			i, last = p.numbers(i)
-			if last {
-				return p.endRecord(start, i)
-			} else if i == len(p.cells) {
-				break
-			}
-		}
-		c := p.cells[i]
-		last, done := false, false
-		if end := p.plainValue(c, i); end > 0 {
-			if p.Text[end] == p.delimiter {
-				p.At = end + 1
-				continue
-			}
-			last, done = p.EndField(end)
-		}
-		if !done {
-			var field string
-			field, last = p.Field()
-			p.put(c, field, p.declared[i])
-		}
+	for i, c := range p.cells {
+		field, last := p.Field()
+		p.put(c, field, p.declared[i])
 		if last {
 			return p.endRecord(start, i+1)
 		}

@@ -11,100 +11,6 @@ import (
 	"github.com/parqflow/parqflow/schema/internal/rowset"
 )
 
-// plainValue is the quick way for a time as long as the column's last, or a word that has come before.
-// It returns where the field ends, or 0 for any other.
-func (p *csvParser) plainValue(c *rowset.Cell, column int) (end int) {
-	start, text := p.At, p.Text
-	switch {
-	case start >= len(text) || takesText(p.declared[column]):
-		return 0
-	case text[start]|0x20-'a' < 26:
-		return p.knownWord(c)
-	}
-	end = start + c.TimeLength
-	if end == start || !p.endsAt(end) || p.delimiter == ' ' || !c.PutISOTime(text[start:end]) {
-		return 0
-	}
-	return end
-}
-
-// numbers is the quickest way, for a run of plain numbers in columns that have had one before.
-// It returns the column after them, and whether the record has ended.
-func (p *csvParser) numbers(column int) (next int, last bool) {
-	text, at, row, sure := p.Text, p.At, p.builder.Row, &p.found.marks.Point
-	if p.decimal == ',' {
-		sure = &p.found.marks.Comma
-	}
-	for _, c := range p.cells[column:] {
-		if !c.Numeric || row >= len(c.Tags) || at >= len(text) {
-			break
-		}
-		start := at
-		if text[at] == '"' {
-			start++
-		}
-		t, bits, end, spelled := cell.ScanNumber(text, start)
-		if p.decimal != '.' {
-			t, bits, end, spelled = cell.WithComma(text, start, t, bits, end, spelled)
-		}
-		after := end + start - at // the closing quote
-		if end == start || !p.endsAt(after) || after > end && text[end] != '"' || spelled && t != cell.TagFloat {
-			break
-		}
-		if decimals := t % (cell.TagDecimalComma - cell.TagDecimal); t >= cell.TagDecimal && decimals != 3 && sure.N > 0 {
-			sure.N++
-		} else if t != cell.TagInt {
-			p.found.marks.count(text[start:end], t)
-		}
-		if spelled {
-			c.PutText(t, bits, text[start:end])
-		} else {
-			c.Tags[row], c.Bits[row] = t, bits
-			p.builder.Filled++
-		}
-		at, column = after+1, column+1
-		if text[after] != p.delimiter {
-			p.EndField(after)
-			return column, true
-		}
-	}
-	p.At = at
-	return column, false
-}
-
-func (p *csvParser) endsAt(end int) bool {
-	return end < len(p.Text) && (p.Text[end] == p.delimiter || p.Text[end] == '\n' || p.Text[end] == '\r')
-}
-
-// word is a field that starts with a letter, and the value that it was read as.
-type word struct {
-	text string
-	tag  cell.Tag
-	bits int64
-}
-
-func (p *csvParser) knownWord(c *rowset.Cell) (end int) {
-	text, delimiter, hash := p.Text, p.delimiter, uint32(0)
-	for end = p.At; end < len(text) && text[end] != delimiter && text[end] > '\r'; end++ {
-		hash = hash*31 + uint32(text[end])
-	}
-	known, field := &p.words[uint8(hash^hash>>8)], text[p.At:end]
-	switch {
-	case !p.endsAt(end) || field == "" || field[len(field)-1] == ' ' || field[len(field)-1] >= utf8.RuneSelf:
-		return 0
-	case known.text != field:
-		p.put(c, field, 0)
-		if row := p.builder.Row; c.IsSet() && c.Tags[row].Is(cell.KindsString|cell.KindsGap|1<<cell.TagBool) {
-			*known = word{p.builder.Strings.Keep(field), c.Tags[row], c.Bits[row]}
-		}
-	case known.tag == cell.TagBool && (field == "true" || field == "false"):
-		c.Put(cell.TagBool, known.bits)
-	default:
-		c.PutKept(known.tag, known.bits, known.text)
-	}
-	return end
-}
-
 // takesText reports whether a declared type leaves nothing to guess.
 func takesText(declared columnar.Type) bool {
 	return declared == columnar.String || declared == columnar.Binary
@@ -112,6 +18,9 @@ func takesText(declared columnar.Type) bool {
 
 // isFootnote reports whether text is such as (4), which is a negative number only in a column that is declared to hold numbers.
 func isFootnote(text string) bool { return text[0] == '(' && !strings.ContainsAny(text, ".,") }
+
+// startsWord reports whether text starts with a letter of ASCII, or with a sign that no number has.
+func startsWord(text string) bool { return text[0] >= 'A' && text[0] < utf8.RuneSelf }
 
 // put sets a field as the value that it spells.
 func (p *csvParser) put(c *rowset.Cell, field string, declared columnar.Type) {
@@ -123,7 +32,7 @@ func (p *csvParser) put(c *rowset.Cell, field string, declared columnar.Type) {
 		c.PutText(cell.TagText, 0, value[2:len(value)-1])
 	case takesText(declared), declared == 0 && isFootnote(value):
 		c.PutText(cell.TagText, 0, field)
-	case value[0] >= 'A' && value[0] < 0x80:
+	case startsWord(value):
 		p.putWord(c, value, field)
 	case len(value) >= clock.ShortestISO && c.PutISOTime(value):
 		c.TimeLength = len(value)

@@ -82,7 +82,7 @@ func (s *sheetReader) start() (err error) {
 	s.reading.decimal, s.cells = cmp.Or(s.Options.Decimal, s.reader.decimal, '.'), s.reading.cells(s.builder)
 	s.held = slices.DeleteFunc(s.held, func(row sheetRow) bool { return row.number < s.DataRow })
 	if s.Chunked {
-		s.builder.Flush = func(rows *rowset.Rows) error { return s.take(rows, table.Footer{}) }
+		s.builder.Flush = func(rows *rowset.Rows) error { return s.take(rows, sumsOf(rows, nil), table.Footer{}) }
 	}
 	return nil
 }
@@ -166,7 +166,7 @@ func (s *sheetReader) close() error {
 	}
 	rows, err := s.builder.Rows()
 	if err == nil {
-		err = s.take(rows, footer)
+		err = s.take(rows, sumsOf(rows, footer.Totals), footer)
 	}
 	if err != nil {
 		return err

@@ -141,8 +141,8 @@ func (t *reading) secondHeader(number int) error {
 	return fault.Errorf(fault.ErrUnusable, "%s %d is a second header, with other names; save what is under it as a table of its own", t.noun, number)
 }
 
-// take emits a chunk. The last comes with the table's footer, whose totals are still among its rows.
-func (t *reading) take(rows *rowset.Rows, footer table.Footer) error {
+// take emits a chunk, with what [sumsOf] gives for it. The last comes with the table's footer, whose totals are still among its rows.
+func (t *reading) take(rows *rowset.Rows, sums []total, footer table.Footer) error {
 	mark, _, err := t.marks.Decide(t.delimiter)
 	if t.Options.Decimal == 0 && t.Reader.decimal == 0 && t.marks != (marks{}) && (mark != t.decimal || err != nil) {
 		t.doubted = true
@@ -151,7 +151,7 @@ func (t *reading) take(rows *rowset.Rows, footer table.Footer) error {
 		return nil
 	}
 	left := footer.Notes
-	if t.sums.add(rows, footer.Totals) {
+	if t.sums.add(rows, sums, footer.Totals) {
 		rows.Truncate(rows.N - len(footer.Totals))
 		left = slices.Concat(footer.Totals, left)
 		t.skipped[table.PossibleTotal].N -= len(footer.Totals)

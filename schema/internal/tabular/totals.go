@@ -19,8 +19,19 @@ type total struct {
 	count, terms int
 }
 
-// add takes in the rows but for the last, which may be totals. It reports whether one of those sums up a column so far.
-func (t totals) add(rows *rowset.Rows, last []table.Row) (summed bool) {
+// sumsOf adds up each column of the rows but for the last, which may be totals.
+func sumsOf(rows *rowset.Rows, last []table.Row) []total {
+	sums := make([]total, len(rows.Columns))
+	for i := range sums {
+		if c, n := &rows.Columns[i], rows.N-len(last); n >= 0 && c.Seen&numbers != 0 {
+			sums[i].add(c, n)
+		}
+	}
+	return sums
+}
+
+// add takes in the sums of some rows, and reports whether one of the last rows sums up a column so far.
+func (t totals) add(rows *rowset.Rows, sums []total, last []table.Row) (summed bool) {
 	n := rows.N - len(last)
 	for i := range rows.Columns {
 		c := &rows.Columns[i]
@@ -31,7 +42,7 @@ func (t totals) add(rows *rowset.Rows, last []table.Row) (summed bool) {
 			t[c.Name] = new(total)
 		}
 		column := t[c.Name]
-		column.add(c, n)
+		*column = total{column.sum + sums[i].sum, column.count + sums[i].count, column.terms + sums[i].terms}
 		for row := n; row < rows.N && column.terms > 1; row++ {
 			want := column.sum
 			if last[row-n].IsMean() {
@@ -61,17 +72,29 @@ func (t *total) add(c *cell.Column, n int) {
 			t.sum, t.terms = t.sum+v, t.terms+1
 		}
 	}
-	if c.Seen.Within(1 << cell.TagFloat) {
-		// Two sums at once hide the time that an addition takes.
-		var even, odd float64
-		for v := unsafecast.Slice[float64](c.Bits[:n]); row+2 <= len(v); row += 2 {
-			even, odd = even+v[row], odd+v[row+1]
-		}
-		t.sum += even + odd
+	switch {
+	case c.Seen.Within(1 << cell.TagFloat):
+		t.sum += sum(unsafecast.Slice[float64](c.Bits[row:n]))
+		return
+	case c.Seen.Within(1 << cell.TagInt):
+		t.sum += sum(c.Bits[row:n])
+		return
 	}
 	for ; row < n; row++ {
 		t.sum += numberAt(c, row)
 	}
+}
+
+// sum keeps four sums at once, which hides the time that an addition takes.
+func sum[T int64 | float64](values []T) float64 {
+	var a, b, c, d float64
+	for ; len(values) >= 4; values = values[4:] {
+		a, b, c, d = a+float64(values[0]), b+float64(values[1]), c+float64(values[2]), d+float64(values[3])
+	}
+	for _, v := range values {
+		a += float64(v)
+	}
+	return a + b + c + d
 }
 
 func numberAt(c *cell.Column, row int) float64 {
