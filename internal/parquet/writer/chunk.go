@@ -9,6 +9,7 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/parqflow/parqflow/internal/arena"
 	"github.com/parqflow/parqflow/internal/parquet/codec"
 	"github.com/parqflow/parqflow/internal/parquet/column"
 	"github.com/parqflow/parqflow/internal/parquet/crypt"
@@ -57,6 +58,7 @@ type chunkOptions struct {
 	cipher *crypt.Cipher
 	stats  *statistics
 	bloom  *bloomFilter
+	memory *arena.Arena
 }
 
 // chunkWriter builds one column chunk after another, a page at a time.
@@ -159,7 +161,10 @@ func (c *chunkWriter) seal(header *wire.PageHeader, body []byte, headerPart, bod
 	head := c.cipher.Seal(headerPart, len(c.pages), wire.Encode(header))
 	c.meta.CompressedSize += int64(len(head) + len(body))
 	c.meta.UncompressedSize += int64(len(head)) + int64(header.UncompressedSize)
-	return bytes.Join([][]byte{head, body}, nil)
+	if c.memory == nil {
+		return bytes.Join([][]byte{head, body}, nil)
+	}
+	return append(append(arena.Numbers[byte](c.memory, len(head)+len(body))[:0], head...), body...)
 }
 
 func (c *chunkWriter) count(kind format.PageType, encoding format.Encoding) {

@@ -52,7 +52,7 @@ func (c *columnWriter) start(cipher *crypt.Cipher) {
 		bloom:      newBloomFilter(c.leaf, c.storage.Bloom),
 	})
 	if column.IsDictionary(c.wanted) {
-		c.chunk.dictionary.reset(c.leaf.Width(), c.DictionarySize, math.MaxInt32)
+		c.chunk.dictionary.reset(c.leaf.Width(), c.DictionarySize, math.MaxInt32, 1<<13)
 	}
 }
 

@@ -36,18 +36,15 @@ var (
 	textSeed   = maphash.MakeSeed()
 )
 
-// firstSlotBits sizes a new table for the few thousand values that readings commonly have.
-const firstSlotBits = 13
-
 // full is the number of a new value that the dictionary has no room for.
 const full = -1
 
-// reset empties the dictionary, for values of a width.
-func (d *dictionary) reset(width, maxBytes, maxValues int) {
+// reset empties the dictionary, for values of a width. Its table starts with so many slots, a power of 2 from 4 up.
+func (d *dictionary) reset(width, maxBytes, maxValues, slots int) {
 	d.values.Reset()
 	d.values.Width, d.distinct.Width, d.maxBytes, d.maxValues = width, width, maxBytes, maxValues
 	d.keys, d.source = d.keys[:0], nil
-	d.resize(1 << min(bits.Len(uint(maxValues))+2, firstSlotBits))
+	d.resize(slots)
 }
 
 func (d *dictionary) resize(slots int) {
@@ -118,27 +115,37 @@ func (d *dictionary) index(out []int32, v *column.Vector) bool {
 	return true
 }
 
-// indexWords finds known values of 8 bytes without a call.
+// indexWords is index for values of 8 bytes.
 func (d *dictionary) indexWords(out []int32, data []byte) bool {
-	slots, keys, shift := d.slots, d.keys, d.shift
-	for i := range out {
-		value := data[8*i : 8*i+8 : 8*i+8]
-		key := binary.LittleEndian.Uint64(value)
-		at := slotOf(key, shift)
-		for slots[at] != 0 && keys[slots[at]-1] != key {
-			at = (at + 1) & (len(slots) - 1)
+	for i := 0; ; i++ {
+		i = d.findWords(out, data, i)
+		if i == len(out) {
+			return true
 		}
-		out[i] = slots[at] - 1
-		if out[i] >= 0 {
-			continue
-		}
-		out[i] = d.add(at, key, value)
+		out[i] = d.number(data[8*i : 8*i+8])
 		if out[i] == full {
 			return false
 		}
-		slots, keys, shift = d.slots, d.keys, d.shift
 	}
-	return true
+}
+
+// findWords numbers values from i on, and returns the first that is new. It calls nothing, so that its variables stay in registers.
+func (d *dictionary) findWords(out []int32, data []byte, i int) int {
+	slots, keys, shift := d.slots, d.keys, d.shift
+	for ; uint(i) < uint(len(out)); i++ {
+		key := binary.LittleEndian.Uint64(data[8*i : 8*i+8 : 8*i+8])
+		for at := slotOf(key, shift); ; at = (at + 1) & (len(slots) - 1) {
+			number := int(slots[at]) - 1
+			if uint(number) >= uint(len(keys)) {
+				return i
+			}
+			if keys[number] == key {
+				out[i] = int32(number)
+				break
+			}
+		}
+	}
+	return i
 }
 
 // renumber looks up each entry of v's own dictionary once.

@@ -2,11 +2,13 @@ package writer
 
 import (
 	"cmp"
+	"math/bits"
 	"slices"
 	"sync"
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/parqflow/parqflow/internal/arena"
 	"github.com/parqflow/parqflow/internal/parquet/codec"
 	"github.com/parqflow/parqflow/internal/parquet/column"
 	"github.com/parqflow/parqflow/internal/parquet/tree"
@@ -23,6 +25,8 @@ type Tuning struct {
 	PageVersion int
 	// Plain allows only PLAIN, and by default makes each chunk one page of version 2. The parquetjs family reads no other.
 	Plain bool
+	// Memory, where it is set, holds the pages.
+	Memory *arena.Arena
 }
 
 // Encode returns a vector as one chunk.
@@ -60,10 +64,12 @@ func (t Tuning) EncodeTexts(leaf *tree.Node, v column.Vector, texts []string) (C
 	for _, text := range texts {
 		size += len(text)
 	}
-	e.texts.Data, e.texts.Offsets = slices.Grow(e.texts.Data[:0], size), slices.Grow(e.texts.Offsets[:0], len(texts)+1)
-	for _, text := range texts {
-		e.texts.Extend(append(e.texts.Data, text...))
+	data, offsets := slices.Grow(e.texts.Data[:0], size), slices.Grow(e.texts.Offsets[:0], len(texts)+1)[:len(texts)+1]
+	for i, text := range texts {
+		data = append(data, text...)
+		offsets[i+1] = uint32(len(data))
 	}
+	e.texts.Data, e.texts.Offsets = data, offsets
 	v.Values = e.texts
 	return e.write(v, format.Plain)
 }
@@ -98,7 +104,8 @@ func (e *encoder) mayRepeat(n int, value func(int) []byte) bool {
 		return false
 	}
 	d := &e.chunk.dictionary
-	d.reset(e.leaf.Width(), e.DictionarySize, n/2)
+	// A collision costs a mispredicted branch, so the table starts far larger than the few thousand values that readings commonly have.
+	d.reset(e.leaf.Width(), e.DictionarySize, n/2, 1<<min(bits.Len(uint(n))+1, 15))
 	for i, seen := 0, int32(0); i < n; seen++ {
 		switch number := d.number(value(i)); {
 		case number == full:
@@ -125,7 +132,7 @@ func (e *encoder) write(v column.Vector, encoding format.Encoding) (Chunk, error
 	if err != nil {
 		return Chunk{}, err
 	}
-	o := chunkOptions{codec: e.Codec, compress: compress, v2: e.PageVersion == 2, checksums: true, stats: newBriefStatistics(e.leaf)}
+	o := chunkOptions{codec: e.Codec, compress: compress, v2: e.PageVersion == 2, checksums: true, stats: newBriefStatistics(e.leaf), memory: e.Memory}
 	size := v.Values.Size() + 2*len(v.Indexes)
 	switch {
 	case v.Count() == 0 && e.leaf.Def == 1:

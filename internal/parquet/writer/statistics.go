@@ -3,6 +3,7 @@ package writer
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"math"
 	"slices"
 	"unicode/utf8"
@@ -126,8 +127,36 @@ func (s *statistics) candidates(values *column.Values) *column.Values {
 		return extremes[int64](values)
 	case physical == format.Int32 && !unsigned:
 		return extremes[int32](values)
+	case physical == format.ByteArray && s.leaf.Kind != tree.Decimal:
+		return extremeTexts(values)
 	}
 	return values
+}
+
+// extremeTexts returns the least and the greatest of values. Their first eight bytes mostly show that one is neither.
+func extremeTexts(values *column.Values) *column.Values {
+	startOf := func(value []byte) uint64 {
+		var start [8]byte
+		copy(start[:], value)
+		return binary.BigEndian.Uint64(start[:])
+	}
+	least, greatest := values.At(0), values.At(0)
+	low, high := startOf(least), startOf(greatest)
+	for i, end := range values.Offsets[1:] {
+		value := values.Data[values.Offsets[i]:end]
+		if len(value) >= 8 && binary.BigEndian.Uint64(value) > low && binary.BigEndian.Uint64(value) < high {
+			continue
+		}
+		if bytes.Compare(value, greatest) > 0 {
+			greatest, high = value, startOf(value)
+		} else if bytes.Compare(value, least) < 0 {
+			least, low = value, startOf(value)
+		}
+	}
+	both := new(column.Values)
+	both.Add(least)
+	both.Add(greatest)
+	return both
 }
 
 // extremes returns the least and the greatest of values, or all of them if one is a NaN.

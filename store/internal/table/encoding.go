@@ -19,6 +19,8 @@ type task struct {
 	keep    bool
 	encoded *columnChunk
 	err     error
+	// pages holds the pages.
+	pages arena.Arena
 }
 
 // tasksAhead bounds the encoded chunks that wait in memory for their turn.
@@ -70,7 +72,9 @@ func (e *encoding) work() bool {
 	if err != nil {
 		return true
 	}
-	t.encoded.leaves, t.err = t.layout.Encode(&values, e.draft.tuning.Tuning)
+	tuning := e.draft.tuning.Tuning
+	tuning.Memory = &t.pages
+	t.encoded.leaves, t.err = t.layout.Encode(&values, tuning)
 	if t.keep {
 		t.encoded.values = &values
 	}
@@ -82,8 +86,9 @@ func (e *encoding) work() bool {
 	return true
 }
 
-// take returns the result of the next task in order. It calls idle before it waits.
+// take returns the result of the next task in order, whose pages last until the next call. It calls idle before it waits.
 func (e *encoding) take(idle func()) (*columnChunk, error) {
+	e.freePages()
 	t := e.tasks[e.taken]
 	e.taken++
 	for waited := false; ; waited = true {
@@ -108,7 +113,14 @@ func (e *encoding) take(idle func()) (*columnChunk, error) {
 	}
 }
 
+func (e *encoding) freePages() {
+	if e.taken > 0 {
+		e.tasks[e.taken-1].pages.Free()
+	}
+}
+
 func (e *encoding) stop() {
+	e.freePages()
 	e.next.Store(int32(len(e.tasks)))
 	close(e.room)
 	e.workers.Wait()

@@ -35,10 +35,12 @@ type columnChunk struct {
 	spilled bool
 	values  *schema.Column
 	pieces  []*columnChunk
+	// valueBytes is the size of values, where that has been measured.
+	valueBytes int
 }
 
 func decodedChunk(values schema.Column) *columnChunk {
-	return &columnChunk{rows: values.Len(), values: &values}
+	return &columnChunk{rows: values.Len(), values: &values, valueBytes: values.Size()}
 }
 
 // column returns a chunk of nulls for a column that the group lacks.
@@ -72,7 +74,10 @@ func (c *columnChunk) unwritten() bool { return c.leaves != nil && c.leaves[0].P
 
 // held is the memory that a chunk's decoded values take.
 func (c *columnChunk) held() (bytes int) {
-	if c.values != nil {
+	switch {
+	case c.values != nil && c.valueBytes > 0:
+		return c.valueBytes
+	case c.values != nil:
 		return c.values.Size()
 	}
 	for _, piece := range c.pieces {

@@ -46,7 +46,7 @@ func (d *Draft) current(c *columnChunk, column int) bool {
 }
 
 // emit encodes the chunks that want selects, and calls put for every chunk of the groups, in order.
-// Only the groups in keep hold on to their decoded values.
+// Put must write the pages of those that were encoded. Only the groups in keep hold on to their decoded values.
 func (d *Draft) emit(groups []*group, s *writer.Sink, want func(c *columnChunk, column int) bool, keep map[*group]bool, put func(*group, *columnChunk) *columnChunk) error {
 	if err := d.updateLayouts(); err != nil {
 		return err
