@@ -35,7 +35,7 @@ func TestEachGuideWorksAsItSays(t *testing.T) {
 			check(t, err)
 			steps := parseSteps(string(page))
 			if len(steps) == 0 {
-				t.Skip("the page has no transcript")
+				t.Fatal("the page has no transcript")
 			}
 			term := newTerminal(t)
 			for sign, start := range parts {
