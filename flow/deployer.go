@@ -117,6 +117,7 @@ func (d *deployer) launch(g *graph, replay bool) {
 
 func start(n *Node) {
 	n.meter.show(Status{})
+	n.meter.lastError.Store(nil)
 	n.meter.setFault(nil)
 	starter, ok := n.impl.(Starter)
 	if !ok {

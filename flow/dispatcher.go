@@ -272,6 +272,9 @@ func (d *dispatcher) fail(m *Msg, err error, mayRetry bool) {
 	retry := mayRetry && n.leadsToFile && IsTemporary(err) && m.mustKeep()
 	announced := retry && m.retried
 	caught := !announced && n.announceFailure(m, err)
+	if !caught {
+		n.noteError(err)
+	}
 	if !caught || n.stores {
 		n.Logf(slog.LevelError, "%v", err)
 	}

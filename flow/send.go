@@ -104,6 +104,7 @@ func (n *Node) Report(properties *value.Object, err error) {
 	n.meter.failed.Add(1)
 	n.Post(func() {
 		if !n.announceFailure(m, err) {
+			n.noteError(err)
 			n.Logf(slog.LevelError, "%v", err)
 		}
 	})

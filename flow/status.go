@@ -31,11 +31,14 @@ type NodeStats struct {
 	Received uint64 `json:"received"`
 	Sent     uint64 `json:"sent"`
 	Failed   uint64 `json:"failed"`
+	// LastError is nil if there has been none that no catch node took.
+	LastError *LastError `json:"-"`
 }
 
 // meter follows a node's id from deploy to deploy.
 type meter struct {
 	received, sent, failed atomic.Uint64
+	lastError              atomic.Pointer[LastError]
 	logs, errors, debugs   *rate.Limiter
 	unlogged               atomic.Uint64
 
@@ -56,7 +59,7 @@ func (n *Node) Stats() NodeStats {
 	m := n.meter
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return NodeStats{n.id, n.kind, n.name, m.status, m.received.Load(), m.sent.Load(), m.failed.Load()}
+	return NodeStats{n.id, n.kind, n.name, m.status, m.received.Load(), m.sent.Load(), m.failed.Load(), m.lastError.Load()}
 }
 
 // SetStatus shows a status and tells the status nodes. It is safe from any goroutine.

@@ -131,6 +131,9 @@ type thrown struct {
 
 func (t *thrown) Error() string { return t.text }
 
+// CodeLine tells the editor where the error was thrown. The line is 0 if that is unknown.
+func (t *thrown) CodeLine() (part string, line int) { return t.part, t.line }
+
 var (
 	userFrame       = regexp.MustCompile(`(On Message|On Start|On Stop):(\d+):(\d+)`)
 	missingProperty = regexp.MustCompile(`^TypeError: Cannot read property ('.*') of (undefined|null)`)

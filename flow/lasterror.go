@@ -1,0 +1,21 @@
+package flow
+
+import "time"
+
+// LastError is the latest error that a message met at a node since the flows were deployed.
+type LastError struct {
+	Err  error
+	Time time.Time
+	// Node is the id in the flow file, which all instances of a subflow share.
+	Node string
+	// Received is the node's count of messages at that time.
+	Received uint64
+}
+
+// noteError keeps an error for the node and for the subflow instances around it.
+func (n *Node) noteError(err error) {
+	now := time.Now()
+	for ; n != nil; n = n.scope.instance {
+		n.meter.lastError.Store(&LastError{err, now, n.fileID, n.meter.received.Load()})
+	}
+}
