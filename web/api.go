@@ -9,12 +9,11 @@ import (
 func (s *Server) api(r chi.Router) {
 	r.Use(middleware.Compress(1, "application/json"))
 	r.Post("/session", s.signIn)
-	r.Delete("/session", handle(s.signOut))
+	r.Delete("/session", s.signOut)
 	r.Get("/live", answer(s.live))
 
 	r.Get("/specs", answer(specs))
 	r.Post("/check", answer(s.check))
-	r.Post("/mask", answer(mask))
 	r.Post("/press", answer(s.press))
 	r.Post("/probe", answer(s.probe))
 

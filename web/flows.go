@@ -65,19 +65,6 @@ func (s *Server) check(r *http.Request) (flow.Report, error) {
 	return s.Runtime.Check(sent.Flows), nil
 }
 
-// mask hides the secrets of flows that are to be exported, also those that are not deployed yet.
-func mask(r *http.Request) (json.RawMessage, error) {
-	sent, err := readFlows(r)
-	if err != nil {
-		return nil, err
-	}
-	masked, err := flow.Mask(sent.Flows)
-	if err != nil {
-		return nil, httpio.Errorf(http.StatusBadRequest, "%w", err)
-	}
-	return masked, nil
-}
-
 func (s *Server) press(r *http.Request) (struct{}, error) {
 	if err := s.Runtime.Press(r.URL.Query().Get("node")); err != nil {
 		return struct{}{}, httpio.Errorf(http.StatusUnprocessableEntity, "%w", err)

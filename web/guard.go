@@ -20,7 +20,7 @@ func (s *Server) guard(next http.Handler) http.Handler {
 		case isPublic(r), s.admits(r):
 			next.ServeHTTP(w, r)
 		case s.token == "":
-			return checkHost(r, s.flags.AllowHost)
+			return checkLocal(r, s.flags.AllowHost)
 		case s.readToken.take(r):
 			return s.serveReader(w, r, next)
 		default:
@@ -51,7 +51,7 @@ func isPublic(r *http.Request) bool {
 // admits checks the host only where there is no token: a rebound name is no use to a page that lacks it.
 func (s *Server) admits(r *http.Request) bool {
 	if s.token == "" {
-		return checkHost(r, s.flags.AllowHost) == nil
+		return checkLocal(r, s.flags.AllowHost) == nil
 	}
 	return s.token.take(r) || s.inSession(r)
 }

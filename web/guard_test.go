@@ -92,7 +92,8 @@ func TestOpenAddressMakesATokenThatLasts(t *testing.T) {
 	}
 }
 
-func TestTLS(t *testing.T) {
+// startWithTLS starts a server with a certificate that its client trusts.
+func startWithTLS(t *testing.T, config testbed.Config) *testbed.Bed {
 	donor := httptest.NewTLSServer(nil)
 	defer donor.Close()
 	key, _ := x509.MarshalPKCS8PrivateKey(donor.TLS.Certificates[0].PrivateKey)
@@ -101,10 +102,16 @@ func TestTLS(t *testing.T) {
 	if err := os.WriteFile(path, text, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	bed := start(t, testbed.Config{Args: []string{"--tls-cert", path, "--tls-key", path}})
+	config.Args = []string{"--tls-cert", path, "--tls-key", path}
+	bed := testbed.Start(t, config)
 	bed.Expect(400, "GET", "/healthz", "")
 	bed.URL, bed.Client = strings.Replace(bed.URL, "http:", "https:", 1), donor.Client()
-	bed.Expect(200, "POST", "/data/a.parquet", `{"n":1}`)
+	return bed
+}
+
+func TestTLS(t *testing.T) {
+	t.Parallel()
+	startWithTLS(t, testbed.Config{}).Expect(200, "POST", "/data/a.parquet", `{"n":1}`)
 }
 
 func dial(t *testing.T, bed *testbed.Bed, request string) net.Conn {

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
@@ -53,8 +54,10 @@ type Server struct {
 	tls      *tls.Config
 	// token opens everything, and readToken only queries.
 	token, readToken token
-	started          time.Time
-	routes           routeTable
+	// signedOut has the ids of the sessions that this process has ended, which a full disk may not have.
+	signedOut sync.Map
+	started   time.Time
+	routes    routeTable
 }
 
 // Listen binds the address. Connections wait until [Server.Serve] is called.

@@ -21,6 +21,8 @@ import (
 // the token, after sessionLife, or at sign-out. Only the last is written down, so that one can sign in on a full disk.
 const (
 	sessionLife = 30 * 24 * time.Hour
+	// clockSlack is how far the clock may be set back without ending the sessions that have just begun.
+	clockSlack  = 24 * time.Hour
 	sessionPath = httpio.APIPrefix + "session"
 )
 
@@ -34,7 +36,18 @@ func (t token) sessionOf(r *http.Request, now time.Time) (id string, valid bool)
 		return "", false
 	}
 	id, signature, _ := strings.Cut(cookie.Value, ".")
-	return id, hmac.Equal([]byte(signature), []byte(t.sign(id))) && now.Before(sessionEnd(id))
+	// A clock that has gone back, as to 1970 after a power cut, must not revive old sessions.
+	left := sessionEnd(id).Sub(now)
+	return id, hmac.Equal([]byte(signature), []byte(t.sign(id))) && left > 0 && left <= sessionLife+clockSlack
+}
+
+// newSession returns the cookie of a session that begins now.
+func (t token) newSession(now time.Time) *http.Cookie {
+	id := fmt.Sprintf("%d-%s", now.Add(sessionLife).Unix(), rand.Text())
+	return &http.Cookie{
+		Name: t.cookieName(), Value: id + "." + t.sign(id), Path: "/", MaxAge: int(sessionLife.Seconds()),
+		HttpOnly: true, SameSite: http.SameSiteStrictMode,
+	}
 }
 
 // sessionEnd reads the time that an id starts with.
@@ -53,24 +66,27 @@ func (s *Server) inSession(r *http.Request) bool {
 	if !valid || !httpio.Reserved(r.Method, r.URL.Path) || r.Method == http.MethodPost && r.URL.Path == sessionPath {
 		return false
 	}
+	if _, ended := s.signedOut.Load(id); ended {
+		return false
+	}
 	_, err := os.Stat(filepath.Join(s.signedOutDir(), id))
 	return errors.Is(err, fs.ErrNotExist)
 }
 
 func (s *Server) signIn(w http.ResponseWriter, r *http.Request) {
 	if s.token != "" {
-		id := fmt.Sprintf("%d-%s", time.Now().Add(sessionLife).Unix(), rand.Text())
-		http.SetCookie(w, &http.Cookie{
-			Name: s.token.cookieName(), Value: id + "." + s.token.sign(id), Path: "/", MaxAge: int(sessionLife.Seconds()),
-			HttpOnly: true, Secure: r.TLS != nil, SameSite: http.SameSiteStrictMode,
-		})
+		cookie := s.token.newSession(time.Now())
+		// The browser's Origin also tells of HTTPS that ends at a proxy.
+		cookie.Secure = r.TLS != nil || strings.HasPrefix(r.Header.Get("Origin"), "https://")
+		http.SetCookie(w, cookie)
 	}
 	w.WriteHeader(http.StatusNoContent)
 }
 
-func (s *Server) signOut(w http.ResponseWriter, r *http.Request) error {
+func (s *Server) signOut(w http.ResponseWriter, r *http.Request) {
 	http.SetCookie(w, &http.Cookie{Name: s.token.cookieName(), Path: "/", MaxAge: -1})
 	if id, valid := s.token.sessionOf(r, time.Now()); valid && s.token != "" {
+		s.signedOut.Store(id, true)
 		ended, _ := os.ReadDir(s.signedOutDir())
 		for _, file := range ended {
 			if time.Now().After(sessionEnd(file.Name())) {
@@ -78,9 +94,8 @@ func (s *Server) signOut(w http.ResponseWriter, r *http.Request) error {
 			}
 		}
 		if err := disk.WriteFile(disk.OS, filepath.Join(s.signedOutDir(), id), nil); err != nil {
-			return fmt.Errorf("this browser is signed out, but a copy of its cookie would still work: %w", err)
+			s.Log.Warn("a sign-out could not be saved, so a copy of its cookie would work again after a restart", "error", err)
 		}
 	}
 	w.WriteHeader(http.StatusNoContent)
-	return nil
 }
