@@ -109,15 +109,6 @@ func (r *Report) addProblems(problems []flowfile.Problem) {
 	}
 }
 
-// Mask returns flows with their secrets masked, as [Runtime.Export] gives the running ones.
-func Mask(flows []byte) ([]byte, error) {
-	file, err := flowfile.Parse(flows)
-	if err != nil {
-		return nil, err
-	}
-	return file.Masked(registered), nil
-}
-
 // Export returns the running flows with their secrets masked, and their revision.
 func (rt *Runtime) Export() (flows []byte, rev string) {
 	g := rt.graph.Load()

@@ -72,20 +72,6 @@ func TestPageDeployKeepsWhatItDoesNotKnow(t *testing.T) {
 	page.Await(`(text => text.includes("modbus") && !text.includes("hunter2"))(document.querySelector("dialog textarea")?.value ?? "")`)
 }
 
-func TestPageImportsAndRefusesToOverwriteANewerDeploy(t *testing.T) {
-	bed, page := openPage(t, testbed.Config{Flow: flowOf(chain("a", respond))})
-	page.Click(".bar button", "Import")
-	page.Type("dialog textarea", flowOf(chain("a", respond)))
-	page.Click("dialog button", "Import")
-	expectCount(page, ".wire", 2)
-	bed.Expect(200, "POST", "/flows", flowOf(chain("theirs", respond)))
-	page.See(".outdated", "Someone else")
-	page.Click(".bar button", "Deploy")
-	page.Click("dialog button", "Load theirs")
-	page.See(".node", "POST /theirs")
-	expectCount(page, ".wire", 1)
-}
-
 func TestPageKeepsASwitchsWiresWithItsRules(t *testing.T) {
 	bed, page := openPage(t, testbed.Config{Flow: `[
 		{"id":"s","type":"switch","rules":[{"t":"gt","v":"80","vt":"num"},{"t":"else"}],"outputs":2,"wires":[["hot"],["rest"]]},

@@ -81,6 +81,9 @@ export function refill(element, ...children) {
   fill(element, ...children);
   const next = alike().find((control, i) => i === place && !control.matches(":disabled"));
   /** @type {HTMLElement} */ (next ?? set(element, { tabindex: -1 })).focus({ preventScroll: true });
+  const [from, to] = /** @type {HTMLInputElement[]} */ ([focused, next]);
+  if (from.selectionStart != null && to?.selectionStart != null)
+    to.setSelectionRange(from.selectionStart, from.selectionEnd);
 }
 
 /**

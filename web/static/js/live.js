@@ -11,6 +11,16 @@ import { setServerTime } from "./format.js";
  * @property {number} messages
  */
 
+/**
+ * A node's latest error since the last deploy.
+ * @typedef {object} NodeError
+ * @property {string} text
+ * @property {number} time
+ * @property {boolean} current whether it is recent, or no message has come since
+ * @property {string} [part] the label of the code that threw it
+ * @property {number} [line]
+ */
+
 /** @typedef {{ time: string, node: string, name: string, level: string, topic?: string, text: string }} DebugEntry */
 
 /**
@@ -26,6 +36,7 @@ import { setServerTime } from "./format.js";
  * @property {boolean} signedIn
  * @property {boolean} servesData whether the running flows take POST /data/
  * @property {Record<string, NodeState>} nodes
+ * @property {Record<string, NodeError>} errors by the id in the flow file
  * @property {DebugEntry[]} debug entries since the last poll
  * @property {number} debugSeq
  */

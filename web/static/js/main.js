@@ -5,7 +5,7 @@ import { get, Refusal } from "./api.js";
 import { dataView } from "./data/view.js";
 import { fill, h, set, setText } from "./dom.js";
 import { flowsView } from "./flows/view.js";
-import { ago, count, plural, rate } from "./format.js";
+import { ago, count, plural, rate, stamp } from "./format.js";
 import { keepPolling, onLive, onSilence } from "./live.js";
 import { problemsView } from "./problems.js";
 import { signIn, signOut } from "./signin.js";
@@ -31,12 +31,24 @@ function pulse() {
     else if (live.queued > 0) say("good", `Receiving; ${plural(live.queued, "message")} for the next write`);
     else say("idle", live.lastWrite ? `Last write ${ago(live.lastWrite)}` : "Waiting for data");
   });
-  onSilence((error) => say("bad", error instanceof Refusal ? error.message : "parqflow does not answer"));
+  onSilence(() => say("bad", "No answer"));
   return h("div", { class: "pulse" }, light, text);
 }
 
+/** Says across the page that the server does not answer, or cannot write. */
+function alarm() {
+  const element = h("div", { class: "alarm", role: "alert" });
+  onLive(({ health }) => setText(element, health ? `Writes are failing: ${health}` : ""));
+  onSilence((error, lastHeard) => {
+    const since = lastHeard ? ` What you see is from ${stamp(lastHeard).slice(0, 19)}.` : "";
+    const reason = error instanceof Refusal ? `parqflow refuses: ${error.message}` : error.message;
+    setText(element, `${reason}${since} The page keeps trying.`);
+  });
+  return element;
+}
+
 function problemBadge() {
-  const badge = h("span", { class: "badge", hidden: true });
+  const badge = h("span", { class: "badge live", hidden: true });
   onLive((live) => {
     const troubled = Object.values(live.nodes).filter((node) => node.fill === "red").length;
     const total = live.rejected + troubled + (live.health ? 1 : 0);
@@ -56,13 +68,19 @@ function start() {
   onLive((live) => (leave.hidden = !live.signedIn));
   const brand = h("span", { class: "brand" }, h("img", { src: "_page/logo.svg", alt: "" }), "parqflow");
   const header = h("header", { class: "top" }, brand, h("nav", { "aria-label": "Views" }, links), pulse(), leave);
-  fill(document.body, header, h("main", {}, ...Object.values(views).map((view) => view.element)), toasts);
+  fill(
+    document.body,
+    h("div", {}, header, alarm()),
+    h("main", {}, ...Object.values(views).map((view) => view.element)),
+    toasts,
+  );
 
   function route() {
     const { view: asked, place, query } = readAddress();
     const current = Object.hasOwn(views, asked) ? asked : "flows";
     for (const [name, view] of Object.entries(views)) view.element.hidden = name !== current;
     for (const link of links) set(link, { "aria-current": link.dataset.view === current && "page" });
+    document.title = `${titles[/** @type {keyof typeof titles} */ (current)]} · parqflow`;
     void attempt(() => views[current].show(place, query));
   }
   addEventListener("hashchange", route);
@@ -71,5 +89,5 @@ function start() {
 }
 
 addEventListener("signedout", signIn);
-await get("live").catch((error) => (error.status === 401 ? signIn() : undefined));
+await get("live", {}, { timeout: 4000 }).catch((error) => (error.status === 401 ? signIn() : undefined));
 start();

@@ -7,6 +7,7 @@ import { onLive } from "../live.js";
 import { portType, wiresFrom } from "./format.js";
 import { around, boxOf, curve, inputOf, outputOf, portOffset, shapeOf } from "./geometry.js";
 import { groupsAround, selectedGroups } from "./groups.js";
+import { changesFlows } from "./model.js";
 import { Viewport } from "./viewport.js";
 
 /** @import { FlowNode } from "./format.js" */
@@ -45,11 +46,11 @@ function drawNode(shape) {
   const reach = outputs > 1 || width < 40 ? 7 : 13;
   const status = svg(
     "g",
-    { class: "status", transform: `translate(${left + 6} ${12 - top})` },
+    { class: "status live", transform: `translate(${left + 6} ${12 - top})` },
     svg("circle", { r: 3.5 }),
     svg("text", { x: 9, y: 4 }),
   );
-  const speed = svg("text", { class: "rate", x: -left - 2, y: top - 5 });
+  const speed = svg("text", { class: "rate live", x: -left - 2, y: top - 5 });
   const flag = svg(
     "g",
     { class: "flag", transform: `translate(${left + 2} ${top})` },
@@ -120,7 +121,7 @@ export class Canvas {
   constructor(model) {
     this.model = model;
     model.listen((change) => {
-      if (change === "edit" || change === "typing") this.#draw();
+      if (changesFlows(change)) this.#draw();
       this.#mark();
     });
     onLive((...live) => {
@@ -255,9 +256,16 @@ export class Canvas {
     const [live, perSecond] = this.#live;
     /** @type {Set<string>} */
     const active = new Set();
-    for (const [id, { status, speed, width }] of this.nodes) {
-      const { fill: colour, shape, text = "" } = live.nodes[id] ?? {};
-      const room = Math.floor(width / 6) + 6;
+    for (const [id, { element, status, speed, width }] of this.nodes) {
+      const error = live.errors[id]?.current ? live.errors[id] : undefined;
+      const failure = error && {
+        fill: "red",
+        shape: "ring",
+        text: `${error.line ? `line ${error.line}: ` : ""}${error.text}`,
+      };
+      const { fill: colour, shape, text = "" } = failure ?? live.nodes[id] ?? {};
+      element.toggleAttribute("data-failing", Boolean(error));
+      const room = Math.floor(width / 6) + 10;
       if (status.dataset.fill !== colour || status.dataset.shape !== shape)
         set(status, { "data-fill": colour, "data-shape": shape });
       setText(status.children[1], text.length > room ? `${text.slice(0, room - 1)}…` : text);

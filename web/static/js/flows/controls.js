@@ -2,7 +2,8 @@
 
 import { h, set } from "../dom.js";
 import { iconButton, select } from "../widgets.js";
-import { parse } from "./format.js";
+import { isUnparsed, parse } from "./format.js";
+import { isLost, isSealed, mask, unseal } from "./secrets.js";
 import { labelOf } from "./specs.js";
 
 /** @import { Editing } from "./form.js" */
@@ -29,9 +30,6 @@ const typeNames = {
  * @returns {[string, string][]}
  */
 export const typeChoices = (types) => types.map((type) => [type, typeNames[type] ?? type]);
-
-/** What the server sends in place of a secret, and takes back to mean "as it is". */
-const secretMask = "__PWRD__";
 
 /**
  * @param {FlowNode} node
@@ -75,34 +73,72 @@ function fromText({ kind, default: initial }, text) {
  * @param {Property} property
  */
 export function textInput(editing, property) {
-  const value = valueOf(editing.node, property);
-  let stored = value === secretMask;
+  const { node, edit } = editing;
+  const value = valueOf(node, property);
+  if (isSealed(value)) return sealedInput(editing, property);
   const plainList = Array.isArray(value) && value.every((item) => typeof item === "string" && !item.includes(","));
   const text = plainList ? value.join(", ") : typeof value === "object" && value ? JSON.stringify(value) : value;
-  const input = h("input", {
-    name: property.name,
-    type: property.secret && "password",
-    autocomplete: property.secret ? "new-password" : "off",
-    spellcheck: "false",
-    placeholder: stored ? "unchanged" : property.default,
+  let wires = node.wires;
+  const input = set(bareInput(property), {
+    placeholder: property.default,
+    onfocus: () => (wires = node.wires),
     oninput,
   });
-  const { node, edit } = editing;
-  const wires = node.wires;
   function oninput() {
-    const typed = stored && input.value === "" ? secretMask : fromText(property, input.value);
+    const typed = fromText(property, input.value);
     put(editing, property, input, typed);
     // The wires are cut from those before the typing, so that the 1 of 10 costs none.
     if (property.name === "outputs" && typeof typed === "number")
-      edit(() => (node.wires = wires?.slice(0, typed)), input);
+      edit(() => (node.wires = wires?.slice(0, Math.max(typed, 0))), input);
   }
-  input.value = stored ? "" : String(text ?? "");
-  if (!stored) return input;
+  input.value = String(text ?? "");
+  return input;
+}
+
+/** @param {Property} property */
+const bareInput = ({ name, secret }) =>
+  h("input", {
+    name,
+    type: secret && "password",
+    autocomplete: secret ? "new-password" : "off",
+    autocapitalize: "off",
+    spellcheck: "false",
+  });
+
+/**
+ * The field of a secret that has a value. While it is empty, that value stays.
+ * @param {Editing} editing
+ * @param {Property} property
+ */
+function sealedInput(editing, property) {
+  const { model, node } = editing;
+  let kept = valueOf(node, property);
+  const deployed = model.deployed(node.id);
+  const known = kept === mask ? deployed?.type === node.type && valueOf(deployed, property) === mask : !isLost(kept);
+  /** @type {HTMLInputElement} */
+  const input = set(bareInput(property), {
+    placeholder: !known ? "type it again" : kept === mask ? "unchanged" : "typed, but not deployed yet",
+    "aria-invalid": !known && "true",
+    oninput: () => put(editing, property, set(input, { "aria-invalid": false }), input.value || kept),
+  });
   const remove = iconButton("trash", "Remove the stored secret", () => {
-    put(editing, property, input, "");
-    [stored, input.value, input.placeholder] = [false, "", ""];
+    [kept, input.value] = ["", ""];
+    put(editing, property, set(input, { placeholder: false, "aria-invalid": false }), "");
   });
   return h("div", { class: "row picker" }, input, remove);
+}
+
+/**
+ * Reads a JSON field. Text that is not JSON is kept, with the place where the browser stopped reading.
+ * @param {string} text
+ */
+function fromJSON(text) {
+  try {
+    return text.trim() ? parse(text) : undefined;
+  } catch (error) {
+    const line = String(error).match(/line (\d+) column/)?.[1];
+    return { unparsed: text, problem: `check its quotes, commas and brackets${line ? ` in line ${line}` : ""}` };
+  }
 }
 
 /**
@@ -111,22 +147,16 @@ export function textInput(editing, property) {
  */
 export function textArea(editing, property) {
   const [value, isJSON] = [valueOf(editing.node, property), property.kind === "json"];
-  const text = value === undefined ? "" : isJSON ? JSON.stringify(value, null, 1) : String(value);
-  const rows = Math.min(24, Math.max(isJSON || !text ? 2 : 8, text.split("\n").length + 1));
-  const area = h(
-    "textarea",
-    { name: property.name, rows, spellcheck: "false", placeholder: property.default, oninput },
-    text,
-  );
+  const text = isUnparsed(value) ? unseal(value.unparsed) : isJSON ? JSON.stringify(value, null, 2) : value;
+  const attributes = { name: property.name, rows: 3, placeholder: property.default, oninput };
+  const area = h("textarea", attributes);
+  const mark = () => set(area, { "aria-invalid": isUnparsed(valueOf(editing.node, property)) && "true" });
   function oninput() {
-    try {
-      put(editing, property, area, !isJSON ? area.value : area.value.trim() ? parse(area.value) : undefined);
-      set(area, { "aria-invalid": false, title: false });
-    } catch {
-      set(area, { "aria-invalid": "true", title: "This is not JSON yet, so it has not been taken." });
-    }
+    put(editing, property, area, isJSON ? fromJSON(area.value) : area.value);
+    mark();
   }
-  return area;
+  area.value = String(text ?? "");
+  return mark();
 }
 
 /**

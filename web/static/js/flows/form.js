@@ -1,13 +1,14 @@
 // A node's form, made from its spec.
 
-import { fill, h } from "../dom.js";
-import { titleOf } from "../format.js";
-import { button, dialog, iconButton, labelled, select } from "../widgets.js";
+import { h, refill } from "../dom.js";
+import { plural, titleOf } from "../format.js";
+import { button, confirm, dialog, iconButton, labelled, select } from "../widgets.js";
+import { codeBox } from "./code.js";
 import { menu, nodeChecklist, put, textArea, textInput, typedInput, valueOf } from "./controls.js";
-import { copy, newID } from "./format.js";
+import { commonProperties } from "./parquet.js";
 import { probeButton } from "./probe.js";
 import { ruleList } from "./rules.js";
-import { defaultsOf, labelOf, specs } from "./specs.js";
+import { labelOf, specs } from "./specs.js";
 
 /** @import { FlowNode } from "./format.js" */
 /** @import { Model } from "./model.js" */
@@ -22,29 +23,52 @@ import { defaultsOf, labelOf, specs } from "./specs.js";
 const unfolded = 8;
 
 /**
- * Edits a copy of a config node, or a new one.
+ * Asks before a config node is deleted that others use, and reports whether to go on.
  * @param {Model} model
- * @param {Spec} spec
- * @param {FlowNode} [existing]
- * @returns {Promise<((() => string | undefined)) | undefined>} the change to make, which returns the id to refer to
+ * @param {FlowNode} node
  */
-function configDialog(model, spec, existing) {
-  const node = existing ? copy(existing) : { id: newID(), type: spec.type, ...defaultsOf(spec) };
-  const keep = () => {
-    // The flows may have been loaded anew while the dialog was open.
-    const at = model.nodes.findIndex(({ id }) => id === node.id);
-    if (at < 0) model.nodes.push(node);
-    else model.nodes[at] = node;
-    return node.id;
-  };
-  const remove = () => void model.remove([node.id]);
-  return dialog(`${existing ? "Edit" : "New"} ${spec.type}`, (close) => ({
-    body: form({ model, node, edit: (change) => model.edit(change, node) }, spec),
+export async function mayDeleteConfig(model, node) {
+  const users = model.usersOf(node.id).length;
+  const text = `It is used by ${plural(users, "node")}, which will not run without one. You can undo this.`;
+  return users === 0 || confirm(`Delete ${labelOf(node)}?`, text, "Delete");
+}
+
+/**
+ * Edits a config node in a dialog. Changes go straight to the model, as in any form, and Cancel undoes them.
+ * @param {Editing} user the node that refers to it
+ * @param {Property} property
+ * @param {Spec} spec
+ * @param {FlowNode} [existing] none to make one
+ */
+async function editConfig(user, property, spec, existing) {
+  const { model } = user;
+  const [before, body] = [model.history.last, h("div")];
+  let node = /** @type {FlowNode} */ (existing);
+  if (!existing) user.edit(() => (user.node[property.name] = (node = model.add(spec)).id), body);
+  /** @type {Editing["edit"]} */
+  const edit = (change) =>
+    model.edit(() => {
+      if (!model.byID.has(node.id)) model.nodes.push(node); // another's deploy has deleted it
+      change();
+    }, body);
+  const draw = () => refill(body, form({ model, node, edit }, spec));
+  let shown = JSON.stringify(node);
+  const stopListening = model.listen((change) => {
+    if (change === "merge" && JSON.stringify(node) !== shown) draw();
+    shown = JSON.stringify(node);
+  });
+  draw();
+  const answer = await dialog(`${existing ? "Edit" : "New"} ${spec.type}`, (close) => ({
+    body,
     actions: [
-      existing && button("Delete", () => close(remove), { class: "danger" }),
-      button(existing ? "Done" : "Add", () => close(keep), { class: "primary" }),
+      existing &&
+        button("Delete", async () => (await mayDeleteConfig(model, node)) && close("delete"), { class: "danger" }),
+      button(existing ? "Done" : "Add", () => close("keep"), { class: "primary" }),
     ],
   }));
+  stopListening();
+  if (answer === "delete") user.edit(() => model.remove([node.id]), h("div"));
+  while (!answer && model.history.canUndo && model.history.last !== before) model.undo();
 }
 
 /**
@@ -56,10 +80,11 @@ function configPicker(editing, property) {
   const [element, spec] = [h("div", { class: "row picker" }), specs.get(property.of ?? "")];
   /** @param {FlowNode} [existing] */
   async function open(existing) {
-    const change = spec && (await configDialog(model, spec, existing));
-    if (change) editing.edit(() => (node[property.name] = change() ?? ""), h("div"));
+    if (spec) await editConfig(editing, property, spec, existing);
     draw();
-    element.querySelector("select")?.focus();
+    // The form may have been drawn anew meanwhile.
+    const menus = document.querySelectorAll(`.picker select[name="${CSS.escape(property.name)}"]`);
+    /** @type {HTMLElement | undefined} */ (menus[menus.length - 1])?.focus();
   }
   function draw() {
     const choices = model.nodes
@@ -67,7 +92,7 @@ function configPicker(editing, property) {
       .map((other) => /** @type {[string, string]} */ ([other.id, labelOf(other)]));
     const choose = (/** @type {string} */ id) => put(editing, property, element, id);
     const chosen = () => model.byID.get(node[property.name]);
-    fill(
+    refill(
       element,
       select([["", "none"], ...choices], node[property.name] ?? "", choose, { name: property.name }),
       choices.length > 0 && iconButton("edit", `Edit this ${property.of}`, () => open(chosen())),
@@ -106,12 +131,15 @@ function field(editing, property, type) {
     });
     return h("label", { class: "field check" }, box, h("span", {}, label), help ? h("small", {}, help) : null);
   }
-  if (fields && Array.isArray(editing.node[name] ?? [])) return group(ruleList(editing, property));
+  const list = editing.node[name] ?? [];
+  if (fields && Array.isArray(list) && list.every((rule) => rule instanceof Object))
+    return group(ruleList(editing, property));
   if (name === "links" || name === "scope") return group(nodeChecklist(editing, property));
   if (choices) return labelled(label, menu(editing, property, choices), help);
   if (type) return labelled(label, typedInput(editing, property, type), help);
-  const build = kind === "config" ? configPicker : kind === "code" || kind === "json" ? textArea : textInput;
-  return labelled(label, build(editing, property), help);
+  if (kind === "text") return labelled(label, textArea(editing, property), help);
+  if (kind === "code" || kind === "json") return codeBox(label, textArea(editing, property), help);
+  return labelled(label, (kind === "config" ? configPicker : textInput)(editing, property), help);
 }
 
 /**
@@ -127,19 +155,29 @@ function isSet(node, property) {
 /**
  * @param {Editing} editing
  * @param {Spec} spec
+ * @param {HTMLElement} [preview] stands before the options that are folded away
  */
-export function form(editing, spec) {
+export function form(editing, spec, preview) {
+  const { node } = editing;
   const types = spec.properties.map((property) => !property.choices && !property.hidden && typeOf(spec, property));
   const declared = spec.properties.filter(
     (property) => !property.hidden && property.name !== "name" && !types.includes(property),
   );
-  const shown = declared.filter(
-    (property, i) => i < unfolded || property.required || property.credential || isSet(editing.node, property),
-  );
-  const folded = declared.filter((property) => !shown.includes(property));
-  const name = { name: editing.node.type === "tab" ? "label" : "name", kind: "string", label: "Name" };
+  const name = { name: node.type === "tab" ? "label" : "name", kind: "string", label: "Name" };
   const fields = (/** @type {Property[]} */ properties) =>
     properties.map((property) => field(editing, property, typeOf(spec, property)));
-  const more = h("details", {}, h("summary", {}, "More options"), h("div", { class: "form" }, fields(folded)));
-  return h("div", { class: "form" }, fields([name, ...shown]), probeButton(editing), folded.length > 0 && more);
+
+  function content() {
+    const first = commonProperties(node, declared) ?? declared.slice(0, unfolded);
+    const rest = declared.filter((property) => !first.includes(property));
+    const shown = rest.filter((property) => property.required || property.credential || isSet(node, property));
+    const folded = rest.filter((property) => !shown.includes(property));
+    const more = h("details", {}, h("summary", {}, "More options"), h("div", { class: "form" }, fields(folded)));
+    return [...fields([name, ...first, ...shown]), probeButton(editing), preview, folded.length > 0 && more];
+  }
+  // Which properties are common depends on the mode.
+  const onchange = (/** @type {any} */ { target }) => target.name === "mode" && refill(element, content());
+  /** @type {HTMLElement} */
+  const element = h("div", { class: "form", onchange }, content());
+  return element;
 }

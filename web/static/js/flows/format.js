@@ -28,6 +28,24 @@ export function parse(text) {
  */
 export const copy = (value) => parse(JSON.stringify(value));
 
+/**
+ * Whether two values are the same as JSON, whatever the order of their keys.
+ * @param {any} a
+ * @param {any} b
+ * @returns {boolean}
+ */
+export function same(a, b) {
+  if (!a || !b || typeof a !== "object" || typeof b !== "object") return a === b;
+  return Array.isArray(a) === Array.isArray(b) && Object.keys({ ...a, ...b }).every((key) => same(a[key], b[key]));
+}
+
+/**
+ * Whether a property holds text that is not JSON yet. It is kept as it was typed, and blocks a deploy.
+ * @param {any} value
+ * @returns {value is { unparsed: string, problem: string }}
+ */
+export const isUnparsed = (value) => typeof value?.unparsed === "string" && typeof value.problem === "string";
+
 export function newID() {
   return Array.from(crypto.getRandomValues(new Uint8Array(8)), (byte) => byte.toString(16).padStart(2, "0")).join("");
 }
@@ -85,11 +103,10 @@ export function withPorts(nodes) {
 }
 
 /**
- * Undoes `withPorts`, on a copy.
- * @param {FlowNode[]} editing
+ * Undoes `withPorts`.
+ * @param {FlowNode[]} nodes
  */
-export function withoutPorts(editing) {
-  const nodes = copy(editing);
+function withoutPorts(nodes) {
   const standIns = new Map(nodes.filter((node) => node.type === portType).map((node) => [node.id, node]));
   for (const subflow of nodes.filter((node) => node.type === "subflow")) {
     const inside = nodes.filter((node) => node.z === subflow.id);
@@ -110,18 +127,42 @@ export function withoutPorts(editing) {
 }
 
 /**
- * Reads a whole flow file or an export of some nodes.
- * @param {string} text
- * @returns {FlowNode[]}
+ * The flow file of nodes that are being edited.
+ * @param {FlowNode[]} editing
+ * @param {(nodes: FlowNode[]) => FlowNode[]} withSecrets makes a copy with the secrets as the reader may have them
  */
-export function parseExport(text) {
-  const parsed = parse(text);
-  const nodes = Array.isArray(parsed) ? parsed : (parsed?.flows ?? [parsed]);
-  const isNode = (/** @type {any} */ node) => typeof node?.id === "string" && typeof node.type === "string";
-  if (!Array.isArray(nodes) || !nodes.length || !nodes.every(isNode)) {
-    throw new Error("This is not a Node-RED export: it must be a JSON array of nodes, each with an id and a type.");
-  }
+export function toFile(editing, withSecrets) {
+  const nodes = withoutPorts(withSecrets(editing));
+  for (const node of nodes)
+    for (const [name, value] of Object.entries(node)) if (isUnparsed(value)) node[name] = value.unparsed;
   return nodes;
+}
+
+/**
+ * Removes the wires and links that lead to nodes which are gone.
+ * @param {FlowNode[]} nodes
+ * @param {Set<string>} gone
+ */
+export function dropReferences(nodes, gone) {
+  const kept = (/** @type {string[]} */ list) => list.filter((id) => !gone.has(id));
+  for (const node of nodes) {
+    node.wires &&= node.wires.map(kept);
+    for (const name of ["links", "scope", "nodes"]) if (Array.isArray(node[name])) node[name] = kept(node[name]);
+  }
+}
+
+/**
+ * Returns what is left without some nodes, all that is on removed tabs, and the instances of removed subflows.
+ * @param {FlowNode[]} nodes
+ * @param {string[]} ids
+ */
+export function removeNodes(nodes, ids) {
+  const asked = new Set(ids);
+  const goes = (/** @type {FlowNode} */ { id, z = "", type }) =>
+    asked.has(id) || asked.has(z) || (type.startsWith("subflow:") && asked.has(type.slice("subflow:".length)));
+  const left = nodes.filter((node) => !goes(node));
+  dropReferences(left, new Set(nodes.filter(goes).map(({ id }) => id)));
+  return left;
 }
 
 /**

@@ -1,38 +1,22 @@
 // The side panel for what is selected: a node, several, a wire, or else the tab.
 
-import { fill, h, redrawer, set } from "../dom.js";
-import { plural } from "../format.js";
+import { h, redrawer, refill, set } from "../dom.js";
+import { ago, plural } from "../format.js";
 import { icon, nodeIcon } from "../icons.js";
 import { onLive } from "../live.js";
 import { button, confirm, dot, iconButton, select } from "../widgets.js";
+import { markFaults } from "./code.js";
 import { form } from "./form.js";
+import { isTab } from "./format.js";
 import { selectedGroup } from "./groups.js";
 import { shortcuts } from "./keys.js";
 import { labelOf, outputsOf } from "./specs.js";
 import { subflowOfSelection } from "./subflows.js";
 
+/** @import { NodeError } from "../live.js" */
+/** @import { CodeFault } from "./code.js" */
 /** @import { FlowNode } from "./format.js" */
 /** @import { Finding, Model } from "./model.js" */
-/** @import { Property, Spec } from "./specs.js" */
-
-/** @type {Property[]} */
-const tabProperties = [
-  { name: "info", kind: "code", label: "Notes" },
-  { name: "disabled", kind: "bool", label: "Disabled", help: "None of its nodes run." },
-  {
-    name: "env",
-    kind: "json",
-    label: "Environment",
-    help: 'Such as [{"name": "SITE", "type": "str", "value": "north"}].',
-  },
-];
-
-/**
- * The spec of a tab or a group.
- * @param {Property[]} properties
- * @returns {Spec}
- */
-const specWith = (properties) => ({ type: "", category: "", help: "", inputs: 0, outputs: 0, properties });
 
 /**
  * Shows the part of Markdown that help texts use: paragraphs, code and bold.
@@ -90,6 +74,60 @@ function wiring(model, node) {
 }
 
 /**
+ * The place in a node's code that a finding names, if it names one.
+ * @param {Finding} finding
+ * @returns {CodeFault[]}
+ */
+const placesOf = ({ message }) =>
+  [...message.matchAll(/(On \w+).*?line (\d+): (.*)/g)].map(([, part, line, text]) => ({ part, line: +line, text }));
+
+/**
+ * The places in a node's code that are at fault. An error's line holds only for as long as the code is as deployed.
+ * @param {Model} model
+ * @param {FlowNode} node
+ * @param {NodeError} [error]
+ * @returns {CodeFault[]}
+ */
+function codeFaults(model, node, error) {
+  const found = model.findings.filter((finding) => finding.node === node.id).flatMap(placesOf);
+  const code = model.spec(node).properties.find(({ label }) => label === error?.part)?.name ?? "";
+  if (!error?.part || !error.line || model.deployed(node.id)?.[code] !== node[code]) return found;
+  return [...found, { part: error.part, line: error.line, text: error.text }];
+}
+
+/**
+ * Lists the config nodes, which have no place on the canvas.
+ * @param {Model} model
+ */
+function configList(model) {
+  const configs = model.nodes.filter((node) => !isTab(node) && node.type !== "group" && !model.isDrawn(node));
+  const line = (/** @type {FlowNode} */ node) =>
+    h(
+      "div",
+      { class: "row spread" },
+      button(labelOf(node), () => model.select([node.id]), { class: "link" }),
+      h("small", {}, `${node.type}, used by ${plural(model.usersOf(node.id).length, "node")}`),
+    );
+  return (
+    configs.length > 0 && h("section", { class: "configs stack tight" }, h("h3", {}, "Config nodes"), configs.map(line))
+  );
+}
+
+/**
+ * @param {Model} model
+ * @param {FlowNode} tab
+ */
+async function removeTab(model, tab) {
+  const instances = model.usersOf(tab.id).filter((node) => model.isDrawn(node));
+  const places = new Set(instances.map((node) => labelOf(model.byID.get(node.z ?? "") ?? node)));
+  const uses = instances.length
+    ? `, and ${plural(instances.length, "instance")} of it on ${[...places].join(", ")}`
+    : "";
+  const question = `This deletes ${plural(model.visible().length, "node")} in it${uses}. You can undo this.`;
+  if (await confirm(`Delete ${labelOf(tab)}?`, question, "Delete")) model.edit(() => model.remove([tab.id]));
+}
+
+/**
  * @param {Model} model
  * @param {{ remove: () => void, group: () => void, ungroup: () => void, reveal: (id: string) => void }} actions
  */
@@ -97,7 +135,7 @@ export function inspector(model, actions) {
   const element = h("div", { class: "inspector" });
   const [findings, status, wires] = [
     h("div", { class: "notes" }),
-    h("div", { class: "row status-line" }),
+    h("div", { class: "notes status-line live" }),
     h("div", { class: "form" }),
   ];
   const single = () => (model.selected.size === 1 ? model.selection()[0] : undefined);
@@ -116,12 +154,21 @@ export function inspector(model, actions) {
     const node = single();
     return node && wiring(model, node);
   });
-  const drawStatus = redrawer(status, (/** @type {{ fill?: string, text?: string }} */ { fill: colour, text }) =>
-    text ? [set(dot(""), { "data-fill": colour }), h("span", {}, text)] : null,
-  );
-  onLive((live) => {
-    const { fill: colour, text } = live.nodes[single()?.id ?? ""] ?? {};
-    drawStatus({ fill: colour, text });
+  const drawStatus = redrawer(status, (/** @type {(string | undefined)[]} */ [colour, text, failed, reason]) => [
+    text && h("div", { class: "row" }, set(dot(""), { "data-fill": colour }), h("span", {}, text)),
+    reason && h("div", { class: "note", "data-tone": "bad" }, h("b", {}, `Last error, ${failed}`), reason),
+  ]);
+  /** @type {import("../live.js").Live | undefined} */
+  let live;
+  function showLive() {
+    const node = single();
+    const [state, error] = node ? [live?.nodes[node.id], live?.errors[node.id]] : [];
+    drawStatus([state?.fill, state?.text || undefined, error && ago(error.time), error?.text]);
+    if (node) markFaults(element, codeFaults(model, node, error));
+  }
+  onLive((latest) => {
+    live = latest;
+    showLive();
   });
 
   /** @param {FlowNode} node */
@@ -140,27 +187,21 @@ export function inspector(model, actions) {
     ];
   }
 
-  /** @param {FlowNode} tab */
-  async function removeTab(tab) {
-    const question = `Its ${plural(model.visible().length, "node")} go too. You can undo this.`;
-    if (await confirm(`Delete ${labelOf(tab)}?`, question, "Delete")) model.edit(() => model.remove([tab.id]));
-  }
-
   function ofTab() {
     const tab = model.byID.get(model.tab);
-    const spec = specWith(tabProperties.filter(({ name }) => name !== "disabled" || tab?.type === "tab"));
     const keys = shortcuts.flatMap(([key, what]) => [h("dt", {}, key), h("dd", {}, what)]);
     return [
       h(
         "header",
         {},
         h("h2", {}, tab?.type === "subflow" ? "Subflow" : "Tab"),
-        tab && iconButton("trash", "Delete the tab", () => removeTab(tab)),
+        tab && iconButton("trash", "Delete the tab", () => removeTab(model, tab)),
       ),
       [
         findings,
         h("p", { class: "muted" }, "Select a node to edit it, or drag one in from the palette."),
-        tab && form(editing(tab), spec),
+        tab && form(editing(tab), model.spec(tab)),
+        configList(model),
       ],
       h("details", { class: "help" }, h("summary", {}, "Keyboard"), h("dl", { class: "keys" }, keys)),
     ];
@@ -174,7 +215,7 @@ export function inspector(model, actions) {
     ];
     return [
       h("header", {}, h("h2", {}, group ? "Group" : plural(model.selected.size, "node")), remove()),
-      group && form(editing(group), specWith(tabProperties.filter(({ name }) => name !== "disabled"))),
+      group && form(editing(group), model.spec(group)),
       h("div", { class: "row" }, tools),
     ];
   }
@@ -186,15 +227,20 @@ export function inspector(model, actions) {
     return model.selected.size > 0 ? ofSeveral() : ofTab();
   }
 
-  let shown = "";
+  let shown = { subject: "", values: "" };
   model.listen((change) => {
-    const [node, subject] = [single(), JSON.stringify([model.tab, [...model.selected], model.wire])];
-    if (change === "edit" || subject !== shown) {
-      if (subject !== shown) drawStatus({});
-      fill(element, ...content());
-    }
-    shown = subject;
-    drawFindings([node?.id, model.findings.filter((finding) => !node || finding.node === node.id)]);
+    const node = single();
+    const subject = JSON.stringify([model.tab, [...model.selected], model.wire]);
+    const values = JSON.stringify(node ?? selectedGroup(model) ?? model.nodes.filter((other) => !model.isDrawn(other)));
+    // A form is not drawn anew under the user's hands, unless its values have changed.
+    if (subject !== shown.subject || change === "edit" || (change === "merge" && values !== shown.values))
+      refill(element, ...content());
+    if (subject !== shown.subject) element.scrollTop = 0;
+    shown = { subject, values };
+    showLive();
+    const isListed = (/** @type {Finding} */ finding) =>
+      !node || (finding.node === node.id && !placesOf(finding).length);
+    drawFindings([node?.id, model.findings.filter(isListed)]);
     drawWires(node && [node.id, node.wires, node.outputs, model.visible().map((other) => labelOf(other))]);
   });
   return element;

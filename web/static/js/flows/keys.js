@@ -1,9 +1,10 @@
 // What the keyboard does in the editor.
 
 import { attempt } from "../widgets.js";
-import { parseExport } from "./format.js";
+import { extract } from "./fragment.js";
 import { around, boxOf, grid } from "./geometry.js";
 import { selectionWithGroups } from "./groups.js";
+import { importText } from "./transfer.js";
 
 /** @import { Canvas } from "./canvas.js" */
 /** @typedef {{ press: (id: string) => unknown, inspect: (focus: boolean) => void, remove: () => void, group: () => void, ungroup: () => void, deploy: () => void, search: () => void }} Commands */
@@ -115,16 +116,13 @@ export function addKeys(canvas, commands) {
     if (document.activeElement !== canvas.element || !model.selected.size) return;
     event.preventDefault();
     const ids = selectionWithGroups(model);
-    event.clipboardData?.setData("text/plain", JSON.stringify(model.extract((node) => ids.includes(node.id))));
+    event.clipboardData?.setData("text/plain", JSON.stringify(extract(model, (node) => ids.includes(node.id))));
     if (event.type === "cut") commands.remove();
   }
   document.addEventListener("copy", copy);
   document.addEventListener("cut", copy);
   document.addEventListener("paste", (event) => {
     if (document.activeElement !== canvas.element) return;
-    void attempt(() => {
-      const nodes = parseExport(event.clipboardData?.getData("text/plain") ?? "");
-      model.edit(() => model.insert(nodes));
-    });
+    void attempt(() => importText(model, event.clipboardData?.getData("text/plain") ?? ""));
   });
 }

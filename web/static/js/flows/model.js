@@ -1,19 +1,33 @@
-// The flows as they are being edited, with their history and what is selected.
+// The flows as they are being edited: changes to a known revision, with their history and what is selected.
 
-import { copy, isTab, newID, parse, portType, rename, withoutPorts, withPorts } from "./format.js";
+import { copy, isTab, newID, parse, portType, removeNodes, same, toFile, withPorts } from "./format.js";
 import { placeMissing } from "./geometry.js";
-import { configProperties, defaultsOf, outputsOf, specOf } from "./specs.js";
+import { History } from "./history.js";
+import { conflictsOf, merge } from "./merge.js";
+import { masked, seal } from "./secrets.js";
+import { defaultsOf, outputsOf, specOf } from "./specs.js";
 
 /** @import { FlowNode } from "./format.js" */
+/** @import { Chooser } from "./merge.js" */
 /** @import { Spec } from "./specs.js" */
 /** @typedef {{ from: string, port: number, to: string }} Wire */
 /** @typedef {{ severity: "error" | "risk" | "unsupported", node?: string, tab?: string, label?: string, message: string }} Finding */
-/** @typedef {"edit" | "typing" | "selection" | "findings"} Change */
+/** @typedef {{ rev: string, flows: FlowNode[] }} Revision a flow file as the server gives it */
+/** @typedef {{ tab: string, edits?: { rev: string, base: string, text: string } }} Draft */
 
-const historyLength = 100;
+/**
+ * What listeners are told. "typing" is an edit made in a form, and "merge" one that the user has not made.
+ * @typedef {"edit" | "typing" | "merge" | "selection" | "findings"} Change
+ */
+
+/** @param {Change} change */
+export const changesFlows = (change) => change !== "selection" && change !== "findings";
 
 export class Model {
-  /** @type {FlowNode[]} */
+  /**
+   * A node stays the same object for as long as it exists, so forms and gestures may hold on to it.
+   * @type {FlowNode[]}
+   */
   nodes = [];
   /** @type {Map<string, FlowNode>} */
   byID = new Map();
@@ -28,20 +42,25 @@ export class Model {
   /** @type {Finding[]} */
   findings = [];
 
-  #text = "[]";
-  #deployed = "[]";
-  /** @type {string[]} */
-  #past = [];
-  /** @type {string[]} */
-  #future = [];
-  /** @type {unknown} */
-  #typingIn;
-  /** @type {((change: Change) => void)[]} */
-  #listeners = [];
+  history = new History();
 
-  /** @param {(change: Change) => void} listener */
+  /** The JSON of the nodes. */
+  #text = "[]";
+  /**
+   * The nodes of `rev`, and their JSON.
+   * @type {{ nodes: FlowNode[], text: string }}
+   */
+  #base = { nodes: [], text: "[]" };
+  /** @type {Set<(change: Change) => void>} */
+  #listeners = new Set();
+
+  /**
+   * @param {(change: Change) => void} listener
+   * @returns {() => void} stops it
+   */
   listen(listener) {
-    this.#listeners.push(listener);
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
   }
 
   /** @param {Change} change */
@@ -50,41 +69,98 @@ export class Model {
   }
 
   get dirty() {
-    return this.#text !== this.#deployed;
+    return this.#text !== this.#base.text && !same(this.nodes, this.#base.nodes);
   }
-  get canUndo() {
-    return this.#past.length > 0;
-  }
-  get canRedo() {
-    return this.#future.length > 0;
+
+  get hasTypedSecrets() {
+    return !same(this.nodes, masked(this.nodes));
   }
 
   /**
-   * Takes the running flows as the state with no changes.
+   * A node as it is deployed.
+   * @param {string} id
+   */
+  deployed(id) {
+    return this.#base.nodes.find((node) => node.id === id);
+  }
+
+  /**
+   * Starts from a draft's edits and their revision, or else from the running flows.
+   * @param {Revision} running
+   * @param {Draft} [draft]
+   */
+  open({ rev, flows }, { tab, edits } = { tab: "" }) {
+    this.tab = tab;
+    this.#setBase(edits ? parse(edits.base) : this.arranged(copy(flows)), edits?.rev ?? rev);
+    if (edits) this.history.record({ from: edits.base, to: edits.text });
+    this.#adopt(parse(edits?.text ?? this.#base.text), "edit");
+  }
+
+  /** @returns {Draft} */
+  draft() {
+    return {
+      tab: this.tab,
+      edits: this.dirty ? { rev: this.rev, base: this.#base.text, text: this.#text } : undefined,
+    };
+  }
+
+  /**
+   * @param {FlowNode[]} nodes
+   * @param {string} rev
+   */
+  #setBase(nodes, rev) {
+    [this.#base, this.rev] = [{ nodes, text: JSON.stringify(nodes) }, rev];
+  }
+
+  /** @param {Revision} running */
+  #sides({ flows }) {
+    return { base: this.#base.nodes, mine: this.nodes, theirs: this.arranged(copy(flows)) };
+  }
+
+  /** @param {Revision} running */
+  conflictsWith(running) {
+    return conflictsOf(this.#sides(running));
+  }
+
+  /**
+   * Puts the edits on top of another revision. Undo then gives the versions that were not chosen.
+   * @param {Revision} running
+   * @param {Chooser} [choose]
+   */
+  rebase(running, choose = () => "mine") {
+    const sides = this.#sides(running);
+    const chosen = merge(sides, choose);
+    const others = merge(sides, (conflict) => (choose(conflict) === "mine" ? "theirs" : "mine"));
+    this.history.record({ from: JSON.stringify(others), to: JSON.stringify(chosen) });
+    this.#setBase(sides.theirs, running.rev);
+    this.#adopt(chosen, "merge");
+  }
+
+  /**
+   * Takes an earlier state of the edits as the one that runs. Later edits stay.
+   * @param {FlowNode[]} sent
+   * @param {string} rev
+   */
+  confirm(sent, rev) {
+    const theirs = this.arranged(toFile(sent, masked));
+    this.#setBase(theirs, rev);
+    this.#adopt(
+      merge({ base: sent, mine: this.nodes, theirs }, () => "mine"),
+      "merge",
+    );
+  }
+
+  /** Goes back to the flows that the edits are based on, as a step of history. */
+  discard() {
+    this.history.record({ from: this.#text, to: this.#base.text });
+    this.#adopt(copy(this.#base.nodes), "edit");
+  }
+
+  /**
+   * Turns the nodes of a file into those that the editor works on.
    * @param {FlowNode[]} flows
-   * @param {string} rev
-   * @param {boolean} [keepHistory]
    */
-  load(flows, rev, keepHistory) {
-    this.rev = rev;
-    if (!keepHistory) [this.#past, this.#future] = [[], []];
-    else if (this.dirty) this.#past.push(this.#text);
-    this.#deployed = JSON.stringify(this.#arranged(flows));
-    this.#restore(this.#deployed);
-  }
-
-  /**
-   * Takes an earlier state of the edits as the one that runs.
-   * @param {string} state the JSON of `nodes` at that time
-   * @param {string} rev
-   */
-  rebase(state, rev) {
-    [this.#deployed, this.rev] = [state, rev];
-    this.announce("findings");
-  }
-
-  /** @param {FlowNode[]} flows */
-  #arranged(flows) {
+  arranged(flows) {
     const nodes = withPorts(flows);
     const wired = new Set(nodes.flatMap((node) => node.wires?.flat() ?? []));
     for (const node of nodes) if (wired.has(node.id)) node.wires ??= [];
@@ -92,48 +168,62 @@ export class Model {
     return nodes;
   }
 
-  /** The flow file. */
-  save() {
-    return withoutPorts(this.nodes);
+  /**
+   * The flow file.
+   * @param {Parameters<typeof toFile>[1]} withSecrets
+   */
+  save(withSecrets) {
+    return toFile(this.nodes, withSecrets);
   }
 
   /**
-   * Makes a change as one step of history. Keystrokes in one field, named by `typingIn`, share a step.
+   * Makes a change as one step of history, or not at all if it throws. Keystrokes in one field share a step.
    * @param {() => unknown} change
-   * @param {unknown} [typingIn]
+   * @param {unknown} [typingIn] names the field
    */
   edit(change, typingIn) {
-    change();
-    const text = JSON.stringify(this.nodes);
-    if (text !== this.#text) {
-      if (!typingIn || typingIn !== this.#typingIn) this.#past = [...this.#past.slice(1 - historyLength), this.#text];
-      [this.#text, this.#future, this.#typingIn] = [text, [], typingIn];
+    try {
+      change();
+    } catch (error) {
+      this.#adopt(parse(this.#text), "edit");
+      throw error;
     }
+    seal(this.nodes);
+    const from = this.#text;
+    this.#text = JSON.stringify(this.nodes);
+    this.history.record({ from, to: this.#text }, typingIn);
     this.#reindex(typingIn ? "typing" : "edit");
   }
 
   undo() {
-    this.#travel(this.#past, this.#future);
+    this.#apply(this.history.undo());
   }
   redo() {
-    this.#travel(this.#future, this.#past);
+    this.#apply(this.history.redo());
+  }
+
+  /** @param {import("./history.js").Step} [step] */
+  #apply(step) {
+    if (!step) return;
+    const sides = { base: parse(step.from), mine: parse(step.to), theirs: this.nodes };
+    this.wire = undefined;
+    this.#adopt(same(sides.base, this.nodes) ? sides.mine : merge(sides, () => "mine"), "edit");
   }
 
   /**
-   * @param {string[]} from
-   * @param {string[]} to
+   * Replaces the nodes, and reuses their objects.
+   * @param {FlowNode[]} nodes
+   * @param {Change} change
    */
-  #travel(from, to) {
-    const text = from.pop();
-    if (text === undefined) return;
-    to.push(this.#text);
-    this.#restore(text);
-  }
-
-  /** @param {string} text */
-  #restore(text) {
-    [this.#text, this.nodes, this.#typingIn, this.wire] = [text, parse(text), undefined, undefined];
-    this.#reindex("edit");
+  #adopt(nodes, change) {
+    this.nodes = nodes.map((next) => {
+      const node = this.byID.get(next.id) ?? next;
+      if (same(node, next)) return node;
+      for (const name of Object.keys(node)) delete node[name];
+      return Object.assign(node, next);
+    });
+    this.#text = JSON.stringify(this.nodes);
+    this.#reindex(change);
   }
 
   /** @param {Change} change */
@@ -175,6 +265,17 @@ export class Model {
   /** The nodes of the tab in view. */
   visible() {
     return this.nodes.filter((node) => this.isDrawn(node) && this.tabOf(node) === this.tab);
+  }
+
+  /**
+   * The nodes that use a config node or a subflow.
+   * @param {string} id
+   */
+  usersOf(id) {
+    const uses = (/** @type {FlowNode} */ node) =>
+      node.type === `subflow:${id}` ||
+      Object.entries(node).some(([name, v]) => v === id && !["id", "z"].includes(name));
+    return this.nodes.filter(uses);
   }
 
   selection() {
@@ -231,86 +332,11 @@ export class Model {
   }
 
   /**
-   * Removes nodes, all that is on removed tabs, and the wires and links that led to them.
+   * Removes nodes, with all that `removeNodes` takes along. The ports of a subflow go only with it.
    * @param {string[]} ids
    */
   remove(ids) {
-    const asked = (/** @type {FlowNode} */ node) => ids.includes(node.id) && node.type !== portType;
-    const dependent = (/** @type {FlowNode} */ node) =>
-      ids.includes(node.z ?? "") || ids.some((id) => node.type === `subflow:${id}`);
-    const gone = new Set(this.nodes.filter((node) => asked(node) || dependent(node)).map((node) => node.id));
-    const kept = (/** @type {string[]} */ list) => list.filter((id) => !gone.has(id));
-    this.nodes = this.nodes.filter((node) => !gone.has(node.id));
-    for (const node of this.nodes) {
-      node.wires &&= node.wires.map(kept);
-      for (const name of ["links", "scope", "nodes"]) if (Array.isArray(node[name])) node[name] = kept(node[name]);
-    }
-  }
-
-  /**
-   * The config nodes and subflows among imported nodes that the flows have already.
-   * @param {FlowNode[]} imported
-   */
-  sharedWith(imported) {
-    const isShared = (/** @type {FlowNode} */ node) =>
-      node.type !== "tab" && node.type !== "group" && !this.isDrawn(node);
-    return imported.filter((node) => isShared(node) && this.byID.get(node.id)?.type === node.type);
-  }
-
-  /**
-   * Removes config nodes and subflows, and leaves the nodes that use them, for an import that brings them anew.
-   * @param {string[]} ids
-   */
-  vacate(ids) {
-    this.nodes = this.nodes.filter((node) => !ids.includes(node.id) && !ids.includes(node.z ?? ""));
-    this.byID = new Map(this.nodes.map((node) => [node.id, node]));
-  }
-
-  /**
-   * Adds imported nodes. One whose id is taken gets another, except that config nodes and subflows are shared.
-   * @param {FlowNode[]} imported
-   */
-  insert(imported) {
-    const shared = new Set(this.sharedWith(imported).map((node) => node.id));
-    const nodes = copy(imported).filter((node) => !shared.has(node.id) && !shared.has(node.z ?? ""));
-    const tabs = new Set(nodes.filter(isTab).map((tab) => tab.id));
-    const loose = nodes.filter(
-      (node) => (this.isDrawn(node) || node.z || node.type === "group") && !tabs.has(node.z ?? ""),
-    );
-    const arriving = new Set(nodes.map((node) => node.id));
-    const taken = nodes.filter((node) => this.byID.has(node.id));
-    for (const node of nodes) {
-      node.wires &&= node.wires.map((ends) => ends.filter((id) => arriving.has(id)));
-      if (!arriving.has(node.g)) delete node.g;
-    }
-    rename(nodes, new Map(taken.map((node) => [node.id, newID()])), configProperties);
-    for (const node of loose) {
-      node.z = this.tab || undefined;
-      if (taken.length && node.x !== undefined) Object.assign(node, { x: node.x + 20, y: (node.y ?? 0) + 60 });
-    }
-    this.nodes.push(...this.#arranged(nodes));
-    this.selected = new Set(loose.filter((node) => this.isDrawn(node)).map((node) => node.id));
-    if (!loose.length) this.tab = nodes.find((node) => node.type === "tab")?.id ?? this.tab;
-  }
-
-  /**
-   * Nodes for export, with the config nodes and subflows that they need. Secrets that were typed are still in clear.
-   * @param {(node: FlowNode) => boolean} wanted
-   */
-  extract(wanted) {
-    const all = this.save();
-    const chosen = new Set(all.filter(wanted));
-    for (const node of chosen) {
-      const needs = [node.type.replace(/^subflow:/, ""), ...Object.values(node)];
-      const isNeeded = (/** @type {FlowNode} */ other) =>
-        (node.type === "subflow" && other.z === node.id) ||
-        (needs.includes(other.id) &&
-          other.id !== node.z &&
-          other.id !== node.g &&
-          other.type !== "tab" &&
-          !this.isDrawn(other));
-      for (const other of all.filter(isNeeded)) chosen.add(other);
-    }
-    return all.filter((node) => chosen.has(node));
+    const removable = ids.filter((id) => this.byID.get(id)?.type !== portType);
+    this.nodes = removeNodes(this.nodes, removable);
   }
 }

@@ -10,7 +10,7 @@ import { specs, subflowSpec } from "./specs.js";
 /** @import { Point } from "./geometry.js" */
 /** @import { Spec } from "./specs.js" */
 
-const order = ["network", "storage", "common", "function", "parser", "sequence"];
+const order = ["storage", "network", "common", "function", "parser", "sequence"];
 
 /**
  * Adds a node after the selected one and wires it, or else in a free place in view.
@@ -121,10 +121,13 @@ export function palette(canvas, added) {
   function onkeydown(event) {
     if (event.key !== "Enter") return;
     event.preventDefault();
-    list.querySelector("button")?.click();
+    const pieces = [...list.querySelectorAll("button")];
+    (
+      pieces.find((piece) => piece.textContent?.toLowerCase() === search.value.trim().toLowerCase()) ?? pieces[0]
+    )?.click();
     search.value = "";
     update();
   }
-  canvas.model.listen((change) => change === "edit" && update());
+  canvas.model.listen((change) => (change === "edit" || change === "merge") && update());
   return { element: fill(h("aside", { class: "palette", "aria-label": "Palette" }), search, list), search };
 }

@@ -10,6 +10,9 @@ import { button, dialog, labelled, select, table } from "../widgets.js";
 /** @typedef {{ name: string, label: string, hint?: string, choices?: string[] }} Question */
 /** @typedef {{ device: string, list: string, questions: Question[] }} Kind the properties with the config node and the tags */
 
+/** The server waits a minute for a device. */
+const timeout = 70_000;
+
 /** @type {Record<string, Kind>} */
 const kinds = {
   "modbus poll": {
@@ -46,7 +49,7 @@ function probeDialog({ model, node }, { device, list, questions }) {
     fill(result, h("p", { class: "muted" }, "Reading…"));
     try {
       /** @type {Report} */
-      const { notes, columns, rows } = await post("probe", { node: node[device] }, JSON.stringify(query));
+      const { notes, columns, rows } = await post("probe", { node: node[device] }, JSON.stringify(query), { timeout });
       const titles = columns.map((title) => ({ title }));
       const cells = (rows ?? []).map((row) => row.map(cellOf));
       fill(result, h("p", { class: "muted" }, notes.join(" ")), table(titles, cells));

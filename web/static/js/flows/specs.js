@@ -36,6 +36,25 @@ import { portType } from "./format.js";
 /** @type {Map<string, Spec>} */
 export const specs = new Map();
 
+const notes = { name: "info", kind: "text", label: "Notes" };
+const disabled = { name: "disabled", kind: "bool", label: "Disabled", help: "None of its nodes run." };
+const env = {
+  name: "env",
+  kind: "json",
+  label: "Environment",
+  help: 'Such as [{"name": "SITE", "type": "str", "value": "north"}].',
+};
+
+/**
+ * The properties of what holds nodes, by its type.
+ * @type {Map<string, Property[]>}
+ */
+const containers = new Map([
+  ["tab", [notes, disabled, env]],
+  ["subflow", [notes, env]],
+  ["group", [notes, env]],
+]);
+
 /** @type {Spec} */
 const comment = {
   type: "comment",
@@ -43,7 +62,7 @@ const comment = {
   help: "A note on the canvas.",
   inputs: 0,
   outputs: 0,
-  properties: [{ name: "info", kind: "code", label: "Notes" }],
+  properties: [notes],
 };
 
 export async function loadSpecs() {
@@ -63,7 +82,7 @@ export function subflowSpec(subflow) {
     help: subflow.info || "An instance of a subflow. Its nodes are on the subflow's own tab.",
     inputs: subflow.in?.length ?? 0,
     outputs: subflow.out?.length ?? 0,
-    properties: [{ name: "env", kind: "json", label: "Environment", help: "A list of name, type and value." }],
+    properties: [env],
   };
 }
 
@@ -78,6 +97,8 @@ export function specOf(node, byID) {
   const known = subflow ? subflowSpec(subflow) : specs.get(node.type);
   if (known) return known;
   const plain = { type: node.type, category: "common", inputs: 0, outputs: 0, properties: [] };
+  const properties = containers.get(node.type);
+  if (properties) return { ...plain, help: "", properties };
   if (node.type === portType) {
     const isInput = node.name === "input";
     return { ...plain, category: "subflow", help: "A port of this subflow.", inputs: +!isInput, outputs: +isInput };

@@ -1,34 +1,60 @@
 // Import and export of Node-RED's JSON.
 
-import { messageOf, request } from "../api.js";
+import { messageOf } from "../api.js";
 import { fill, h } from "../dom.js";
 import { button, copyFrom, dialog, labelled, select } from "../widgets.js";
-import { parse, parseExport } from "./format.js";
+import { same } from "./format.js";
+import { alreadyIn, apartFrom, extract, insert, parseExport } from "./fragment.js";
 import { selectionWithGroups } from "./groups.js";
-import { labelOf } from "./specs.js";
+import { masked } from "./secrets.js";
+import { chooseVersions } from "./versions.js";
 
 /** @import { FlowNode } from "./format.js" */
 /** @import { Model } from "./model.js" */
+/** @import { Question } from "./versions.js" */
 
 /**
- * Asks which to keep where the import has another version of a config node or subflow.
+ * What to ask about the tabs that the flows have already, and the subflows and config nodes that they have otherwise.
  * @param {Model} model
  * @param {FlowNode[]} imported
- * @returns {Promise<string[] | undefined>} the ids to replace, or nothing if the import is cancelled
+ * @returns {Question[]}
  */
-async function chooseVersions(model, imported) {
-  /** @type {(nodes: FlowNode[], id: string) => string} */
-  const version = (nodes, id) => JSON.stringify(nodes.filter((node) => node.id === id || node.z === id));
-  const own = model.save();
-  const changed = model.sharedWith(imported).filter(({ id }) => version(imported, id) !== version(own, id));
-  if (!changed.length) return [];
-  return dialog("The import has other versions", (/** @type {(ids: string[]) => void} */ close) => ({
-    body: h("p", {}, `These differ from yours: ${changed.map((node) => labelOf(node)).join(", ")}.`),
-    actions: [
-      button("Keep mine", () => close([])),
-      button("Take the imported", () => close(changed.map(({ id }) => id)), { class: "primary" }),
-    ],
-  }));
+function questionsOf(model, imported) {
+  const own = model.save(masked);
+  return alreadyIn(model, imported).flatMap((theirs) => {
+    const { id, type } = theirs;
+    const inside = (/** @type {FlowNode[]} */ nodes) =>
+      Object.fromEntries(nodes.filter(({ z }) => z === id).map((node) => [node.id, node]));
+    const [mine, sameInside] = [own.find((node) => node.id === id), same(inside(own), inside(imported))];
+    if (type !== "tab" && sameInside && same(mine, theirs)) return [];
+    /** @type {Question["answers"]} */
+    const answers = [
+      ["mine", "Keep mine"],
+      ["theirs", "Take the imported"],
+    ];
+    if (type === "tab") answers.push(["both", "Keep both"]);
+    return { id, mine, theirs, answers, note: sameInside ? undefined : "The nodes in it differ." };
+  });
+}
+
+/**
+ * Adds the nodes of an export to the flows, and reports whether it did.
+ * @param {Model} model
+ * @param {string} text
+ */
+export async function importText(model, text) {
+  const nodes = parseExport(text);
+  const questions = questionsOf(model, nodes);
+  const words = { title: "You have some of these", text: "Choose which to keep.", theirs: "Imported", verb: "Import" };
+  const answers = questions.length ? await chooseVersions(words, questions) : new Map();
+  if (!answers) return false;
+  const chosen = (/** @type {string} */ answer) => [...answers.keys()].filter((id) => answers.get(id) === answer);
+  model.edit(() => {
+    model.nodes = apartFrom(model.nodes, chosen("theirs"));
+    model.byID = new Map(model.nodes.map((node) => [node.id, node]));
+    insert(model, apartFrom(nodes, chosen("mine")));
+  });
+  return true;
 }
 
 /** @param {Model} model */
@@ -44,25 +70,19 @@ export function importDialog(model) {
     accept: ".json",
     onchange: async () => (text.value = (await file.files?.[0]?.text()) ?? ""),
   });
-  const problem = h("p", { class: "error", role: "alert" });
+  const problem = h("p", { class: "error" });
   /** @param {() => void} close */
   async function take(close) {
     try {
-      const nodes = parseExport(text.value);
-      const replaced = await chooseVersions(model, nodes);
-      if (!replaced) return;
-      model.edit(() => {
-        model.vacate(replaced);
-        model.insert(nodes);
-      });
-      close();
+      if (await importText(model, text.value)) close();
     } catch (error) {
       fill(problem, messageOf(error));
     }
   }
   return dialog("Import", (close) => ({
     wide: true,
-    body: [labelled("Paste an export from Node-RED or parqflow", text), labelled("Or choose a file", file), problem],
+    body: [labelled("Paste an export from Node-RED or parqflow", text), labelled("Or choose a file", file)],
+    notice: problem,
     actions: button("Import", () => take(close), { class: "primary" }),
   }));
 }
@@ -75,7 +95,7 @@ function saveFile(text) {
 }
 
 /** @param {Model} model */
-export async function exportDialog(model) {
+export function exportDialog(model) {
   const selection = selectionWithGroups(model);
   /** @type {Record<string, (node: FlowNode) => boolean>} */
   const scopes = {
@@ -85,18 +105,12 @@ export async function exportDialog(model) {
       node.id === model.tab || (model.tab ? node.z === model.tab : model.isDrawn(node) && !model.tabOf(node)),
   };
   const text = h("textarea", { rows: 16, readonly: true, "aria-label": "JSON" });
-  /** @type {FlowNode[]} */
-  const masked = await request("_api/mask", { method: "POST", body: JSON.stringify(model.save()) }, parse);
-  /** @param {string} scope */
-  function show(scope) {
-    const ids = new Set(model.extract(scopes[scope]).map(({ id }) => id));
-    const chosen = masked.filter(({ id }) => ids.has(id));
-    text.value = JSON.stringify(chosen, null, 2);
-  }
+  const show = (/** @type {string} */ scope) => (text.value = JSON.stringify(extract(model, scopes[scope]), null, 2));
   const names = Object.keys(scopes);
   show(names[0]);
   return dialog("Export", () => ({
     wide: true,
+    cancel: "Close",
     body: [labelled("What", select(names, names[0], show), "Passwords and tokens are masked."), text],
     actions: [
       button("Copy", () => copyFrom(text)),

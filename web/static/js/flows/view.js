@@ -8,7 +8,9 @@ import { attempt, button, iconButton, toast } from "../widgets.js";
 import { Canvas } from "./canvas.js";
 import { debugPanel } from "./debug.js";
 import { Deployer } from "./deploy.js";
-import { newID } from "./format.js";
+import { keepDraft } from "./draft.js";
+import { mayDeleteConfig } from "./form.js";
+import { isTab, newID } from "./format.js";
 import { around, boxOf } from "./geometry.js";
 import { addGestures } from "./gestures.js";
 import { groupSelection, selectionWithGroups, ungroupSelection } from "./groups.js";
@@ -101,36 +103,82 @@ function firstSteps(model) {
 /**
  * @param {Model} model
  * @param {Deployer} deployer
+ * @param {SVGElement} canvas takes the focus from a button that has done its work
  */
-function tools(model, deployer) {
+function tools(model, deployer, canvas) {
   const [undo, redo] = [iconButton("undo", "Undo", () => model.undo()), iconButton("redo", "Redo", () => model.redo())];
   const deploy = button("Deploy", () => deployer.deploy(), { class: "primary" });
-  const reload = button("Load theirs", () => deployer.load(), { class: "link" });
+  const discard = button("Discard", discardEdits, { class: "quiet", title: "Go back to the running flows" });
+  function discardEdits() {
+    model.discard();
+    toast("Your edits are discarded. Undo brings them back.");
+  }
   const warning = h(
     "div",
-    { class: "note outdated", "data-tone": "warn", hidden: true },
-    "Someone else has deployed since you began.",
-    reload,
+    { class: "note outdated", role: "alert", "data-tone": "warn", hidden: true },
+    "Someone else has changed nodes that you have changed too.",
+    button("Choose which to keep", () => deployer.settle(), { class: "link" }),
   );
-  model.listen(() => {
-    [undo.disabled, redo.disabled, deploy.disabled] = [!model.canUndo, !model.canRedo, !model.dirty];
-    warning.hidden = !deployer.outdated;
-  });
+  function update() {
+    const { history, dirty } = model;
+    const usable = new Map([
+      [undo, history.canUndo],
+      [redo, history.canRedo],
+      [discard, dirty],
+      [deploy, dirty],
+    ]);
+    for (const [tool, on] of usable) {
+      if (!on && tool === document.activeElement) canvas.focus();
+      tool.disabled = !on;
+    }
+    warning.hidden = !deployer.unmerged;
+  }
+  model.listen(update);
+  update();
   const transfer = [
     button("Import", () => importDialog(model), { class: "quiet" }),
     button("Export", () => exportDialog(model), { class: "quiet" }),
   ];
-  return { buttons: h("div", { class: "row" }, undo, redo, transfer, deploy), warning };
+  return { buttons: h("div", { class: "row" }, undo, redo, transfer, discard, deploy), warning };
+}
+
+/**
+ * Selects a node and brings it into view.
+ * @param {Canvas} canvas
+ * @param {string} id of a node, or of one inside a subflow instance
+ */
+function reveal(canvas, id) {
+  const { model } = canvas;
+  const node =
+    model.byID.get(id) ?? model.nodes.find((other) => other.type.startsWith("subflow:") && id.startsWith(other.id));
+  if (!node) return;
+  if (isTab(node)) return model.showTab(node.id);
+  if (model.isDrawn(node)) model.showTab(model.tabOf(node));
+  model.select([node.id]);
+  revealSelection(canvas);
+}
+
+/** @param {Canvas} canvas */
+function revealSelection({ model, nodes, viewport }) {
+  const shape = nodes.get([...model.selected][0]);
+  if (shape) viewport.reveal(around([boxOf(shape)], 30));
 }
 
 /** @returns {import("../main.js").View} */
 export function flowsView() {
   const model = new Model();
-  const [canvas, deployer] = [new Canvas(model), new Deployer(model)];
+  const [canvas, draft] = [new Canvas(model), keepDraft(model)];
+  const deployer = new Deployer(model, (errors) => {
+    if (errors.some(({ node }) => model.selected.has(node ?? ""))) return commands.inspect();
+    model.select([]);
+    commands.reveal(errors[0]?.node ?? "");
+  });
   const commands = {
     press: (/** @type {string} */ node) => attempt(() => post("press", { node }).then(() => toast("Injected."))),
     deploy: () => model.dirty && attempt(() => deployer.deploy()),
-    remove() {
+    async remove() {
+      const config = model.selection().find((node) => !model.isDrawn(node));
+      if (config && !(await mayDeleteConfig(model, config))) return;
       model.edit(() => (model.wire ? model.disconnect(model.wire) : model.remove(selectionWithGroups(model))));
       canvas.element.focus();
     },
@@ -148,37 +196,29 @@ export function flowsView() {
     inspect(focus = false) {
       side.show("Edit");
       element.classList.add("side-open");
+      revealSelection(canvas); // the panel may have grown over it
       if (focus) /** @type {HTMLElement | null} */ (side.element.querySelector(".form input"))?.focus();
     },
     search() {
       element.classList.add("palette-open");
       pieces.search.focus();
     },
-    /** @param {string} id of a node, or of one inside a subflow instance */
+    /** @param {string} id */
     reveal(id) {
-      const node =
-        model.byID.get(id) ?? model.nodes.find((other) => other.type.startsWith("subflow:") && id.startsWith(other.id));
-      const drawn =
-        node &&
-        (model.isDrawn(node)
-          ? node
-          : model.nodes.find((user) => model.isDrawn(user) && Object.values(user).includes(id)));
-      if (!drawn) return;
-      model.showTab(model.tabOf(drawn));
-      model.select([drawn.id]);
-      const shape = canvas.nodes.get(drawn.id);
-      if (shape) canvas.viewport.reveal(around([boxOf(shape)], 60));
+      element.classList.add("side-open");
+      reveal(canvas, id);
     },
   };
   const pieces = palette(canvas, () => {
     side.show("Edit");
+    if (matchMedia("(max-width: 620px)").matches) element.classList.remove("palette-open");
     canvas.element.focus();
   });
   const side = sidePanel({ Edit: inspector(model, commands), Debug: debugPanel(commands.reveal) });
   addGestures(canvas, commands);
   addKeys(canvas, commands);
 
-  const { buttons, warning } = tools(model, deployer);
+  const { buttons, warning } = tools(model, deployer, canvas.element);
   const toggle = (/** @type {string} */ name, /** @type {string} */ label, /** @type {string} */ state) =>
     iconButton(name, label, () => element.classList.toggle(state), { class: "quiet square narrow-only" });
   const zoom = [
@@ -203,13 +243,27 @@ export function flowsView() {
     firstSteps(model),
   );
   /** @type {HTMLElement} */
-  const element = h("div", { class: "view editor", inert: true }, bar, stage, pieces.element, side.element);
+  const element = h("div", { class: "view editor", inert: true }, bar, stage, side.element, pieces.element);
+
+  /** @type {Promise<void> | undefined} */
+  let loading;
+  async function load() {
+    try {
+      await loadSpecs();
+      await deployer.load(draft);
+      element.inert = false;
+    } catch (error) {
+      loading = undefined;
+      throw error;
+    }
+  }
+  // A first load that has failed, and has said so, is tried again quietly.
+  onLive(() => element.hidden || (loading ??= load()).catch(() => {}));
 
   return {
     element,
     async show(place) {
-      if (!model.rev) await loadSpecs().then(() => deployer.load());
-      element.inert = false;
+      await (loading ??= load());
       if (place) commands.reveal(place);
     },
   };

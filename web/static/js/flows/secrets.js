@@ -1,0 +1,106 @@
+// Keeps secrets out of the flows that the editor holds, and so out of history, drafts and exports.
+//
+// In place of a stored secret the server sends the mask, and takes it back to mean "as it is". A secret that is typed or
+// imported gives way to a ticket, for which only this module has the text, and only until the page is closed.
+
+import { copy, isUnparsed, newID } from "./format.js";
+import { specs } from "./specs.js";
+
+/** @import { FlowNode } from "./format.js" */
+/** @typedef {{ name: string, text: unknown, set: (text: unknown) => void }} Place */
+
+export const mask = "__PWRD__";
+
+/** @type {Map<unknown, unknown>} */
+const typed = new Map();
+
+/**
+ * Whether a value is the mask or a ticket.
+ * @param {unknown} value
+ */
+export const isSealed = (value) => typeof value === "string" && /^__PWRD_([0-9a-f]{16})?_$/.test(value);
+
+/**
+ * Whether a value is a ticket whose secret is gone.
+ * @param {unknown} value
+ */
+export const isLost = (value) => isSealed(value) && value !== mask && !typed.has(value);
+
+/**
+ * The secret of a ticket. Any other value is returned as it is.
+ * @param {unknown} value
+ */
+export const unseal = (value) => typed.get(value) ?? value;
+
+/** @type {(holder: Record<string, unknown>, key: string, name?: string) => Place} */
+const placeIn = (holder, key, name = key) => ({ name, text: holder[key], set: (text) => (holder[key] = text) });
+
+/**
+ * Finds a node's secrets, by the rules by which the server masks them.
+ * @param {FlowNode} node
+ * @returns {Place[]}
+ */
+function secretsOf(node) {
+  const properties = specs.get(node.type)?.properties;
+  const property = (/** @type {string} */ key) => properties?.find(({ name }) => name === key);
+  const own = Object.entries(node).flatMap(([key, value]) => {
+    if (properties ? property(key)?.secret : /(password|passphrase|secret|token|apikey)$/i.test(key))
+      return placeIn(node, key);
+    // A list of variables that is not JSON yet may hold a secret anywhere.
+    if (isUnparsed(value) && (isSealed(value.unparsed) || value.unparsed.includes('"cred"')))
+      return placeIn(value, "unparsed", key);
+    const url = typeof value === "string" && value.match(/^(\w[\w.+-]*:\/\/[^/\s:]*:)([^/\s]+)(@\S*)$/);
+    if (!url) return [];
+    const set = (/** @type {unknown} */ text) => (node[key] = url[1] + text + url[3]);
+    return { name: `password in ${key}`, text: url[2], set };
+  });
+  const credentials = Object.keys(typeof node.credentials === "object" ? { ...node.credentials } : {})
+    .filter((key) => !property(key)?.credential || property(key)?.secret)
+    .map((key) => placeIn(node.credentials, key));
+  const variables = (Array.isArray(node.env) ? node.env : [])
+    .filter((variable) => variable?.type === "cred")
+    .map((variable) => placeIn(variable, "value", `env ${variable.name}`));
+  const isReference = (/** @type {unknown} */ text) => /^\$(\{[^\s{}()]+\}|\([^\s{}()]+\))$/.test(String(text));
+  return [...own, ...credentials, ...variables].filter(({ text }) => text != null && text !== "" && !isReference(text));
+}
+
+/**
+ * Puts a ticket in the place of each secret that is in clear.
+ * @param {FlowNode[]} nodes
+ */
+export function seal(nodes) {
+  for (const { text, set } of nodes.flatMap(secretsOf)) {
+    if (isSealed(text)) continue;
+    const ticket = `__PWRD_${newID()}_`;
+    typed.set(ticket, text);
+    set(ticket);
+  }
+}
+
+/**
+ * @param {FlowNode[]} nodes
+ * @param {(sealed: unknown) => unknown} replace
+ */
+function withSecrets(nodes, replace) {
+  const copies = copy(nodes);
+  for (const { text, set } of copies.flatMap(secretsOf)) set(replace(text));
+  return copies;
+}
+
+/**
+ * A copy for anyone to read, with the mask for each secret.
+ * @param {FlowNode[]} nodes
+ */
+export const masked = (nodes) => withSecrets(nodes, () => mask);
+
+/**
+ * A copy for the server, with the secrets that were typed.
+ * @param {FlowNode[]} nodes
+ */
+export const unsealed = (nodes) => withSecrets(nodes, unseal);
+
+/**
+ * The names of a node's secrets that were typed before the page was loaded.
+ * @param {FlowNode} node
+ */
+export const lostSecrets = (node) => secretsOf(node).flatMap(({ name, text }) => (isLost(text) ? [name] : []));
