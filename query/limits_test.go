@@ -48,6 +48,7 @@ func TestLimitsRefuseAndLeaveNothingHeld(t *testing.T) {
 	b.expect(
 		"SELECT count(m) FROM (SELECT median(n) AS m FROM c GROUP BY time(5m) fill(none))", "time,count 1970-01-01T00:00:00Z,67",
 		"SELECT sum(v) FROM (SELECT n * 2 AS v FROM c GROUP BY *)", "time,sum 1970-01-01T00:00:00Z,399980000",
+		"SELECT max(v) FROM (SELECT abs(n) + 1 AS v FROM c)", "time,max 1970-01-01T05:33:19Z,20000",
 		"SELECT top(n, 1) FROM c", "time,top 1970-01-01T05:33:19Z,19999",
 		"SELECT integral(n, 1s) FROM c", "time,integral 1970-01-01T00:00:00Z,199980000.5",
 		"c.parquet?order=desc&columns=n&offset=19999", "n 0",

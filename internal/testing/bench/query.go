@@ -13,7 +13,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/parqflow/parqflow/internal/testing/bench/plant"
 	"github.com/parqflow/parqflow/internal/testing/testbed"
 )
 
@@ -136,13 +135,16 @@ func queryAcks(b *bench) error {
 		return err
 	}
 	heavy := costlyQuery{name: "heavy", statement: "SELECT median(*) FROM vat GROUP BY time(1h), * fill(none)"}
-	for _, door := range []struct{ name, target, prefer string }{{"synced to the inbox", "vat", "respond-async"}, {"published", "other", ""}} {
+	for name, door := range map[string]crowd{
+		"synced to the inbox": writers(1, "vat"+keyed, nil).async(), "published": writers(1, "other"+keyed, nil),
+	} {
 		var alone time.Duration
 		for _, askers := range []int{0, 1, 8} {
 			times, err := whileAsking(server, heavy, askers, func() error {
 				stored++
-				return server.Append(door.target+".parquet?key="+plant.Key, plantRows(stored, stored+1), "Prefer", door.prefer)
-			}, b.size(300))
+				door.body = plantRows(stored, stored+1)
+				return door.send(server, 0, newTally())
+			}, b.size(200))
 			if err != nil {
 				return err
 			}
@@ -151,7 +153,7 @@ func queryAcks(b *bench) error {
 				alone = median
 			}
 			b.report(figure{
-				label: fmt.Sprintf("%s, %d asking", door.name, askers), value: milliseconds(median), unit: "ms", atMost: milliseconds(alone) + 2,
+				label: fmt.Sprintf("%s, %d asking", name, askers), value: milliseconds(median), unit: "ms", atMost: milliseconds(alone) + 2,
 				detail: "the median; one in a hundred took " + number(milliseconds(slow)) + " ms",
 			})
 		}

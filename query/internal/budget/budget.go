@@ -2,6 +2,7 @@
 package budget
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"runtime"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store"
@@ -36,6 +38,8 @@ type Pool struct {
 	// fewerCores is taken as well while writing reports that rows are arriving.
 	fewerCores chan struct{}
 	writing    func() bool
+	// cells is the room for wide blocks.
+	cells *semaphore.Weighted
 }
 
 // NewPool returns a pool in which no query runs.
@@ -43,7 +47,7 @@ func NewPool(limits Limits, writing func() bool) *Pool {
 	cores := runtime.GOMAXPROCS(0)
 	return &Pool{
 		limits: limits, writing: writing, running: make(chan struct{}, mostRunning),
-		cores: make(chan struct{}, cores), fewerCores: make(chan struct{}, max(1, cores-1)),
+		cores: make(chan struct{}, cores), fewerCores: make(chan struct{}, max(1, cores-1)), cells: semaphore.NewWeighted(mostCells),
 	}
 }
 
@@ -126,6 +130,31 @@ func (b *Budget) OnCore(work func()) {
 	b.pool.cores <- struct{}{}
 	defer func() { <-b.pool.cores }()
 	work()
+}
+
+// Blocks of more than freeCells decoded values share room for mostCells, which is the widest row group that the store writes.
+const freeCells, mostCells = 1 << 20, 8 << 20
+
+// HoldCells waits for room to decode that many values, and returns a function that frees it.
+// Before it waits it calls makeRoom, which must free all the room that the query holds.
+func (b *Budget) HoldCells(cells int64, makeRoom func() error) (free func(), err error) {
+	if cells <= freeCells {
+		return func() {}, nil
+	}
+	cells = min(cells, mostCells)
+	free = func() { b.pool.cells.Release(cells) }
+	if b.pool.cells.TryAcquire(cells) {
+		return free, nil
+	}
+	if err := makeRoom(); err != nil {
+		return nil, err
+	}
+	waiting, cancel := context.WithDeadline(b.ctx, b.began.Add(time.Duration(b.deadline.Load())))
+	defer cancel()
+	if b.pool.cells.Acquire(waiting, cells) != nil {
+		return nil, cmp.Or(b.ctx.Err(), schema.Errorf(store.ErrBusy, "other queries are reading wide rows; try again in a moment, or ask for fewer columns"))
+	}
+	return free, nil
 }
 
 // Series fails if an answer may not have that many series.

@@ -40,6 +40,9 @@ type reducedBlock struct {
 	held *budget.Share
 }
 
+// decodedAtOnce is how many columns of a block are decoded at a time. A wildcard may name thousands.
+const decodedAtOnce = 4
+
 // freeBlockBytes is as much as the states of a block may take without counting, like its decoded columns.
 const freeBlockBytes = 2 << 20
 
@@ -64,7 +67,10 @@ func (r *run) reduce(calls []*plan.Call, from, to int64) (*reduction, error) {
 	if onlyFirst || onlyLast {
 		d.endEarly(s)
 	}
-	return d, scan.Run(s, d.reduceBlock, d.merge)
+	return d, scan.Run(s, d.reduceBlock, func(b *reducedBlock, next int64) (err error) {
+		r.Budget.OnCore(func() { err = d.merge(b, next) }) // with many series or values, this is as much work as reducing
+		return err
+	})
 }
 
 func (d *reduction) all(function string) bool {
@@ -113,9 +119,8 @@ func (d *reduction) reduceBlock(f *frame.Frame) *reducedBlock {
 			b.starts[cell] = starts[buckets.Of[at]]
 		}
 	}
-	// A wildcard may name hundreds of columns, so only a few are decoded at a time.
 	size := 0
-	for calls := range slices.Chunk(d.calls, 4) {
+	for calls := range slices.Chunk(d.calls, decodedAtOnce) {
 		if f.Stopped() {
 			break
 		}

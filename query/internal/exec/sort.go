@@ -84,8 +84,11 @@ func (r *run) sortBlock(f *frame.Frame, order scan.Order, columns []frame.Column
 			rows, groups = append(rows, f.Rows[at]), append(groups, int64(label))
 		}
 	}
-	batch := f.Take(slices.Concat([]frame.Column{r.Table.Time}, columns), rows)
-	batch.Columns = slices.Insert(batch.Columns, 1, schema.Column{Field: schema.Field{Type: schema.Int64}, Ints: groups})
+	batch := f.Take([]frame.Column{r.Table.Time}, rows)
+	batch.Columns = append(batch.Columns, schema.Column{Field: schema.Field{Type: schema.Int64}, Ints: groups})
+	for some := range slices.Chunk(columns, decodedAtOnce) {
+		f.Briefly(func() { batch.Columns = append(batch.Columns, f.Take(some, rows).Columns...) })
+	}
 	return &sortedBlock{sortedRows{batch}, group.Distinct(f, r.By, labels), frame.Size(batch)}
 }
 

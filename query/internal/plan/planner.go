@@ -294,7 +294,7 @@ func (c *clauses) inherit(outer *clauses) error {
 		c.window.Width, c.window.Offset, c.inherited = outer.window.Width, outer.window.Offset, true
 	}
 	c.window.Zone = cmp.Or(c.window.Zone, outer.window.Zone)
-	if !c.IsRawQuery && c.fill.Option == influxql.NullFill {
+	if Aggregates(c.Fields) && c.fill.Option == influxql.NullFill {
 		c.fill.Option = influxql.NoFill
 	}
 	return nil

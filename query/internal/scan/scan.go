@@ -89,6 +89,12 @@ type task[T any] struct {
 	done   chan struct{}
 	result T
 	err    error
+	free   func()
+}
+
+func (t *task[T]) end() {
+	t.visit.end()
+	t.free()
 }
 
 func (r *run[T]) all() error {
@@ -115,13 +121,26 @@ func (r *run[T]) width() int {
 	return most
 }
 
+// cellsOf is how many values are decoded for a block's result. A subquery's rows are in memory already.
+func (r *run[T]) cellsOf(v visit) int64 {
+	if r.Stream != nil {
+		return 0
+	}
+	return int64(len(v.frame.Rows)) * int64(r.Columns)
+}
+
 func (r *run[T]) start(v visit) error {
 	if r.Offset != nil && len(r.ahead) == 0 && *r.Offset >= int64(len(v.frame.Rows)) && filter.Passes(r.filter, v.frame) {
 		*r.Offset -= int64(len(v.frame.Rows))
 		v.end()
 		return nil
 	}
-	t := &task[T]{visit: v, done: make(chan struct{})}
+	free, err := r.Budget.HoldCells(r.cellsOf(v), func() error { return r.drain(0) })
+	if err != nil {
+		v.end()
+		return err
+	}
+	t := &task[T]{visit: v, done: make(chan struct{}), free: free}
 	r.ahead = append(r.ahead, t)
 	if r.width() == 1 {
 		r.perform(t)
