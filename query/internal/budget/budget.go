@@ -132,6 +132,13 @@ func (b *Budget) OnCore(work func()) {
 	work()
 }
 
+// Blocks is how many blocks the query may have in hand. Alone it has several for each core, so that one large block
+// leaves none of them idle. Beside other queries the cores are busy anyway, and more would only take memory.
+func (b *Budget) Blocks() int {
+	const most = 8
+	return max(2, min(4*cap(b.pool.cores), most)/max(1, len(b.pool.running)))
+}
+
 // Blocks of more than freeCells decoded values share room for mostCells, which is the widest row group that the store writes.
 const freeCells, mostCells = 1 << 20, 8 << 20
 

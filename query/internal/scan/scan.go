@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"runtime"
 	"runtime/debug"
 
 	"github.com/parqflow/parqflow/internal/query/stack"
@@ -110,7 +109,7 @@ func (r *run[T]) all() error {
 
 // width is how many blocks may be in hand.
 func (r *run[T]) width() int {
-	most := min(4*runtime.GOMAXPROCS(0), 8) // so that one large block does not leave the other cores idle
+	most := r.Budget.Blocks()
 	const cellsPerRow = 64
 	if r.Columns > 0 {
 		most = max(1, min(2, cellsPerRow/r.Columns))
