@@ -24,9 +24,10 @@ type Cause = rejected.Cause
 
 // Selection chooses rejections by their IDs, their Target or a folder above it, and their Cause, which is
 // the ID, Kind or Field of a [Cause]. They must meet all that is given, so an empty Selection chooses all.
+// Through, the ID of the last to choose, has [Store.SelectRejected] and [Store.DiscardSelected] leave out those saved since.
 type Selection = rejected.Selection
 
-// RejectionOf is a message to set aside.
+// RejectedMessage is a message to set aside.
 type RejectedMessage struct {
 	Rejection
 	// Receipt and Origin are those of a message from the flows.
@@ -45,8 +46,8 @@ type RejectionError struct {
 func (e *RejectionError) Error() string { return e.Err.Error() }
 func (e *RejectionError) Unwrap() error { return e.Err }
 
-func rejectedIn(fsys disk.FS, folder state.Folder, limit int64) *rejected.Log {
-	return &rejected.Log{FS: fsys, Dir: filepath.Join(folder.Dir, "rejected"), Bounded: true, Limit: limit}
+func rejectedIn(fsys disk.FS, folder state.Folder, config Config) *rejected.Log {
+	return &rejected.Log{FS: fsys, Dir: filepath.Join(folder.Dir, "rejected"), Bounded: true, Limit: config.RejectedLimit, Logger: config.Log}
 }
 
 // RejectionOf describes a write that failed, less its payload, so that it can be retried without the flows.
@@ -111,6 +112,9 @@ func (s *Store) NewestRejected(chosen Selection, most int) ([]Rejection, error) 
 	return s.rejected.Newest(s.asKept(chosen), most)
 }
 
+// RejectedExamples returns the newest rejection of each cause, newest first.
+func (s *Store) RejectedExamples() ([]Rejection, error) { return s.rejected.Examples() }
+
 // RejectedCauses sums up what is set aside, the most frequent cause first. The selection's IDs play no part.
 func (s *Store) RejectedCauses(chosen Selection) ([]Cause, error) {
 	return s.rejected.Summary(s.asKept(chosen))
@@ -121,6 +125,11 @@ func (s *Store) RejectedCount() (int, error) { return s.rejected.Count() }
 
 // RejectedDropped counts the rejections that were lost to [Config.RejectedLimit], until their causes are discarded.
 func (s *Store) RejectedDropped() int { return s.rejected.Dropped() }
+
+// ForgetDropped ends the count of the chosen causes' losses, and removes no rejection.
+func (s *Store) ForgetDropped(chosen Selection) error {
+	return s.rejected.ForgetDropped(s.asKept(chosen))
+}
 
 // Discard removes the rejections with these ids for good.
 func (s *Store) Discard(ids ...string) error {

@@ -111,7 +111,7 @@ func Open(config Config) (*Store, error) {
 		fsys: fsys, roots: roots, state: folder, counter: order.NewCounter(fsys, folder.Dir),
 		catalog:  &catalog.Catalog{FS: fsys, Roots: roots, StateDir: folder.Dir, Home: folder.Home, KeepManifests: !config.Unconfined || folder.Served},
 		history:  &history.Logs{FS: fsys, Dir: filepath.Join(folder.Dir, "history")},
-		rejected: rejectedIn(fsys, folder, config.RejectedLimit),
+		rejected: rejectedIn(fsys, folder, config),
 	}
 	s.waiting.store, s.retention, s.log = s, newExpirer(s), cmp.Or(config.Log, slog.New(slog.DiscardHandler))
 	s.disk = newDiskMonitor(s)

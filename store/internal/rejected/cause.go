@@ -121,6 +121,9 @@ type Selection struct {
 	Target string
 	// Cause is the ID, the Kind or the Field of a [Cause].
 	Cause string
+	// Through, if set, is the ID of the last to choose, so that those saved since someone looked are left alone.
+	// It must meet the other conditions. Select and Discard fail if it is gone; nothing else heeds it.
+	Through string
 }
 
 func (s Selection) hasCause(c *Cause) bool {

@@ -1,6 +1,8 @@
 package rejected
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"maps"
@@ -128,7 +130,7 @@ func (l *Log) dropOldest(excess int64) (count int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	dropped := l.dropped()
+	dropped, lost := l.dropped(), causes{}
 	var current *block
 	var rowSizes map[string]float64
 	plan, err := l.plan(func(s *segment, b *block, r *Rejection) bool {
@@ -140,7 +142,9 @@ func (l *Log) dropOldest(excess int64) (count int, err error) {
 		}
 		owed[r.Cause] -= rowSizes[r.Cause]
 		c := r.cause
-		dropped.add(Cause{ID: c.ID, Kind: c.Kind, Field: c.Field, Target: c.Target, Node: c.Node, Dropped: 1})
+		one := Cause{ID: c.ID, Kind: c.Kind, Field: c.Field, Target: c.Target, Node: c.Node, Dropped: 1}
+		dropped.add(one)
+		lost.add(one)
 		return true
 	})
 	if err != nil || plan.count == 0 {
@@ -150,6 +154,11 @@ func (l *Log) dropOldest(excess int64) (count int, err error) {
 	state.Dropped = withFewCauses(dropped)
 	if err := l.writeLimit(state); err != nil {
 		return 0, err
+	}
+	if worst := lost.sorted()[0]; l.Logger != nil {
+		l.Logger.Error("rejected rows have outgrown their share of the disk, so the oldest are dropped for good; "+
+			"retry or discard the rest, or raise serve --rejected-limit",
+			"dropped", plan.count, "reason", worst.Kind, "column", worst.Field, "target", cmp.Or(worst.Target, worst.Node))
 	}
 	return plan.count, l.carryOut(plan)
 }
@@ -198,7 +207,19 @@ func withFewCauses(dropped causes) []Cause {
 	return append(sorted[:most], others)
 }
 
-// forgetDropped ends the count of the chosen causes' losses.
+// ForgetDropped ends the count of the chosen causes' losses.
+func (l *Log) ForgetDropped(chosen Selection) error {
+	if l.Dropped() == 0 {
+		return nil
+	}
+	unlock, err := l.lock(context.Background())
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	return l.forgetDropped(chosen)
+}
+
 func (l *Log) forgetDropped(chosen Selection) error {
 	state := l.readLimit()
 	before := len(state.Dropped)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"sync"
@@ -25,6 +26,8 @@ type Log struct {
 	// Bounded lets the log drop rows to stay within Limit bytes, or with no Limit within a share of the disk.
 	Bounded bool
 	Limit   int64
+	// Logger, where it is set, is told of the rows that are dropped.
+	Logger *slog.Logger
 
 	// These are guarded by the folder's lock.
 	repeats repeats

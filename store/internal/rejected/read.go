@@ -1,9 +1,11 @@
 package rejected
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"iter"
+	"maps"
 	"os"
 	"slices"
 )
@@ -23,16 +25,16 @@ func (l *Log) All() iter.Seq2[Rejection, error] { return l.Select(Selection{}) }
 // Select yields the chosen rejections, oldest first. It holds one block in memory at a time.
 func (l *Log) Select(chosen Selection) iter.Seq2[Rejection, error] {
 	return func(yield func(Rejection, error) bool) {
-		matches := chosen.Matcher()
+		cut := cutoffOf(chosen)
 		err := l.eachSegment(func(s *segment) error {
 			return s.eachRejection(chosen, func(r *Rejection) error {
-				if matches(r) && !yield(*r, nil) {
+				if cut.chooses(r) && !yield(*r, nil) {
 					return errEnough
 				}
 				return nil
 			})
 		})
-		if err != nil && !errors.Is(err, errEnough) {
+		if err := cmp.Or(err, cut.err()); err != nil && !errors.Is(err, errEnough) {
 			yield(Rejection{}, err)
 		}
 	}
@@ -80,6 +82,51 @@ func (l *Log) Newest(chosen Selection, most int) (newest []Rejection, err error)
 		})
 	}
 	return newest, err
+}
+
+// Examples returns the newest rejection of each cause, newest first. It decodes only the blocks that hold one.
+func (l *Log) Examples() (examples []Rejection, err error) {
+	files, err := l.sums()
+	if err != nil {
+		return nil, err
+	}
+	paths, err := l.files()
+	seen := map[string]bool{}
+	for i := len(paths) - 1; i >= 0 && err == nil; i-- {
+		file, known := files[paths[i]]
+		if known && !slices.ContainsFunc(slices.Collect(maps.Keys(file.causes)), func(id string) bool { return !seen[id] }) {
+			continue
+		}
+		err = l.withSegment(paths[i], func(s *segment) (err error) {
+			for j := len(s.blocks) - 1; j >= 0 && err == nil; j-- {
+				examples, err = s.appendExamples(examples, &s.blocks[j], seen)
+			}
+			return err
+		})
+	}
+	return examples, err
+}
+
+func (s *segment) appendExamples(examples []Rejection, b *block, seen map[string]bool) (_ []Rejection, err error) {
+	var lines [][]byte
+	var p parser
+	for index := len(b.marks) - 1; index >= 0; index-- {
+		cause := b.causeAt(index)
+		if cause == nil || seen[cause.ID] {
+			continue
+		}
+		if lines == nil {
+			lines, err = s.lines(b)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if r, ok := p.parse(lines[index]); ok {
+			r.Cause, r.cause, seen[cause.ID] = cause.ID, cause, true
+			examples = append(examples, r)
+		}
+	}
+	return examples, nil
 }
 
 // Origins yields the source messages with the wanted ids, each once.

@@ -2,6 +2,7 @@ package rejected
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"path/filepath"
@@ -44,30 +45,31 @@ func (l *Log) Remove(removal Removal) (stay []string, err error) {
 			return false, false
 		}
 		return rerun || removal.Done[r.ID], !rerun
-	})
+	}, func() error { return nil })
 	return stay, err
 }
 
 // Discard removes the chosen rejections for good, with floor as in a [Removal], and returns their number.
 // It needs no free room. Where whole causes are chosen, the count of their losses ends too.
 func (l *Log) Discard(chosen Selection, floor order.Position) (count int, err error) {
+	cut := cutoffOf(chosen)
 	if l.IsEmpty() && l.Dropped() == 0 {
-		return 0, nil
+		return 0, cut.err()
 	}
 	unlock, err := l.lock(context.Background())
 	if err != nil {
 		return 0, err
 	}
 	defer unlock()
-	matches := chosen.Matcher()
-	count, err = l.remove(floor, func(r *Rejection) (goes, forGood bool) { return matches(r), true })
+	count, err = l.remove(floor, func(r *Rejection) (goes, forGood bool) { return cut.chooses(r), true }, cut.err)
 	if err == nil && chosen.IDs == nil {
 		err = l.forgetDropped(chosen)
 	}
 	return count, err
 }
 
-func (l *Log) remove(floor order.Position, decide func(*Rejection) (goes, forGood bool)) (count int, err error) {
+// remove asks decide about each rejection, oldest first, and then changes nothing if confirm fails.
+func (l *Log) remove(floor order.Position, decide func(*Rejection) (goes, forGood bool), confirm func() error) (count int, err error) {
 	mayReplay := func(p *Place) bool { return !floor.IsZero() && !floor.After(p.Position) }
 	var done []kept
 	plan, err := l.plan(func(_ *segment, _ *block, r *Rejection) bool {
@@ -77,7 +79,7 @@ func (l *Log) remove(floor order.Position, decide func(*Rejection) (goes, forGoo
 		}
 		return goes
 	})
-	if err != nil {
+	if err := cmp.Or(err, confirm()); err != nil {
 		return 0, err
 	}
 	var places []byte
