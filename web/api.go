@@ -17,18 +17,6 @@ func (s *Server) api(r chi.Router) {
 	r.Post("/press", answer(s.press))
 	r.Post("/probe", answer(s.probe))
 
-	r.Get("/datasets", answer(s.datasets))
-	r.Get("/dataset", answer(s.dataset))
-	r.Get("/rows", answer(s.rows))
-	r.Get("/chart", answer(s.chart))
-	r.Get("/download", handle(s.download))
-	r.Get("/settings", answer(settings))
-	r.Post("/preview", answer(s.preview))
-	r.Post("/load", answer(s.load))
-
-	r.Get("/problems", answer(s.problems))
-	r.Get("/rejected", answer(s.rejected))
-	r.Get("/rejected/summary", answer(s.rejectedSummary))
-	r.Post("/retry", answer(s.retry))
-	r.Post("/discard", answer(s.discard))
+	s.dataAPI(r)
+	s.problemsAPI(r)
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/parqflow/parqflow/flow"
+	"github.com/parqflow/parqflow/web/internal/explore"
 )
 
 type nodeState struct {
@@ -56,7 +57,7 @@ type liveState struct {
 	Health      string               `json:"health,omitempty"`
 	RowsWritten int64                `json:"rowsWritten"`
 	Queued      int                  `json:"queued"`
-	LastWrite   jsonMoment           `json:"lastWrite,omitzero"`
+	LastWrite   explore.Moment       `json:"lastWrite,omitzero"`
 	Rejected    int                  `json:"rejected"`
 	SignedIn    bool                 `json:"signedIn"`
 	ServesData  bool                 `json:"servesData"`
@@ -70,7 +71,7 @@ func (s *Server) live(r *http.Request) (*liveState, error) {
 	stats := s.Store.Stats()
 	state := &liveState{
 		Now: time.Now().UnixMilli(), Started: s.started.UnixMilli(), Rev: s.Runtime.Report().Rev,
-		RowsWritten: stats.Inserted + stats.Replaced + stats.Unchanged, LastWrite: jsonMoment{stats.LastCommit},
+		RowsWritten: stats.Inserted + stats.Replaced + stats.Unchanged, LastWrite: explore.Moment{Time: stats.LastCommit},
 		Queued: stats.QueuedWrites, SignedIn: s.token != "", Nodes: map[string]nodeState{}, Errors: map[string]nodeError{},
 	}
 	state.ServesData = slices.ContainsFunc(s.routes.of(s.Runtime), func(r route) bool { return r.Method == http.MethodPost && r.Pattern == "/data/*" })

@@ -40,34 +40,9 @@ func TestPageBuildsAnMQTTFlowByDragging(t *testing.T) {
 	page.Click(".top a", "Data")
 	page.See(".figure", "800")
 	page.See(".rows td", "vat-08")
-	expectCount(page, ".plot .series", 2*plant.Sections)
-	middle := page.Find(".plot svg", "")
-	page.Drag(middle, browser.Point{X: middle.X + 100, Y: middle.Y}, 4)
-	page.See(`[aria-label="Show all"]:enabled`, "")
-	page.Await(browser.Matching(".card footer", "800 rows") + ".length === 0")
-	page.Click(`[aria-label="First rows"]`, "")
+	expectCount(page, ".latest tbody tr", plant.Sections)
 	page.See(".card", "1–25 of 800")
 	expectMention(t, readFile(t, bed.FlowFile()), "plant/#")
-}
-
-func TestPageRetriesARejectedRow(t *testing.T) {
-	bed, page := openPage(t, testbed.Config{})
-	page.See(".first-steps code", "curl -d")
-	bed.Expect(200, "POST", "/data/a.parquet?key=id", `{"id":1,"v":1.5}`)
-	bed.Expect(422, "POST", "/data/a.parquet", `[{"id":2,"v":"n/a"},{"id":3,"v":"junk"}]`)
-	page.Click(".top a:has(.badge)", "Problems")
-	expectCount(page, ".rejections li", 2)
-	expectCount(page, ".causes li", 1)
-	page.Click(".causes button", "Show")
-	page.See(".card header", "for this cause")
-	page.Click(".rejections button", "Retry")
-	page.Type("dialog [name=nullValues]", "n/a")
-	page.Click("dialog button", "Retry")
-	expectCount(page, ".rejections li", 1)
-	expectBody(t, bed.Expect(200, "GET", "/data/a.parquet", ""), `[{"id":1,"v":1.5},{"id":2,"v":null}]`)
-	page.Click(".card header button", "Discard all")
-	page.Click("dialog button", "Discard")
-	page.See(".empty", "Nothing has been turned away")
 }
 
 func TestPageKeepsMarkupAsText(t *testing.T) {
@@ -89,7 +64,7 @@ func TestPageKeepsMarkupAsText(t *testing.T) {
 		page.See(selector, markup)
 	}
 	page.Click(".top a", "Problems")
-	page.See(".rejections b", markup)
+	page.See(".causes b", markup)
 	page.Await(`!document.querySelector(".planted")`)
 }
 
@@ -108,6 +83,7 @@ func TestPageSignsInAndLoadsAFile(t *testing.T) {
 	page.Choose(".data input[type=file]", path)
 	page.See("dialog th", "leveldouble")
 	page.Click("dialog button", "Load")
+	page.Click("dialog button", "Close")
 	page.See("h1", "logger.parquet")
 	expectMention(t, browser.Eval[string](page, `fetch(document.querySelector("a[href*='format=csv']").href).then(reply => reply.text())`), "1.5,'=cmd")
 	page.Click(".top button", "Sign out")

@@ -53,7 +53,7 @@ func BenchmarkQueries(b *testing.B) {
 				}
 			})
 		}
-		timeRequest(b, bed, database+"/chart", "/_api/chart?name="+database+"/m.parquet&column=v&split=device&buckets=1000")
+		timeRequest(b, bed, database+"/chart", "/_api/chart?name="+database+"/m.parquet&column=v&slices=1000")
 		timeRequest(b, bed, database+"/download", "/data/"+database+"/m.parquet?format=csv")
 		timeRequest(b, bed, database+"/page", "/data/"+database+"/m.parquet?limit=100")
 	}

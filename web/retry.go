@@ -86,6 +86,12 @@ func (s *Server) retry(r *http.Request) (store.Retried, error) {
 	if err != nil {
 		return store.Retried{}, err
 	}
+	if chosen.Through != "" {
+		chosen.IDs, err = s.idsOf(chosen)
+		if err != nil {
+			return store.Retried{}, err
+		}
+	}
 	retry := store.Retry{IDs: chosen.IDs, Target: chosen.Target, Cause: chosen.Cause, Options: map[string]string{}}
 	for name := range query {
 		retry.Options[name] = query.Get(name)
@@ -93,4 +99,15 @@ func (s *Server) retry(r *http.Request) (store.Retried, error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), s.flags.AnswerTimeout)
 	defer cancel()
 	return s.Retry(ctx, retry)
+}
+
+func (s *Server) idsOf(chosen store.Selection) ([]string, error) {
+	ids := []string{}
+	for rejection, err := range s.Store.SelectRejected(chosen) {
+		if err != nil {
+			return nil, err
+		}
+		ids = append(ids, rejection.ID)
+	}
+	return ids, nil
 }

@@ -191,22 +191,3 @@ func answer[T any](compute func(*http.Request) (T, error)) http.HandlerFunc {
 		return err
 	})
 }
-
-func (s *Server) health() error { return errors.Join(s.Store.Health(), s.Runtime.Health()) }
-
-func (s *Server) healthz(w http.ResponseWriter, r *http.Request) {
-	err := s.health()
-	if err == nil {
-		disk, _ := s.Store.Disk() // it is left out where it is unknown
-		httpio.WriteJSON(w, http.StatusOK, struct {
-			Status string     `json:"status"`
-			Disk   store.Disk `json:"disk,omitzero"`
-		}{"ok", disk})
-		return
-	}
-	// Anyone may ask, but only those with the token learn the names of files.
-	if !s.admits(r) {
-		err = errors.New("writes are failing; ask with the token to see why")
-	}
-	httpio.Fail(w, r, httpio.Errorf(http.StatusServiceUnavailable, "%w", err))
-}

@@ -113,7 +113,7 @@ func init() {
 func readingCrowds() []crowd {
 	return []crowd{
 		readers(8, "/data/vat.parquet"), readers(4, "/data/vat.parquet?format=parquet&offset=1"),
-		readers(8, "/_api/chart?name=vat.parquet&column=TempPV&column=pH&split=section"), readers(32, "/_api/rows?name=vat.parquet&limit=200"),
+		readers(8, "/_api/chart?name=vat.parquet&column=TempPV&column=pH&slices=500"), readers(32, "/_api/rows?name=vat.parquet&limit=200"),
 	}
 }
 

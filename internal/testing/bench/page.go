@@ -46,7 +46,7 @@ func pageChart(b *bench) error {
 		page.Visit(fmt.Sprintf("%s/?round=%d", server.URL, round))
 		page.See(".node", "")
 		start := time.Now()
-		page.Click(".top a", "Data")
+		page.Visit(fmt.Sprintf("%s/?round=%d#/data/vat.parquet?column=TempPV&column=pH", server.URL, round))
 		page.Await(fmt.Sprintf(`document.querySelectorAll(".plot .series").length === %d`, 2*plant.Sections))
 		return time.Since(start), page.Err()
 	}})

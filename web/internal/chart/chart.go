@@ -3,10 +3,10 @@
 package chart
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,233 +16,295 @@ import (
 
 	"github.com/parqflow/parqflow/query"
 	"github.com/parqflow/parqflow/schema"
+	"github.com/parqflow/parqflow/web/internal/selection"
 )
 
 // Bounds on one chart.
 const (
-	MaxColumns = 6
-	MaxSeries  = 8
-	MaxBuckets = 2000
-	maxLabels  = 500
+	maxColumns = 6
+	maxSeries  = 16
+	maxSlices  = 2000
 )
 
-// Request says what to chart.
-type Request struct {
-	Dataset string
-	Columns []string
-	// Split, if set, names a column whose every value gets a line. Only chooses among the values;
-	// without it, the first [MaxSeries] are drawn.
-	Split string
-	Only  []string
-	// From and To are both included. Each that is zero is the dataset's own.
-	From, To time.Time
-	Buckets  int
-}
-
-// Chart is the reduced data. Times are in milliseconds.
+// Chart is the reduced data. Times are in milliseconds since 1970.
 type Chart struct {
-	From float64 `json:"from"`
-	To   float64 `json:"to"`
-	Rows int     `json:"rows"`
-	// Labels are the values of the split column, and Drawn those that have a line.
-	Labels []string `json:"labels"`
-	Drawn  []string `json:"drawn"`
-	Panels []Panel  `json:"panels"`
+	From int64 `json:"from"`
+	To   int64 `json:"to"`
+	// Labels has, for each series that has a line, its values of the selection's By.
+	Labels [][]*string `json:"labels"`
+	// Series counts all of the selection's. Where only some have a line, each panel has the extremes of all.
+	Series int     `json:"series"`
+	Panels []Panel `json:"panels"`
+	// Omitted names the columns that could be drawn but found no room.
+	Omitted []string `json:"omitted"`
 }
 
-// Panel is the lines of one column.
+// Panel is one column: a line for each of the chart's labels.
 type Panel struct {
-	Column string   `json:"column"`
-	Series []Series `json:"series"`
+	Column   string `json:"column"`
+	Lines    []Line `json:"lines"`
+	Extremes *Line  `json:"extremes,omitempty"`
 }
 
-// Series is one line: real readings in order of time, which counts from the chart's From.
-type Series struct {
-	Label  string    `json:"label"`
-	Times  []float64 `json:"times"`
-	Values []float64 `json:"values"`
-}
-
-// Plottable reports whether a type's values have a place on an axis.
-func Plottable(t schema.Type) bool { return t >= schema.Boolean && t <= schema.Double }
-
-// Milliseconds counts from 1970.
-func Milliseconds(t time.Time) float64 { return float64(t.Unix())*1e3 + float64(t.Nanosecond())/1e6 }
-
-// Draw returns the chart of a dataset.
-func Draw(ctx context.Context, engine *query.Engine, request Request) (*Chart, error) {
-	if len(request.Columns) == 0 || len(request.Columns) > MaxColumns {
-		return nil, schema.Errorf(schema.ErrMalformed, "a chart takes 1 to %d columns", MaxColumns)
-	}
-	columns, err := engine.Prepare(ctx, request.Dataset, query.Request{Columns: request.Columns})
-	if err != nil {
+// Draw returns the chart of a selection, with about so many slices of time.
+func Draw(ctx context.Context, engine *query.Engine, chosen *selection.Selection, sliceCount int) (*Chart, error) {
+	d := &drawing{Selection: chosen, ctx: ctx, engine: engine, chart: &Chart{Labels: [][]*string{}, Omitted: []string{}}}
+	if err := d.chooseColumns(); err != nil {
 		return nil, err
 	}
-	timeColumn, err := columns.TimeColumn()
-	if err != nil {
+	if err := d.findSpan(min(max(sliceCount, 1), maxSlices)); err != nil {
 		return nil, err
 	}
-	d := &drawing{Request: request, engine: engine, time: influxql.QuoteIdent(timeColumn)}
-	if err := d.findSpan(ctx); err != nil {
+	if err := d.findSeries(); err != nil {
 		return nil, err
 	}
-	d.chart = &Chart{From: Milliseconds(d.From), To: Milliseconds(d.To), Labels: []string{}}
-	if err := d.findLines(ctx); err != nil {
-		return nil, err
-	}
-	for _, column := range columns.Fields() {
-		if err := d.addPanel(ctx, column); err != nil {
-			return nil, err
-		}
-	}
-	return d.chart, nil
+	return d.chart, d.drawPanels()
 }
 
 // drawing is one call of Draw.
 type drawing struct {
-	Request
-	engine *query.Engine
-	chart  *Chart
-	// time is the quoted name of the time column. Another column may be called time.
-	time string
+	*selection.Selection
+	ctx     context.Context
+	engine  *query.Engine
+	chart   *Chart
+	columns []schema.Field
+	// The slices start at first, and the last of them holds last.
+	first, last time.Time
+	width       time.Duration
+	// places has the place among the chart's labels of each series that has a line.
+	places map[string]int
 }
 
-// ask calls use with each row of an answer. The parameters are names and values in turn.
-func (d *drawing) ask(ctx context.Context, request query.Request, use func(rows *schema.Batch, row int), parameters ...string) error {
-	for pair := range slices.Chunk(parameters, 2) {
-		if err := request.Set(pair[0], pair[1]); err != nil {
-			return err
+func (d *drawing) chooseColumns() error {
+	if d.NoTime != nil {
+		return schema.Errorf(schema.ErrUnusable, "a chart needs a time, and %w", d.NoTime)
+	}
+	for _, f := range d.Readings() {
+		switch {
+		case !selection.IsPlottable(f.Type):
+		case len(d.columns) < maxColumns:
+			d.columns = append(d.columns, f)
+		default:
+			d.chart.Omitted = append(d.chart.Omitted, f.Name)
 		}
 	}
-	for batch, err := range d.engine.Read(ctx, d.Dataset, request) {
-		if err != nil {
-			return err
-		}
-		for row := range batch.Len {
-			use(batch, row)
-		}
+	if d.columns == nil {
+		return schema.Errorf(schema.ErrUnusable, "a chart needs a column of numbers")
 	}
 	return nil
-}
-
-// askInSpan is ask for the chart's time, with a group for each line.
-func (d *drawing) askInSpan(ctx context.Context, request query.Request, use func(rows *schema.Batch, row int), parameters ...string) error {
-	if d.Split != "" {
-		request.By = []string{d.Split}
-	}
-	from, to := d.From.UTC().Format(time.RFC3339Nano), d.To.Add(1).UTC().Format(time.RFC3339Nano)
-	return d.ask(ctx, request, use, append(parameters, "from", from, "to", to)...)
 }
 
 // A chart stays within these times, whose distance still fits a duration. Rows outside come from a clock that is wrong.
 var earliest, latest = time.Date(1900, 1, 1, 0, 0, 0, 0, time.UTC), time.Date(2190, 1, 1, 0, 0, 0, 0, time.UTC)
 
-func (d *drawing) findSpan(ctx context.Context) error {
-	for function, end := range map[string]*time.Time{"first": &d.From, "last": &d.To} {
-		if end.After(earliest) && end.Before(latest) {
-			continue
+func isPlausible(t time.Time) bool { return t.After(earliest) && t.Before(latest) }
+
+func (d *drawing) findSpan(sliceCount int) (err error) {
+	_, first, last := d.Extent()
+	if isPlausible(d.From) {
+		first = d.From
+	}
+	if isPlausible(d.To) {
+		last = d.To.Add(-1)
+	} else if d.IsRelative() && d.Now.After(last) {
+		last = d.Now // so that a sensor which has fallen silent looks so
+	}
+	d.first, err = d.plausibleEnd("first", first)
+	if err == nil {
+		d.last, err = d.plausibleEnd("last", last)
+	}
+	if !d.last.After(d.first) {
+		d.first, d.last = d.first.Add(-time.Second), d.first.Add(time.Second)
+	}
+	d.width = d.last.Sub(d.first)/time.Duration(sliceCount) + 1
+	d.chart.From, d.chart.To = d.first.UnixMilli(), d.last.Add(time.Millisecond-1).UnixMilli()
+	return err
+}
+
+// plausibleEnd returns end, or if no chart can reach that, the first or last time that one can.
+func (d *drawing) plausibleEnd(function string, end time.Time) (found time.Time, err error) {
+	if isPlausible(end) {
+		return end, nil
+	}
+	asked := url.Values{
+		"select": {function + "(" + influxql.QuoteIdent(d.TimeColumn) + ")"}, "from": {earliest.Format(time.RFC3339)}, "to": {latest.Format(time.RFC3339)},
+	}
+	err = d.Read(d.ctx, d.engine, asked, func(rows *schema.Batch) {
+		if rows.Len > 0 {
+			found, _ = rows.Columns[0].Time(0)
 		}
-		*end = time.Time{}
-		err := d.ask(ctx, query.Request{}, func(rows *schema.Batch, row int) { *end, _ = rows.Columns[0].Time(row) },
-			"select", function+"("+d.time+")", "from", earliest.Format(time.RFC3339), "to", latest.Format(time.RFC3339))
-		if err == nil && end.IsZero() {
-			err = schema.Errorf(schema.ErrUnusable, "no row has a time to draw along")
-		}
+	})
+	if err == nil && found.IsZero() {
+		err = schema.Errorf(schema.ErrUnusable, "no row has a time to draw along")
+	}
+	return found, err
+}
+
+// inSpan narrows parameters to the chart's time, where the selection reaches past it.
+func (d *drawing) inSpan(parameters url.Values) url.Values {
+	if !isPlausible(d.From) {
+		parameters.Set("from", d.first.UTC().Format(time.RFC3339Nano))
+	}
+	if !isPlausible(d.To) {
+		parameters.Set("to", d.last.Add(1).UTC().Format(time.RFC3339Nano))
+	}
+	return parameters
+}
+
+func (d *drawing) findSeries() error {
+	labels := [][]*string{{}}
+	if len(d.By) > 0 {
+		labels = nil
+		asked := d.inSpan(d.Scope())
+		asked.Set("latest", "true")
+		asked.Set("by", selection.List(d.By))
+		asked.Set("columns", selection.List(d.By))
+		err := d.Read(d.ctx, d.engine, asked, func(rows *schema.Batch) {
+			for row := range rows.Len {
+				labels = append(labels, labelOf(rows.Columns, row))
+			}
+		})
 		if err != nil {
 			return err
 		}
 	}
-	if !d.To.After(d.From) {
-		d.From, d.To = d.From.Add(-time.Second), d.From.Add(time.Second)
+	slices.SortFunc(labels, func(a, b []*string) int { return strings.Compare(keyOf(a), keyOf(b)) })
+	d.chart.Series, d.chart.Labels = len(labels), append(d.chart.Labels, labels[:min(len(labels), maxSeries)]...)
+	d.places = map[string]int{}
+	for place, label := range d.chart.Labels {
+		d.places[keyOf(label)] = place
 	}
 	return nil
 }
 
-// label is the line of a row of an answer that has the split column in that place.
-func (d *drawing) label(rows *schema.Batch, place, row int) string {
-	if d.Split == "" {
-		return ""
+func labelOf(by []schema.Column, row int) []*string {
+	label := make([]*string, len(by))
+	for i := range by {
+		if !by[i].IsNull(row) {
+			label[i] = new(string(by[i].AppendText(nil, row)))
+		}
 	}
-	return string(rows.Columns[place].AppendText(nil, row))
+	return label
 }
 
-func (d *drawing) findLines(ctx context.Context) error {
-	c := d.chart
-	err := d.askInSpan(ctx, query.Request{}, func(rows *schema.Batch, row int) {
-		c.Rows += int(rows.Columns[len(rows.Columns)-1].Ints[row])
-		if d.Split != "" && len(c.Labels) < maxLabels {
-			c.Labels = append(c.Labels, d.label(rows, 0, row))
+// keyOf is the same for a null and for empty text, as they are to a query's groups.
+func keyOf(label []*string) string {
+	var key strings.Builder
+	for _, part := range label {
+		if part != nil {
+			key.WriteString(*part)
 		}
-	}, "select", "count("+d.time+`) AS " rows"`)
-	slices.Sort(c.Labels)
-	c.Labels = slices.Compact(c.Labels)
+		key.WriteByte(0)
+	}
+	return key.String()
+}
+
+func (d *drawing) drawPanels() error {
+	for _, column := range d.columns {
+		panel := Panel{Column: d.ResultName(column.Name), Lines: make([]Line, len(d.chart.Labels))}
+		if d.chart.Series > len(d.chart.Labels) {
+			panel.Extremes = &Line{}
+		}
+		d.chart.Panels = append(d.chart.Panels, panel)
+	}
 	switch {
-	case d.Split == "":
-		c.Drawn = []string{""}
-	case len(d.Only) > 0:
-		c.Drawn = slices.Sorted(slices.Values(d.Only[:min(len(d.Only), MaxSeries)]))
-	default:
-		c.Drawn = c.Labels[:min(len(c.Labels), MaxSeries)]
+	case d.chart.Series == 0:
+		return nil
+	case d.Every > 0:
+		return d.drawBuckets()
+	case d.chart.Series == len(d.chart.Labels):
+		return d.drawReadings(d.By, "", d.lineOf)
+	}
+	extremes := func(panel int, _ []schema.Column, _ int) *Line { return d.chart.Panels[panel].Extremes }
+	if err := d.drawReadings(nil, "", extremes); err != nil {
+		return err
+	}
+	return d.drawReadings(d.By, d.drawnSeries(), d.lineOf)
+}
+
+// lineFinder returns the line in a panel that a row belongs to, or nil. By are the row's columns that tell series apart.
+type lineFinder func(panel int, by []schema.Column, row int) *Line
+
+func (d *drawing) lineOf(panel int, by []schema.Column, row int) *Line {
+	if place, drawn := d.places[keyOf(labelOf(by, row))]; drawn {
+		return &d.chart.Panels[panel].Lines[place]
+	}
+	return nil
+}
+
+// drawnSeries is the condition for the rows of the series that have a line.
+func (d *drawing) drawnSeries() string {
+	var series []string
+	for _, label := range d.chart.Labels {
+		var tests []string
+		for i, name := range d.By {
+			tests = append(tests, selection.Spells(name, label[i]))
+		}
+		series = append(series, strings.Join(tests, " AND "))
+	}
+	return "(" + strings.Join(series, " OR ") + ")"
+}
+
+// drawBuckets draws the selection's own answer, which comes in order of time.
+func (d *drawing) drawBuckets() error {
+	return d.Read(d.ctx, d.engine, d.inSpan(d.Parameters()), func(rows *schema.Batch) {
+		for row := range rows.Len {
+			at, _ := rows.Columns[0].Time(row)
+			d.chart.From = min(d.chart.From, at.UnixMilli()) // the first bucket may start before the selection
+			for i, panel := range d.chart.Panels {
+				for _, line := range []*Line{d.lineOf(i, rows.Columns[1:1+len(d.By)], row), panel.Extremes} {
+					line.add(d.sliceOf(at), at, rows.Column(panel.Column), row)
+				}
+			}
+		}
+	})
+}
+
+func (d *drawing) sliceOf(at time.Time) int64 { return int64(at.Sub(d.first) / d.width) }
+
+// drawReadings reads all columns in one pass. A column with an infinity, which hides the extremes of its slice, is read again without.
+func (d *drawing) drawReadings(by []string, condition string, find lineFinder) error {
+	all := make([]int, len(d.columns))
+	for i := range all {
+		all[i] = i
+	}
+	infinite, err := d.readExtremes(all, by, []string{condition}, find)
+	for _, panel := range infinite {
+		finite := fmt.Sprintf("%s > -%s AND %[1]s < %[2]s", influxql.QuoteIdent(d.columns[panel].Name), strconv.FormatFloat(math.MaxFloat64, 'f', 1, 64))
+		if err == nil {
+			_, err = d.readExtremes([]int{panel}, by, []string{condition, finite}, find)
+		}
 	}
 	return err
 }
 
-func (d *drawing) addPanel(ctx context.Context, field schema.Field) error {
-	column, name, t := field.Name, influxql.QuoteIdent(field.Name), field.Type
-	if !Plottable(t) {
-		return schema.Errorf(schema.ErrUnusable, "column %q holds %s values, which cannot be drawn", column, t)
+func (d *drawing) readExtremes(panels []int, by, conditions []string, find lineFinder) (infinite []int, err error) {
+	var extremes []string
+	for _, panel := range panels {
+		extremes = append(extremes, fmt.Sprintf(`min(%s) AS " low %d", max(%[1]s) AS " high %[2]d"`, influxql.QuoteIdent(d.columns[panel].Name), panel))
 	}
-	lines := map[string]*Series{}
-	request := query.Request{Every: d.To.Sub(d.From)/time.Duration(min(max(d.Buckets, 1), MaxBuckets)) + 1, Origin: d.From, OwnTimes: true}
-	err := d.askInSpan(ctx, request, func(rows *schema.Batch, row int) {
-		label := d.label(rows, 1, row)
-		lines[label] = cmp.Or(lines[label], &Series{Label: label})
-		d.addPoints(lines[label], rows, row)
-	}, "select", fmt.Sprintf(`min(%s) AS " low", max(%[1]s) AS " high"`, name), "where", d.condition(name, t))
-	panel := Panel{Column: column, Series: []Series{}}
-	for _, label := range d.chart.Drawn {
-		if line := lines[label]; line != nil {
-			panel.Series = append(panel.Series, *line)
-		}
+	asked := d.inSpan(d.Scope())
+	asked.Set("select", strings.Join(extremes, ", "))
+	asked.Set("where", strings.Join(slices.DeleteFunc(append(conditions, d.Where()), func(c string) bool { return c == "" }), " AND "))
+	request, err := selection.Request(asked)
+	if err != nil {
+		return nil, err
 	}
-	d.chart.Panels = append(d.chart.Panels, panel)
-	return err
-}
-
-// condition chooses the rows of the drawn lines whose values have a place on an axis.
-func (d *drawing) condition(name string, t schema.Type) string {
-	var all, lines []string
-	if t.Storage() == schema.InFloats {
-		all = append(all, fmt.Sprintf("%s > -%s AND %[1]s < %[2]s", name, strconv.FormatFloat(math.MaxFloat64, 'f', 1, 64)))
-	}
-	if d.Split != "" && len(d.chart.Drawn) > 0 && !slices.Equal(d.chart.Drawn, d.chart.Labels) {
-		for _, label := range d.chart.Drawn {
-			lines = append(lines, influxql.QuoteIdent(d.Split)+"::tag = "+influxql.QuoteString(label))
+	request.By, request.Every, request.Origin, request.OwnTimes = by, d.width, d.first, true
+	err = d.Ask(d.ctx, d.engine, request, func(rows *schema.Batch) {
+		for i, values := range rows.Columns[1+len(by):] {
+			panel := panels[i/2]
+			for row := range rows.Len {
+				if values.IsNull(row) {
+					continue
+				}
+				at, _ := rows.Columns[0].Time(row)
+				find(panel, rows.Columns[1:1+len(by)], row).add(d.sliceOf(at), at, &values, row)
+				if math.IsInf(numberAt(&values, row), 0) && !slices.Contains(infinite, panel) {
+					infinite = append(infinite, panel)
+				}
+			}
 		}
-		all = append(all, "("+strings.Join(lines, " OR ")+")")
-	}
-	return strings.Join(all, " AND ")
-}
-
-// addPoints adds a row's lowest and highest reading, of which it has one or both.
-func (d *drawing) addPoints(line *Series, rows *schema.Batch, row int) {
-	at, _ := rows.Columns[0].Time(row)
-	offset, first := math.Round((Milliseconds(at)-d.chart.From)*1e3)/1e3, len(line.Values)
-	for _, c := range rows.Columns[len(rows.Columns)-2:] {
-		if c.IsNull(row) {
-			continue
-		}
-		var v float64
-		switch {
-		case c.Floats != nil:
-			v = c.Floats[row]
-		case c.Type == schema.Uint64:
-			v = float64(uint64(c.Ints[row]))
-		default:
-			v = float64(c.Ints[row])
-		}
-		if !slices.Contains(line.Values[first:], v) {
-			line.Times, line.Values = append(line.Times, offset), append(line.Values, v)
-		}
-	}
+	})
+	return infinite, err
 }

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"net/url"
 	"slices"
+	"strconv"
 	"testing"
 	"time"
 
@@ -13,118 +15,147 @@ import (
 	"github.com/parqflow/parqflow/query"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store"
+	"github.com/parqflow/parqflow/web/internal/selection"
 )
 
-type reading struct {
+type level struct {
 	milli int64
 	tank  string
-	level float64
+	value float64
 }
 
-// engineOf stores readings, a few to a row group.
-func engineOf(t *testing.T, readings []reading) *query.Engine {
+// storeOf stores rows as tanks.parquet, a few to a row group.
+func storeOf(t *testing.T, rows *schema.Rows) *store.Store {
 	s, _ := store.Open(store.Config{Dir: t.TempDir()})
-	batch := &schema.Batch{Len: len(readings), Columns: []schema.Column{
-		{Field: schema.Field{Name: "t", Type: schema.Timestamp}}, {Field: schema.Field{Name: "tank", Type: schema.String}}, {Field: schema.Field{Name: "level", Type: schema.Double}},
-	}}
-	for _, r := range readings {
-		c := batch.Columns
-		c[0].Ints, c[1].Texts, c[2].Floats = append(c[0].Ints, r.milli*1000), append(c[1].Texts, r.tank), append(c[2].Floats, r.level)
-	}
 	options := new(store.Options)
 	err := options.Set("rowGroupRows", "4")
 	if err == nil {
-		_, err = s.Write(t.Context(), store.Write{Name: "tanks.parquet", Source: schema.FromBatch(batch).Source(), Options: options})
+		_, err = s.Write(t.Context(), store.Write{Name: "tanks.parquet", Source: rows.Source(), Options: options})
 	}
 	if err := errors.Join(err, s.Close()); err != nil {
 		t.Fatal(err)
 	}
-	return query.New(s, query.Limits{})
+	return s
 }
 
-func levels(buckets int, only ...string) Request {
-	return Request{Dataset: "tanks.parquet", Columns: []string{"level"}, Split: "tank", Only: only, From: time.UnixMilli(1000), To: time.UnixMilli(2000), Buckets: buckets}
+func storeOfLevels(t *testing.T, levels []level) *store.Store {
+	batch := &schema.Batch{Len: len(levels), Columns: []schema.Column{
+		{Field: schema.Field{Name: "t", Type: schema.Timestamp}}, {Field: schema.Field{Name: "tank", Type: schema.String}}, {Field: schema.Field{Name: "level", Type: schema.Double}},
+	}}
+	for _, l := range levels {
+		c := batch.Columns
+		c[0].Ints, c[1].Texts, c[2].Floats = append(c[0].Ints, l.milli*1000), append(c[1].Texts, l.tank), append(c[2].Floats, l.value)
+	}
+	return storeOf(t, schema.FromBatch(batch))
 }
+
+func storeOfCSV(t *testing.T, csv string) *store.Store {
+	rows, err := schema.Decode([]byte(csv), schema.Origin{}, &schema.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return storeOf(t, rows)
+}
+
+func draw(t *testing.T, s *store.Store, parameters string, sliceCount int) *Chart {
+	t.Helper()
+	given, _ := url.ParseQuery("name=tanks.parquet&" + parameters)
+	chosen, err := selection.Parse(t.Context(), s, given, time.UnixMilli(60_000))
+	if err != nil {
+		t.Fatal(err)
+	}
+	chart, err := Draw(t.Context(), query.New(s, query.Limits{}), chosen, sliceCount)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return chart
+}
+
+func expectValues(t *testing.T, line Line, want ...string) {
+	t.Helper()
+	if got := line.Points().Values; !slices.Equal(got, want) {
+		t.Errorf("the line has %v, want %v", got, want)
+	}
+}
+
+const byTank = `by=["tank"]`
 
 func TestEachLineHasRealReadingsInOrderAndItsExtremes(test *testing.T) {
 	rapid.Check(test, func(t *rapid.T) {
-		readings := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) reading {
-			return reading{rapid.Int64Range(1000, 2000).Draw(t, "time"), rapid.SampledFrom([]string{"a", "b", ""}).Draw(t, "tank"), rapid.Float64Range(-1e9, 1e9).Draw(t, "level")}
-		}), 1, 40).Draw(t, "readings")
-		buckets := rapid.IntRange(1, 8).Draw(t, "buckets")
-		chart, err := Draw(test.Context(), engineOf(test, readings), levels(buckets))
-		if err != nil || chart.Rows != len(readings) {
-			t.Fatalf("chart %+v, error %v", chart, err)
-		}
-		lines := map[string]Series{}
-		for _, s := range chart.Panels[0].Series {
-			lines[s.Label] = s
-			if !slices.IsSorted(s.Times) || len(s.Times) > 2*buckets {
-				t.Fatalf("times %v", s.Times)
+		levels := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) level {
+			return level{rapid.Int64Range(1000, 2000).Draw(t, "time"), rapid.SampledFrom([]string{"a", "b", ""}).Draw(t, "tank"), rapid.Float64Range(-1e9, 1e9).Draw(t, "level")}
+		}), 1, 40).Draw(t, "levels")
+		sliceCount := rapid.IntRange(1, 8).Draw(t, "slices")
+		chart, values := draw(test, storeOfLevels(test, levels), byTank, sliceCount), map[string][]float64{}
+		for i, line := range chart.Panels[0].Lines {
+			points, tank := line.Points(), *chart.Labels[i][0]
+			if !slices.IsSorted(points.Times) || len(points.Times) > 2*sliceCount {
+				t.Fatalf("times %v", points.Times)
 			}
-			for i, at := range s.Times {
-				if !slices.Contains(readings, reading{1000 + int64(at), s.Label, s.Values[i]}) {
-					t.Fatalf("point %d of %+v is no reading", i, s)
+			for i, at := range points.Times {
+				value, _ := strconv.ParseFloat(points.Values[i], 64)
+				values[tank] = append(values[tank], value)
+				if !slices.Contains(levels, level{at, tank, value}) {
+					t.Fatalf("point %d of %+v is no reading", i, points)
 				}
 			}
 		}
-		for _, r := range readings {
-			if values := lines[r.tank].Values; r.level < slices.Min(values) || r.level > slices.Max(values) {
-				t.Fatalf("%+v lies outside its line %v", r, values)
+		for _, l := range levels {
+			if l.value < slices.Min(values[l.tank]) || l.value > slices.Max(values[l.tank]) {
+				t.Fatalf("%+v lies outside its line %v", l, values[l.tank])
 			}
 		}
 	})
 }
 
-func TestManySeriesAreListedAndFewDrawn(t *testing.T) {
-	var readings []reading
+func TestASpikeShowsInASeriesThatHasNoLine(t *testing.T) {
+	var levels []level
 	for i := range 30 {
-		readings = append(readings, reading{1000 + 30*int64(i), fmt.Sprintf("T%02d", i), 1})
+		levels = append(levels, level{1000 + 30*int64(i), fmt.Sprintf("T'%02d", i), 1})
 	}
-	chart, err := Draw(t.Context(), engineOf(t, readings), levels(10))
-	if err != nil || len(chart.Labels) != 30 || len(chart.Panels[0].Series) != MaxSeries {
-		t.Fatalf("chart %+v, error %v", chart, err)
-	}
-	chart, err = Draw(t.Context(), engineOf(t, readings), levels(10, "T29", "T03"))
-	if err != nil || !slices.Equal(chart.Drawn, []string{"T03", "T29"}) || chart.Panels[0].Series[1].Times[0] != 870 {
-		t.Fatalf("chart %+v, error %v", chart, err)
+	levels[29].value = 99
+	for _, parameters := range []string{byTank, byTank + "&every=1s&function=max"} {
+		chart := draw(t, storeOfLevels(t, levels), parameters, 1)
+		if chart.Series != 30 || len(chart.Labels) != maxSeries {
+			t.Fatalf("chart %+v", chart)
+		}
+		expectValues(t, *chart.Panels[0].Extremes, "1", "99")
+		expectValues(t, chart.Panels[0].Lines[maxSeries-1], "1")
 	}
 }
 
-func TestSpanIsThatOfTheDataset(t *testing.T) {
-	request := levels(10)
-	request.From, request.To = time.Time{}, time.Time{}
-	chart, err := Draw(t.Context(), engineOf(t, []reading{{1500, "a", 1}, {1200, "a", 2}, {1900, "a", 3}}), request)
-	if err != nil || chart.From != 1200 || chart.To != 1900 || chart.Rows != 3 {
-		t.Fatalf("chart %+v, error %v", chart, err)
+func TestSpanIsThatOfTheDatasetOrOfTheSelection(t *testing.T) {
+	s := storeOfLevels(t, []level{{1500, "a", 1}, {1200, "a", 2}, {1900, "a", 3}})
+	for parameters, want := range map[string][2]int64{
+		"":         {1200, 1900},
+		"from=-1m": {0, 60_000},
+		"from=1970-01-01T00:00:01Z&to=1970-01-01T00:00:03Z": {1000, 3000},
+	} {
+		if chart := draw(t, s, parameters, 10); [2]int64{chart.From, chart.To} != want {
+			t.Errorf("%s: from %d to %d, want %v", parameters, chart.From, chart.To, want)
+		}
 	}
 }
 
 func TestValuesThatNoAxisHoldsAreLeftOut(t *testing.T) {
-	readings := []reading{{1000, "a", math.NaN()}, {1001, "a", math.Inf(1)}, {1002, "a", 5}, {1003, "a", math.Inf(-1)}}
-	chart, err := Draw(t.Context(), engineOf(t, readings), levels(1))
-	if err != nil || !slices.Equal(chart.Panels[0].Series[0].Values, []float64{5}) {
-		t.Fatalf("chart %+v, error %v", chart, err)
-	}
-	request := levels(1)
-	request.Columns = []string{"tank"}
-	if _, err := Draw(t.Context(), engineOf(t, readings), request); !errors.Is(err, schema.ErrUnusable) {
-		t.Errorf("a text column: %v", err)
+	levels := []level{{1000, "a", math.NaN()}, {1001, "a", math.Inf(1)}, {1002, "a", 5}, {1003, "a", math.Inf(-1)}}
+	expectValues(t, draw(t, storeOfLevels(t, levels), "", 1).Panels[0].Lines[0], "5")
+}
+
+func TestEveryDigitOfAReadingAndItsTimeIsKept(t *testing.T) {
+	chart := draw(t, storeOfCSV(t, "t,n,open\n2026-07-13T00:00:00.123456789Z,9007199254740993,true\n2026-07-13T00:00:05Z,,false"), "", 10)
+	expectValues(t, chart.Panels[0].Lines[0], "9007199254740993")
+	expectValues(t, chart.Panels[1].Lines[0], "true", "false")
+	if points := chart.Panels[0].Lines[0].Points(); points.Times[0]%1000 != 123 || points.Nanos[0] != 456789 {
+		t.Errorf("points %+v", points)
 	}
 }
 
 func TestNeitherAWrongClockNorAColumnCalledTimeSpoilsTheChart(t *testing.T) {
 	const csv = "t,time,level\n1601-01-01T00:00:00Z,a,9\n2026-07-13T00:00:00Z,,1\n2026-07-13T00:00:02Z,b,2\n9999-01-01T00:00:00Z,c,9"
-	s, _ := store.Open(store.Config{Dir: t.TempDir()})
-	rows, err := schema.Decode([]byte(csv), schema.Origin{}, &schema.Options{})
-	if err == nil {
-		_, err = s.Write(t.Context(), store.Write{Name: "odd.parquet", Source: rows.Source()})
-	}
-	if err := errors.Join(err, s.Close()); err != nil {
-		t.Fatal(err)
-	}
-	chart, err := Draw(t.Context(), query.New(s, query.Limits{}), Request{Dataset: "odd.parquet", Columns: []string{"level"}, Buckets: 10})
-	if err != nil || chart.Rows != 2 || chart.To-chart.From != 2000 || !slices.Equal(chart.Panels[0].Series[0].Values, []float64{1, 2}) {
-		t.Errorf("chart %+v, error %v", chart, err)
+	chart := draw(t, storeOfCSV(t, csv), "", 10)
+	expectValues(t, chart.Panels[0].Lines[0], "1", "2")
+	if chart.To-chart.From != 2000 {
+		t.Errorf("chart %+v", chart)
 	}
 }

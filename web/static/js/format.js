@@ -44,31 +44,59 @@ export function ago(time) {
   return seconds < 3 ? "just now" : `${span(seconds)} ago`;
 }
 
+/** The browser's zone, by its name. */
+export const localZone = new Intl.DateTimeFormat().resolvedOptions().timeZone ?? "UTC";
+
+/** @type {Map<string, Intl.DateTimeFormat>} */
+const offsetFormats = new Map();
+
 /**
- * How far the browser's zone is ahead of UTC at a time, in milliseconds.
+ * How far a zone is ahead of UTC at a time, in milliseconds.
  * @param {number} time
+ * @param {string} zone
  */
-export const zoneOffset = (time) => -new Date(time).getTimezoneOffset() * 60_000;
+export function zoneOffset(time, zone) {
+  if (zone === "UTC") return 0;
+  const format =
+    offsetFormats.get(zone) ?? new Intl.DateTimeFormat("en", { timeZone: zone, timeZoneName: "longOffset" });
+  offsetFormats.set(zone, format);
+  const [, sign, hours = 0, minutes = 0, seconds = 0] = format.format(time).match(/GMT(.)(\d+):(\d+):?(\d+)?/) ?? [];
+  return (sign === "+" ? 1000 : -1000) * (Number(hours) * 3600 + Number(minutes) * 60 + Number(seconds));
+}
 
 /**
  * Spells a time as 2026-07-13 06:30:00.250.
  * @param {number} time milliseconds since 1970
- * @param {boolean} [utc]
+ * @param {string} [zone]
  */
-export function stamp(time, utc = false) {
-  const date = new Date(time + (utc ? 0 : zoneOffset(time)));
-  return Number.isNaN(date.getTime()) ? "" : date.toISOString().replace("T", " ").slice(0, -1);
+export function stamp(time, zone = localZone) {
+  const date = new Date(time);
+  if (Number.isNaN(date.getTime())) return "";
+  return new Date(time + zoneOffset(time, zone)).toISOString().replace("T", " ").slice(0, -1);
+}
+
+/**
+ * Spells a time with all its digits and its offset, as the tables of rows do.
+ * @param {number} time milliseconds since 1970
+ * @param {string | undefined} zone undefined for the reading of a clock in no known zone
+ * @param {number} [nanos] past the millisecond
+ */
+export function exactTime(time, zone, nanos = 0) {
+  const reading = (stamp(time, zone ?? "UTC") + String(nanos).padStart(6, "0")).replace(/\.?0*$/, "");
+  if (!zone) return reading;
+  const offset = zoneOffset(time, zone);
+  return reading + (offset ? (offset > 0 ? "+" : "-") + stamp(Math.abs(offset), "UTC").slice(11, 16) : "Z");
 }
 
 /**
  * Spells a span of time to the second, naming the day once where that is enough.
  * @param {number | undefined} from
  * @param {number | undefined} to
- * @param {boolean} [utc]
+ * @param {string} [zone]
  */
-export function timeRange(from, to, utc = false) {
+export function timeRange(from, to, zone) {
   if (from === undefined || to === undefined) return "";
-  const [start, end] = [stamp(from, utc).slice(0, 19), stamp(to, utc).slice(0, 19)];
+  const [start, end] = [stamp(from, zone).slice(0, 19), stamp(to, zone).slice(0, 19)];
   return `${start} to ${start.slice(0, 10) === end.slice(0, 10) ? end.slice(11) : end}`;
 }
 

@@ -7,7 +7,7 @@ import { fill, h, set, setText } from "./dom.js";
 import { flowsView } from "./flows/view.js";
 import { ago, count, plural, rate, stamp } from "./format.js";
 import { keepPolling, onLive, onSilence } from "./live.js";
-import { problemsView } from "./problems.js";
+import { problemsView } from "./problems/view.js";
 import { signIn, signOut } from "./signin.js";
 import { attempt, button, dot, toasts } from "./widgets.js";
 

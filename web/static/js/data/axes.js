@@ -29,16 +29,17 @@ function multiples(low, high, step) {
  * Ticks at round values.
  * @param {number} low
  * @param {number} high
+ * @param {number} room about how many fit
  * @returns {Tick[]}
  */
-export function valueTicks(low, high) {
-  const rough = (high - low) / 5;
+export function valueTicks(low, high, room) {
+  const rough = (high - low) / (room + 1);
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = power * ([1, 2, 5].find((n) => n * power >= rough) ?? 10);
   const digits = Math.ceil(Math.log10(Math.max(Math.abs(low), Math.abs(high)) / step)) + 1;
   const spell = new Intl.NumberFormat("en", {
-    notation: step >= 1e4 ? "compact" : step < 1e-5 ? "scientific" : "standard",
-    maximumSignificantDigits: Math.min(15, Math.max(1, digits || 1)),
+    notation: step >= 1e12 || step < 1e-5 ? "scientific" : "standard",
+    maximumSignificantDigits: Math.min(17, Math.max(1, digits || 1)),
   });
   return multiples(low, high, step).map((at) => ({ at, label: spell.format(at || 0) }));
 }
@@ -48,16 +49,16 @@ export function valueTicks(low, high) {
  * @param {number} from
  * @param {number} to
  * @param {number} room
- * @param {boolean} utc
+ * @param {string} zone
  * @returns {Tick[]}
  */
-export function timeTicks(from, to, room, utc) {
+export function timeTicks(from, to, room, zone) {
   const rough = (to - from) / room;
   const step = timeSteps.find((size) => size >= rough) ?? Math.ceil(rough / (365 * day)) * 365 * day;
-  const offset = (/** @type {number} */ time) => (utc ? 0 : zoneOffset(time));
+  const offset = (/** @type {number} */ time) => zoneOffset(time, zone);
   const end = step < second ? 23 : step < minute ? 19 : 16;
   return multiples(from + offset(from), to + offset(to), step).map((wall) => {
-    const text = stamp(wall, true);
+    const text = stamp(wall, "UTC");
     return {
       at: wall - offset(wall - offset(wall)),
       label: wall % day === 0 ? text.slice(0, 10) : text.slice(11, end),

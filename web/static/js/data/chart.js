@@ -1,110 +1,44 @@
-// The chart's card: which columns, split by what, over which time.
+// The chart's card: its zoom, its legend, and what it says of what it leaves out.
 
-import { latest, messageOf, wasCancelled } from "../api.js";
-import { fill, h, redrawer, set } from "../dom.js";
-import { plural, timeRange, zoneOffset } from "../format.js";
-import { button, card, iconButton, select } from "../widgets.js";
-import { plot } from "./plot.js";
+import { fill, h, redrawer, refill } from "../dom.js";
+import { count, exactTime, timeRange } from "../format.js";
+import { button, card, iconButton } from "../widgets.js";
+import { showOnly } from "./filters.js";
+import { loader } from "./panel.js";
+import { plotter } from "./plot.js";
+import { change, queryOf, seriesName, zoneName, zoneOf } from "./selection.js";
 
-/** @import { Chart } from "./plot.js" */
-/** @import { Dataset } from "./view.js" */
+/** @import { Chart } from "./layout.js" */
+/** @import { Shown } from "./selection.js" */
 
-const [maxColumns, maxSeries, chipsShown] = [6, 8, 12];
-
-/**
- * Toggles for a choice among names. Beyond a handful, the unchosen ones go into a menu.
- * @param {string[]} all
- * @param {string[]} chosen
- * @param {number} most when this many are chosen, the oldest choice makes room
- * @param {(chosen: string[]) => void} change
- * @param {(name: string) => number | false} [colour]
- */
-function chips(all, chosen, most, change, colour) {
-  const toggle = (/** @type {string} */ name) =>
-    change(chosen.includes(name) ? chosen.filter((other) => other !== name) : [...chosen, name].slice(-most));
-  const shown = all.length > chipsShown ? chosen : all;
-  const rest = all.filter((name) => !shown.includes(name));
-  const toggles = shown.map((name) =>
-    button([colour && h("span", { class: "swatch", "data-colour": colour(name) }), name], () => toggle(name), {
-      class: "chip",
-      "aria-pressed": String(chosen.includes(name)),
-      "aria-disabled": chosen.length === 1 && chosen[0] === name && "true",
-    }),
-  );
+/** @param {Chart} chart */
+function omissions({ series, labels, omitted }) {
+  const more = omitted.length > 5 ? ` and ${count(omitted.length - 5)} more` : "";
   return [
-    ...toggles,
-    rest.length > 0 && select([["", `${rest.length} more…`], ...rest], "", toggle, { "aria-label": "Add" }),
-  ];
+    series > labels.length &&
+      `${labels.length} of ${count(series)} series have a line. The grey one has the lowest and highest readings of all. Add a filter to see others.`,
+    omitted.length > 0 && `Not drawn: ${omitted.slice(0, 5).join(", ")}${more}. Choose them under Columns.`,
+  ].map((text) => text && h("p", { class: "muted omission" }, text));
 }
 
-/** @param {Dataset} dataset */
-export function chartCard(dataset) {
-  const candidates = () => dataset.columns.filter((column) => column.name !== dataset.timeColumn);
-  const plottable = () => candidates().flatMap((column) => (column.plottable ? [column.name] : []));
-  const splittable = () => candidates().flatMap((column) => (column.splittable ? [column.name] : []));
-  const wallClock = dataset.columns.some((column) => column.name === dataset.timeColumn && column.local);
-  const state = {
-    columns: plottable()
-      .filter((name) => !dataset.key.includes(name))
-      .slice(0, 2),
-    split: splittable().find((name) => dataset.key.includes(name)) ?? "",
-    only: /** @type {string[] | undefined} */ (undefined),
-    zoom: /** @type {[number, number] | undefined} */ (undefined),
-    utc: wallClock || zoneOffset(Date.now()) === 0,
-  };
+export function chartCard() {
+  /** @type {Shown} */
+  let shown;
   /** @type {Chart | undefined} */
   let chart;
-  /** @type {string[]} */
-  let labels = [];
-  const fetchChart = latest();
-  const [area, tools] = [
-    h("div", { class: "plot", ondblclick: () => change({ zoom: undefined }) }),
-    h("div", { class: "row" }),
-  ];
-  const [picker, legend, caption] = [
-    h("div", { class: "row pad" }),
-    h("div", { class: "row" }),
-    h("span", { class: "muted" }),
-  ];
-  const colour = (/** @type {string} */ label) =>
-    (labels.length <= maxSeries ? labels : (chart?.drawn ?? [])).indexOf(label);
+  const plot = plotter(zoom, showAll);
+  const [body, tools, footer] = [h("div", { class: "loads live" }), h("div", { class: "row" }), h("footer")];
 
-  const drawPicker = redrawer(picker, () =>
-    chips(plottable(), state.columns, maxColumns, (columns) => columns.length && change({ columns })),
-  );
-  const drawLegend = redrawer(legend, () => {
-    const drawn = chart?.drawn ?? [];
-    const choose = (/** @type {string[]} */ only) => only.length && change({ only });
-    return state.split ? chips(labels, drawn, maxSeries, choose, (name) => drawn.includes(name) && colour(name)) : null;
-  });
-  const drawTools = redrawer(tools, () => [
-    h("label", { class: "row muted" }, "Split by", select([["", "nothing"], ...splittable()], state.split, splitBy)),
-    !wallClock &&
-      select(
-        [
-          ["true", "UTC"],
-          ["false", "Local time"],
-        ],
-        String(state.utc),
-        useZone,
-        { "aria-label": "Time zone" },
-      ),
-    iconButton("left", "Earlier", () => move(-0.5, -0.5), { disabled: !state.zoom }),
-    iconButton("right", "Later", () => move(0.5, 0.5), { disabled: !state.zoom }),
+  const drawTools = redrawer(tools, (/** @type {boolean} */ whole) => [
+    iconButton("left", "Earlier", () => move(-0.5, -0.5), { disabled: whole }),
+    iconButton("right", "Later", () => move(0.5, 0.5), { disabled: whole }),
     iconButton("add", "Zoom in", () => move(0.25, -0.25)),
-    iconButton("minus", "Zoom out", () => move(-0.5, 0.5), { disabled: !state.zoom }),
-    iconButton("fit", "Show all", () => change({ zoom: undefined }), { disabled: !state.zoom }),
+    iconButton("minus", "Zoom out", () => move(-0.5, 0.5), { disabled: whole }),
+    iconButton("fit", "Show all", showAll, { disabled: whole }),
   ]);
 
-  /** @param {string} split */
-  function splitBy(split) {
-    labels = [];
-    change({ split, only: undefined });
-  }
-  /** @param {string} utc */
-  function useZone(utc) {
-    state.utc = utc === "true";
-    draw();
+  function showAll() {
+    change({ from: "", to: "" });
   }
   /**
    * Moves each end of the view by a share of its length.
@@ -115,69 +49,47 @@ export function chartCard(dataset) {
     if (chart) zoom(chart.from + start * (chart.to - chart.from), chart.to + end * (chart.to - chart.from));
   }
   /**
+   * Widens a span to round times, and shows it.
    * @param {number} from
    * @param {number} to
    */
   function zoom(from, to) {
-    const whole = from <= (dataset.from ?? from) && to >= (dataset.to ?? to);
-    change({ zoom: whole ? undefined : [Math.floor(from), Math.max(Math.ceil(to), Math.floor(from) + 1)] });
-  }
-  /** @param {Partial<typeof state>} changes */
-  function change(changes) {
-    Object.assign(state, changes);
-    set(area, { "aria-busy": "true" });
-    void load();
+    const unit = [60_000, 1000].find((size) => to - from > 300 * size) ?? 1;
+    const spell = (/** @type {number} */ time) => exactTime(time * unit, zoneOf(shown)).replace(" ", "T");
+    const first = Math.floor(from / unit);
+    change({ from: spell(first), to: spell(Math.max(Math.ceil(to / unit), first + 1)) });
   }
 
-  function draw() {
-    if (!chart || !area.clientWidth) return;
-    const colourOf = (/** @type {string} */ label) => Math.max(0, colour(label));
-    fill(area, plot(chart, { width: area.clientWidth, utc: state.utc, colour: colourOf, zoom }));
-    const hint = state.zoom ? "" : " · drag to zoom";
-    fill(caption, `${plural(chart.rows, "row")} · ${timeRange(chart.from, chart.to, state.utc)}${hint}`);
-    drawLegend([labels, chart.drawn, state.split]);
-  }
-
-  async function load() {
-    drawPicker([plottable(), state.columns]);
-    drawTools([splittable(), state.split, !state.zoom]);
-    if (!dataset.timeColumn || !state.columns.length) {
-      const lack = dataset.timeColumn ? "a column of numbers" : "a time column";
-      return void fill(area, h("p", { class: "empty" }, `A chart needs ${lack}.`));
+  /** @param {Chart} loaded */
+  function draw(loaded) {
+    chart = loaded;
+    if (loaded.panels.every(({ lines, extremes }) => ![...lines, extremes].some((line) => line?.times.length))) {
+      fill(body, h("p", { class: "empty" }, "The selection has no reading to draw."));
+      return void fill(footer);
     }
-    const [from, to] = state.zoom ?? [];
-    const buckets = Math.round((area.clientWidth || 1000) / 2);
-    try {
-      const query = {
-        name: dataset.name,
-        column: state.columns,
-        split: state.split,
-        only: state.only,
-        from,
-        to,
-        buckets,
-      };
-      const loaded = (chart = /** @type {Chart} */ (await fetchChart("chart", query)));
-      labels = [...new Set([...labels, ...loaded.labels])].sort();
-      // Among many series the server picks the first that it meets; keep those while zooming.
-      if (labels.length > maxSeries) state.only ??= loaded.drawn;
-      draw();
-    } catch (error) {
-      if (wasCancelled(error)) return;
-      fill(area, h("p", { class: "empty error" }, messageOf(error)));
-    }
-    set(area, { "aria-busy": false });
+    if (!plot.element.isConnected) fill(body, plot.element);
+    plot.draw(loaded, zoneOf(shown));
+    const legend = loaded.labels.map(
+      (label, i) =>
+        label.length > 0 &&
+        button(
+          [h("span", { class: "swatch", "data-colour": i }), h("span", {}, seriesName(label))],
+          () => showOnly(shown, label),
+          { class: "chip", name: seriesName(label), title: "Show only this series" },
+        ),
+    );
+    const span = `${timeRange(loaded.from, loaded.to, zoneOf(shown) ?? "UTC")}, ${zoneName(shown)} · drag to zoom`;
+    refill(footer, h("div", { class: "row" }, legend), h("span", { class: "muted" }, span), omissions(loaded));
   }
 
-  let width = 0;
-  new ResizeObserver(() => width !== (width = area.clientWidth) && requestAnimationFrame(draw)).observe(area);
+  const load = loader(body, "chart", draw, () => fill(footer));
   return {
-    element: card("Chart", tools, picker, area, h("footer", {}, legend, caption)),
-    /** @param {Dataset} newer */
-    update(newer) {
-      dataset = newer;
-      // A zoomed view stands still, and so does one that is being pointed at.
-      return chart && (state.zoom || area.matches(":active")) ? undefined : load();
+    element: card("Chart", tools, body, footer),
+    /** @param {Shown} newer */
+    show(newer) {
+      shown = newer;
+      drawTools(!shown.selection.from && !shown.selection.to);
+      return load({ ...queryOf(shown.selection), slices: Math.round((body.clientWidth || 1000) / 3) });
     },
   };
 }

@@ -1,84 +1,171 @@
-// Shows what a dropped file would become, and loads it.
+// The dialog that shows what a file would become, and loads it.
 
-import { get, messageOf, post } from "../api.js";
-import { fill, h } from "../dom.js";
-import { plural, titleOf } from "../format.js";
-import { button, dialog, labelled, select, toast } from "../widgets.js";
-import { rowTable } from "./rows.js";
+import { get, latest, longTimeout, messageOf, NoAnswer, post } from "../api.js";
+import { fill, h, set, setText } from "../dom.js";
+import { poll } from "../live.js";
+import { button, dialog, labelled, toast } from "../widgets.js";
+import { optionFields } from "./options.js";
+import { sentence } from "./panel.js";
+import { previewOf, resultOf } from "./preview.js";
+import { upload } from "./upload.js";
 
-/** @import { Page } from "./rows.js" */
-/** @typedef {{ name: string, help: string, default: string, choices?: string[] }} Setting */
-/** @typedef {Page & { total: number, skipped: number, warnings: string[] }} Preview */
+/** @import { Loaded } from "./preview.js" */
+/** @typedef {{ target?: string, options?: Record<string, string> }} Choices */
 
-/** @param {Preview} preview */
-function previewOf(preview) {
-  const skipped = preview.skipped ? `; ${plural(preview.skipped, "row")} would be set aside` : "";
-  return [
-    h("p", {}, h("b", {}, `${plural(preview.total, "row")}, ${plural(preview.columns.length, "column")}`), skipped),
-    h("div", { class: "card" }, rowTable(preview)),
-    h(
-      "ul",
-      { class: "warnings" },
-      preview.warnings.map((warning) => h("li", {}, warning)),
-    ),
-  ];
+/** The options that a dataset remembers. */
+const remembered = ["key", "partition", "timezone"];
+
+/** @param {File} file */
+const nameFor = (file) => `${file.name.replace(/(\.\w+)?(\.gz)?$/, "")}.parquet`;
+
+/**
+ * The fields that say where a file goes, and how.
+ * @param {File} file
+ * @param {Choices} choices
+ */
+async function loadForm(file, choices) {
+  const { fields, values } = await optionFields(choices.options);
+  const [names, status, askNames] = [h("datalist", { id: "load-targets" }), h("small"), latest()];
+  const target = h("input", {
+    name: "target",
+    value: choices.target ?? nameFor(file),
+    list: names.id,
+    autocomplete: "off",
+  });
+  const first = fields.filter(({ name }) => remembered.includes(name));
+  const rest = fields.filter((field) => !first.includes(field)).map(({ element }) => element);
+  /** @type {Record<string, string>} */
+  let filledIn = {};
+  let described = "";
+
+  async function suggest() {
+    /** @type {{ items: { name: string }[] } | undefined} */
+    const found = await askNames("datasets", { search: target.value, limit: 20 }).catch(() => undefined);
+    if (found) fill(names, ...found.items.map(({ name }) => h("option", { value: name })));
+  }
+  set(target, { oninput: suggest });
+  const targetField = labelled("Append to", target);
+  targetField.append(status, names);
+  return {
+    main: h("div", { class: "columns" }, targetField, ...first.map(({ element }) => element)),
+    more: h("details", {}, h("summary", {}, "More options"), h("div", { class: "columns" }, rest)),
+    query: () => ({ ...values(), source: file.name, target: target.value }),
+    /** What the next file starts from: the same, if the user chose the dataset. */
+    choices: () => (target.value === nameFor(file) ? {} : { target: target.value, options: values() }),
+    /**
+     * Fills in what the target remembers, in place of what an earlier target did.
+     * @param {AbortSignal} signal
+     */
+    async followTarget(signal) {
+      const asked = target.value;
+      if (asked === described) return;
+      /** @type {Record<string, string> | null} */
+      const stored = await get("remembered", { target: asked }, { signal });
+      for (const { name, input } of first) {
+        if (stored?.[name] || input.value === filledIn[name]) input.value = stored?.[name] ?? "";
+      }
+      [filledIn, described] = [stored ?? {}, asked];
+      setText(
+        status,
+        stored ? "It exists, so its key, partition and zone are filled in." : "A new dataset under the data folder.",
+      );
+    },
+  };
 }
 
 /**
- * Resolves to the name of the dataset that took the rows, if the user went through with it.
+ * Resolves to what was stored, if the user went through with it, and to the choices that were made.
  * @param {File} file
- * @returns {Promise<string | undefined>}
+ * @param {string} title
+ * @param {Choices} choices
  */
-export async function loadFile(file) {
-  /** @type {Setting[]} */
-  const settings = await get("settings");
-  /** @type {Record<string, string>} */
-  const options = {};
-  const target = h("input", { value: `${file.name.replace(/(\.\w+)?(\.gz)?$/, "")}.parquet`, onchange: preview });
-  const result = h("div", { class: "stack", "aria-live": "polite" }, h("p", { class: "muted" }, "Reading…"));
-  const query = () => ({ ...options, source: file.name, target: target.value });
+async function loadFile(file, title, choices) {
+  const form = await loadForm(file, choices);
+  const [result, notice] = [h("div", { class: "stack", "aria-live": "polite" }), h("p")];
+  const fields = h(
+    "fieldset",
+    { class: "stack load", onchange: () => (previewed = preview()) },
+    form.main,
+    result,
+    form.more,
+  );
+  const cancel = new AbortController();
+  let reading = new AbortController();
+  /** @type {Promise<Loaded | undefined> | undefined} */
+  let loading;
+  const say = (text = "", tone = "muted") => set(fill(notice, text), { class: tone });
 
-  let newest = 0;
+  /** Resolves to whether the file can be loaded as the fields are now. */
   async function preview() {
-    const mine = ++newest;
-    const shown = await post("preview", query(), file).then(previewOf, (error) =>
-      h("p", { class: "error" }, messageOf(error)),
-    );
-    if (mine === newest) fill(result, shown);
-  }
-
-  /** @param {Setting} setting */
-  function control({ name, help, choices, default: initial }) {
-    const change = (/** @type {string} */ value) => {
-      options[name] = value;
-      return preview();
-    };
-    const input = choices
-      ? select(choices, initial, change, { name })
-      : h("input", { name, placeholder: initial, onchange: (event) => change(event.target.value) });
-    return labelled(titleOf(name), input, help);
-  }
-
-  /** @param {(dataset: string) => void} close */
-  async function load(close) {
+    reading.abort();
+    const { signal } = (reading = new AbortController());
+    say("Reading the file…");
     try {
-      const { dataset, rowsWritten, rowsSkipped } = await post("load", query(), file);
-      toast(`Loaded ${plural(rowsWritten, "row")}${rowsSkipped ? `; ${rowsSkipped} set aside under Problems` : ""}.`);
-      close(dataset);
+      await form.followTarget(signal);
+      fill(result, previewOf(await post("preview", form.query(), file, { signal, timeout: longTimeout })));
+      say();
+      return true;
     } catch (error) {
-      fill(result, h("p", { class: "error" }, messageOf(error)));
+      if (signal.aborted) return false;
+      fill(result);
+      say(error instanceof NoAnswer ? "parqflow does not answer." : sentence(messageOf(error)), "error");
+      return false;
+    }
+  }
+  let previewed = preview();
+
+  /** @param {() => void} close */
+  async function load(close) {
+    // A file that the preview refuses is never sent, since its rows would all be set aside.
+    if (!(await previewed) && !(await (previewed = preview()))) return;
+    if (cancel.signal.aborted) return;
+    fields.disabled = true;
+    say("Loading…");
+    loading = upload(file, form.query(), cancel.signal, () =>
+      say("The connection was lost. Asking what became of the file…", "error"),
+    );
+    try {
+      if (await loading) close();
+    } catch (error) {
+      if (cancel.signal.aborted) return;
+      [loading, fields.disabled] = [undefined, false];
+      say(messageOf(error), "error");
     }
   }
 
-  void preview();
-  const [key, others] = [settings.filter(({ name }) => name === "key"), settings.filter(({ name }) => name !== "key")];
-  return dialog(`Load ${file.name}`, (close) => ({
+  await dialog(title, (close) => ({
     wide: true,
-    body: [
-      h("div", { class: "columns" }, labelled("Append to", target, "A file under the data folder."), key.map(control)),
-      result,
-      h("details", {}, h("summary", {}, "More options"), h("div", { class: "columns" }, others.map(control))),
-    ],
+    body: fields,
+    notice,
     actions: button("Load", () => load(close), { class: "primary" }),
   }));
+  reading.abort();
+  cancel.abort();
+  const loaded = await loading;
+  if (loading && !loaded) toast("Cancelled. Nothing was stored.");
+  return { loaded, choices: form.choices() };
+}
+
+/**
+ * Offers each file in turn, and resolves to the name of the last dataset that took rows.
+ * @param {File[]} files
+ */
+export async function loadFiles(files) {
+  /** @type {Choices} */
+  let choices = {};
+  let dataset;
+  for (const [i, file] of files.entries()) {
+    const title = `Load ${file.name}${files.length > 1 ? ` (${i + 1} of ${files.length})` : ""}`;
+    const done = await loadFile(file, title, choices);
+    const { loaded } = done;
+    if (!loaded) continue;
+    [dataset, choices] = [loaded.dataset, done.choices];
+    void poll();
+    await dialog(`${file.name} is stored in ${dataset}`, () => ({
+      body: resultOf(loaded),
+      cancel: i + 1 < files.length ? "Next file" : "Close",
+      actions: null,
+    }));
+  }
+  return dataset;
 }

@@ -1,158 +1,188 @@
-// Draws reduced series as one panel for each column, over a shared time axis.
+// A chart that answers to the pointer and the keyboard. It only ever names real readings, each with its own time.
 
 import { fill, h, set, svg } from "../dom.js";
-import { stamp } from "../format.js";
-import { timeTicks, valueTicks } from "./axes.js";
+import { exactTime } from "../format.js";
+import { layOut, titleHeight } from "./layout.js";
+import { picture } from "./picture.js";
+
+/** @import { Chart, Layout, Line } from "./layout.js" */
+/** @typedef {{ x: number, y: number }} Point */
+/** @typedef {{ line: Line, at: number }} Reading */
+
+/** A reading further along the axis of time from the pointer, in pixels, is not the one pointed at. */
+const reach = 20;
 
 /**
- * @typedef {object} Series
- * @property {string} label
- * @property {number[]} times milliseconds after the chart's start
- * @property {number[]} values
+ * @param {Line[]} lines
+ * @param {Point} point
+ * @param {number} within
  */
-
-/**
- * @typedef {object} Chart
- * @property {number} from
- * @property {number} to
- * @property {number} rows
- * @property {string[]} labels every value of the split column that was seen
- * @property {string[]} drawn those that have a series
- * @property {{ column: string, series: Series[] }[]} panels
- */
-
-/** @typedef {{ width: number, utc: boolean, colour: (label: string) => number, zoom: (from: number, to: number) => void }} Frame */
-
-const [left, right, titleHeight, axisHeight] = [64, 16, 30, 28];
-
-/**
- * A line that breaks where readings stopped, so that an outage does not look like a steady value.
- * @param {number[]} xs
- * @param {number[]} ys
- */
-function linePath(xs, ys) {
-  const gaps = xs.slice(1).map((x, i) => x - xs[i]);
-  const usual = gaps.sort((a, b) => a - b)[Math.floor(gaps.length * 0.75)] ?? 0;
-  const point = (/** @type {number} */ i) => `${xs[i].toFixed(1)} ${ys[i].toFixed(1)}`;
-  return xs
-    .map((x, i) => (i === 0 || x - xs[i - 1] > Math.max(12, usual * 8) ? `M${point(i)}h0` : `L${point(i)}`))
-    .join("");
-}
-
-/** @param {Series[]} series */
-function valueRange(series) {
-  const values = series.flatMap((one) => one.values);
-  const [low, high] = values.length ? [Math.min(...values), Math.max(...values)] : [0, 1];
-  const margin = (high - low) * 0.06 || Math.abs(high) * 0.05 || 1;
-  return [low - margin, high + margin];
+function nearest(lines, { x, y }, within) {
+  /** @type {Reading | undefined} */
+  let found;
+  let least = Infinity;
+  for (const line of lines) {
+    for (const [at, lineX] of line.xs.entries()) {
+      const distance = Math.hypot(lineX - x, line.ys[at] - y);
+      if (Math.abs(lineX - x) <= within && distance < least) [found, least] = [{ line, at }, distance];
+    }
+  }
+  return found;
 }
 
 /**
- * @param {Chart["panels"][number]} panel
- * @param {number} top
- * @param {number} height
- * @param {(time: number) => number} x
- * @param {Frame} frame
+ * A reading, and those of the other lines that have the very same time.
+ * @param {Reading} reading
+ * @param {Line[]} lines
+ * @param {string | undefined} zone
  */
-function drawPanel({ column, series }, top, height, x, frame) {
-  const [low, high] = valueRange(series);
-  const y = (/** @type {number} */ value) => top + height - ((value - low) / (high - low)) * (height - titleHeight);
-  const grid = valueTicks(low, high).flatMap(({ at, label }) => [
-    svg("line", { class: "grid", x1: left, x2: frame.width - right, y1: y(at), y2: y(at) }),
-    svg("text", { class: "tick", x: left - 8, y: y(at) + 4, "text-anchor": "end" }, label),
-  ]);
-  const lines = series.map(({ label, times, values }) => {
-    const [xs, ys] = [times.map(x), values.map(y)];
-    const marks = xs.length <= 60 ? xs.map((at, i) => svg("circle", { cx: at, cy: ys[i], r: 2.5 })) : [];
-    return svg(
-      "g",
-      { class: "series", "data-colour": frame.colour(label) },
-      svg("path", { d: linePath(xs, ys) }),
-      marks,
-    );
+function describe({ line, at }, lines, zone) {
+  const [time, nanos] = [line.times[at], line.nanos[at]];
+  const rows = lines.map((other) => {
+    const own = other === line ? at : other.times.findIndex((t, i) => t === time && other.nanos[i] === nanos);
+    if (own < 0 || (other !== line && other.colour === "all")) return null;
+    const swatch = h("span", { class: "swatch", "data-colour": other.colour });
+    const name = h("span", {}, other.name || other.column);
+    return h("div", { class: other === line && "pointed" }, swatch, name, h("b", {}, other.values[own]));
   });
-  return svg("g", {}, svg("text", { class: "panel-title", x: left, y: top + 20 }, column), grid, lines);
-}
-
-/** @param {number} value */
-const spellValue = (value) => (Number.isInteger(value) ? value : Number(value.toPrecision(7)));
-
-/**
- * The reading of each series that is nearest to a time.
- * @param {Chart["panels"][number]} panel
- * @param {number} time
- * @param {Frame} frame
- */
-function readings(panel, time, frame) {
-  return panel.series.map(({ label, times, values }) => {
-    const nearest = times.reduce((best, t, i) => (Math.abs(t - time) < Math.abs(times[best] - time) ? i : best), 0);
-    const swatch = h("span", { class: "swatch", "data-colour": frame.colour(label) });
-    return h("div", {}, swatch, h("span", {}, label || panel.column), h("b", {}, spellValue(values[nearest])));
-  });
+  return [h("time", {}, exactTime(time, zone, nanos)), ...rows];
 }
 
 /**
- * @param {Chart} chart
- * @param {Frame} frame
+ * @param {(from: number, to: number) => void} zoom
+ * @param {() => void} showAll
  */
-export function plot(chart, frame) {
-  const panelHeight = chart.panels.length === 1 ? 280 : 170;
-  const [bottom, inner] = [chart.panels.length * panelHeight, frame.width - left - right];
-  const x = (/** @type {number} */ time) => left + (time / (chart.to - chart.from)) * inner;
-  const timeAt = (/** @type {number} */ at) => ((at - left) / inner) * (chart.to - chart.from);
-  const axis = timeTicks(chart.from, chart.to, inner / 110, frame.utc).flatMap(({ at, label }) => {
-    const place = x(at - chart.from);
-    const anchor = place > frame.width - 40 ? "end" : "middle";
-    return [
-      svg("line", { class: "axis", x1: place, x2: place, y1: bottom, y2: bottom + 5 }),
-      svg("text", { class: "tick", x: place, y: bottom + 19, "text-anchor": anchor }, label),
-    ];
-  });
-  const cursor = svg("rect", { class: "cursor", y: titleHeight, height: bottom - titleHeight, width: 0 });
-  const tip = h("div", { class: "tip", hidden: true });
-  const picture = svg(
-    "svg",
-    { width: frame.width, height: bottom + axisHeight, role: "img", "aria-label": "Time chart" },
-    chart.panels.map((panel, i) => drawPanel(panel, i * panelHeight, panelHeight, x, frame)),
-    svg("line", { class: "axis", x1: left, x2: left + inner, y1: bottom, y2: bottom }),
-    axis,
-    cursor,
-  );
-
-  /** @type {number | undefined} */
+export function plotter(zoom, showAll) {
+  /** @type {{ chart: Chart, zone: string | undefined } | undefined} */
+  let wanted;
+  /** @type {Layout} */
+  let layout;
+  /** Where the pointer or the keyboard is. A redraw keeps it. @type {Point | undefined} */
+  let place;
+  /** @type {Reading | undefined} */
+  let reading;
+  /** Where a drag began. @type {number | undefined} */
   let anchor;
+  const [band, ring] = [svg("rect", { class: "cursor", y: titleHeight }), svg("circle", { class: "ring" })];
+  const [canvas, tip] = [h("div"), h("div", { class: "tip", role: "status", hidden: true })];
+  const element = h(
+    "div",
+    {
+      ...{
+        class: "plot",
+        tabindex: 0,
+        role: "application",
+        "aria-label": "Chart. The arrow keys go from reading to reading.",
+      },
+      ...{
+        onpointermove,
+        onpointerdown,
+        onpointerup,
+        onpointerleave,
+        onpointercancel: leave,
+        onblur: leave,
+        onkeydown,
+      },
+      ondblclick: showAll,
+    },
+    canvas,
+    tip,
+  );
+  const linesAt = (/** @type {Point} */ { y }) => layout.panels[Math.floor(y / layout.height)]?.lines ?? [];
+
+  function redraw() {
+    if (!wanted || !element.clientWidth || anchor !== undefined) return;
+    if (element.clientWidth !== layout?.width) place = undefined;
+    layout = layOut(wanted.chart, element.clientWidth);
+    const drawn = picture(layout, wanted.zone ?? "UTC");
+    drawn.append(set(band, { height: layout.bottom - titleHeight }), ring);
+    fill(canvas, drawn);
+    pointAt(place);
+  }
+
+  /**
+   * @param {Point | undefined} point
+   * @param {Reading} [chosen]
+   */
+  function pointAt(point, chosen) {
+    place = point;
+    reading = point && anchor === undefined ? (chosen ?? nearest(linesAt(point), point, reach)) : undefined;
+    const [x, y] = reading
+      ? [reading.line.xs[reading.at], reading.line.ys[reading.at]]
+      : [point?.x ?? 0, point?.y ?? 0];
+    set(band, { x: Math.min(x, anchor ?? x), width: point ? Math.max(1, Math.abs(x - (anchor ?? x))) : 0 });
+    set(ring, { cx: x, cy: y, r: reading ? 5 : 0, "data-colour": reading?.line.colour });
+    tip.hidden = !point || anchor !== undefined;
+    if (!point || tip.hidden) return;
+    fill(tip, reading ? describe(reading, linesAt(point), wanted?.zone) : "No reading here");
+    const across =
+      x > layout.width / 2 ? Math.max(0, x - tip.offsetWidth - 14) : Math.min(x + 14, layout.width - tip.offsetWidth);
+    tip.style.translate = `${across}px ${Math.max(0, Math.min(y + 10, layout.bottom - tip.offsetHeight))}px`;
+  }
+
   /** @param {PointerEvent} event */
-  function pointer(event) {
-    const box = picture.getBoundingClientRect();
-    const at = Math.min(left + inner, Math.max(left, event.clientX - box.left));
-    return { at, y: event.clientY - box.top, low: Math.min(at, anchor ?? at), high: Math.max(at, anchor ?? at) };
+  function pointOf(event) {
+    const box = element.getBoundingClientRect();
+    const x = Math.min(layout.left + layout.inner, Math.max(layout.left, event.clientX - box.left));
+    return { x, y: Math.min(event.clientY - box.top, layout.bottom - 1) };
   }
   /** @param {PointerEvent} event */
   function onpointermove(event) {
-    const { at, y, low, high } = pointer(event);
-    set(cursor, { x: low, width: Math.max(1, high - low) });
-    const panel = chart.panels[Math.floor(y / panelHeight)];
-    tip.hidden = !panel || anchor !== undefined;
-    if (tip.hidden) return;
-    fill(tip, h("time", {}, stamp(chart.from + timeAt(at), frame.utc)), readings(panel, timeAt(at), frame));
-    const across = at > frame.width / 2 ? at - tip.offsetWidth - 14 : at + 14;
-    tip.style.translate = `${across}px ${Math.max(0, Math.min(y, bottom - tip.offsetHeight))}px`;
+    pointAt(pointOf(event));
   }
   /** @param {PointerEvent} event */
   function onpointerdown(event) {
-    anchor = pointer(event).at;
-    picture.setPointerCapture(event.pointerId);
+    if (event.button !== 0) return;
+    anchor = pointOf(event).x;
+    element.setPointerCapture(event.pointerId);
   }
   /** @param {PointerEvent} event */
   function onpointerup(event) {
-    const { low, high } = pointer(event);
+    place = pointOf(event);
+    const [low, high] = [Math.min(place.x, anchor ?? place.x), Math.max(place.x, anchor ?? place.x)];
     anchor = undefined;
-    if (high - low > 5) frame.zoom(chart.from + timeAt(low), chart.from + timeAt(high));
+    if (high - low > 5) zoom(layout.timeAt(low), layout.timeAt(high));
+    pointAt(place);
   }
-  function onpointerleave() {
+  /** @param {PointerEvent} event */
+  function onpointerleave(event) {
+    if (event.pointerType !== "touch") leave(); // a finger that lifts leaves its reading shown
+  }
+  function leave() {
     anchor = undefined;
-    tip.hidden = true;
-    set(cursor, { width: 0 });
+    pointAt(undefined);
   }
-  return [set(picture, { onpointermove, onpointerdown, onpointerup, onpointerleave }), tip];
+
+  /** @param {KeyboardEvent} event */
+  function onkeydown(event) {
+    if (event.key === "Escape") return leave();
+    const along = { ArrowLeft: -1, ArrowRight: 1, PageUp: -20, PageDown: 20, Home: -Infinity, End: Infinity }[
+      event.key
+    ];
+    const across = { ArrowUp: -1, ArrowDown: 1 }[event.key];
+    if ((!along && !across) || event.altKey) return;
+    event.preventDefault();
+    const lines = layout.panels.flatMap((panel) => panel.lines);
+    let { line, at } = reading ?? { line: lines[0], at: event.key === "Home" ? 0 : lines[0].xs.length - 1 };
+    if (reading && along) at = Math.min(line.xs.length - 1, Math.max(0, at + along));
+    if (reading && across) {
+      const [x, next] = [line.xs[at], lines.at((lines.indexOf(line) + across) % lines.length) ?? line];
+      at = next.xs.reduce((best, other, i) => (Math.abs(other - x) < Math.abs(next.xs[best] - x) ? i : best), 0);
+      line = next;
+    }
+    pointAt({ x: line.xs[at], y: line.ys[at] }, { line, at });
+  }
+
+  new ResizeObserver(() => element.clientWidth !== layout?.width && requestAnimationFrame(redraw)).observe(element);
+  return {
+    element,
+    /**
+     * @param {Chart} chart
+     * @param {string | undefined} zone
+     */
+    draw(chart, zone) {
+      wanted = { chart, zone };
+      redraw();
+    },
+  };
 }

@@ -1,66 +1,117 @@
-// The paged table of a dataset's rows.
+// The paged table of a selection's rows.
 
-import { latest, messageOf, wasCancelled } from "../api.js";
-import { fill, h, redrawer } from "../dom.js";
+import { latest, wasCancelled } from "../api.js";
+import { fill, h, redrawer, refill } from "../dom.js";
 import { count } from "../format.js";
-import { card, iconButton, table } from "../widgets.js";
+import { card, iconButton, select, table } from "../widgets.js";
+import { loader } from "./panel.js";
+import { queryOf } from "./selection.js";
 
-/** @import { Column, Dataset } from "./view.js" */
-/** @typedef {{ columns: Column[], rows: (string | null)[][] }} Page */
+/** @import { Column, Shown } from "./selection.js" */
+/** @typedef {{ columns: Column[], rows: (string | null)[][] }} Table */
 
 const pageSize = 25;
 
-/** @param {Page} page */
+/** @param {Column} column */
+export const typeOf = ({ type, local, folder }) => (folder ? "folder" : local ? `${type}, no zone` : type);
+
+/** @param {string | null} text */
+export const cellOf = (text) =>
+  text === null ? h("span", { class: "null" }, "null") : text.length > 50 ? h("span", { title: text }, text) : text;
+
+/** @param {Table} page */
 export function rowTable({ columns, rows }) {
   return table(
-    columns.map(({ name, type, plottable }) => ({ title: [name, h("small", {}, type)], numeric: plottable })),
-    rows.map((row) => row.map((cell) => cell ?? h("span", { class: "null" }, "null"))),
+    columns.map((column) => ({ title: [column.name, h("small", {}, typeOf(column))], numeric: column.number })),
+    rows.map((row) => row.map(cellOf)),
   );
 }
 
-/** @param {Dataset} dataset */
-export function rowsCard(dataset) {
-  /** The first row shown. While it is undefined the table follows the end, where new rows usually arrive. */
-  let offset = /** @type {number | undefined} */ (undefined);
-  const [body, pager, fetchRows] = [h("div", { class: "rows" }), h("div", { class: "row" }), latest()];
-  const lastPage = () => Math.max(0, dataset.rows - pageSize);
+/**
+ * Replaces a table, and keeps how far it is scrolled.
+ * @param {HTMLElement} body
+ * @param {HTMLElement} next
+ */
+export function replaceTable(body, next) {
+  const { scrollLeft = 0, scrollTop = 0 } = body.firstElementChild ?? {};
+  refill(body, next);
+  next.scrollTo(scrollLeft, scrollTop);
+}
 
-  const drawPager = redrawer(pager, (/** @type {number[]} */ [first, total]) => [
-    h(
-      "span",
-      { class: "muted" },
-      total > 0 && `${count(first + 1)}–${count(Math.min(first + pageSize, total))} of ${count(total)}`,
-    ),
-    iconButton("first", "First rows", () => go(0), { disabled: first === 0 }),
-    iconButton("left", "Previous rows", () => go(first - pageSize), { disabled: first === 0 }),
-    iconButton("right", "Next rows", () => go(first + pageSize), { disabled: first >= lastPage() }),
-    iconButton("last", "Last rows", () => go(Infinity), { disabled: first >= lastPage() }),
-  ]);
+/**
+ * The buttons that go from page to page.
+ * @param {{ offset: number, shown: number, total?: number }} page
+ * @param {number} size
+ * @param {(offset: number) => unknown} go
+ */
+export function pager({ offset, shown, total }, size, go) {
+  const place = `${count(offset + 1)}–${count(offset + shown)}${total === undefined ? "" : ` of ${count(total)}`}`;
+  const isLast = shown < size || offset + shown === total;
+  return [
+    h("span", { class: "muted" }, shown > 0 && place),
+    iconButton("first", "First page", () => go(0), { disabled: offset === 0 }),
+    iconButton("left", "Previous page", () => go(Math.max(0, offset - size)), { disabled: offset === 0 }),
+    iconButton("right", "Next page", () => go(offset + size), { disabled: isLast }),
+  ];
+}
 
-  /** @param {number} first */
-  function go(first) {
-    offset = first >= lastPage() ? undefined : Math.max(0, first);
-    return load();
+export function rowsCard() {
+  /** @type {Shown} */
+  let shown;
+  /** @type {{ offset: number, shown: number, total?: number }} */
+  let page = { offset: 0, shown: 0 };
+  let [question, offset, order] = ["", 0, "desc"];
+  const [body, paging, askCount] = [h("div", { class: "rows loads live" }), h("div", { class: "row" }), latest()];
+  const drawPager = redrawer(paging, () => pager(page, pageSize, go));
+  const update = (/** @type {Partial<typeof page>} */ changes) => drawPager((page = { ...page, ...changes }));
+  /** @type {[string, string][]} */
+  const orders = [
+    ["desc", "Newest first"],
+    ["asc", "Oldest first"],
+  ];
+  const sorter = select(orders, order, sort, { "aria-label": "Order" });
+
+  /** @param {Table} rows */
+  function draw(rows) {
+    if (rows.rows.length) replaceTable(body, rowTable(rows));
+    else fill(body, h("p", { class: "empty" }, offset ? "There are no more rows." : "The selection has no rows."));
+    update({ offset, shown: rows.rows.length });
   }
+  const load = loader(body, "rows", draw, () => update({ shown: 0 }));
 
-  async function load() {
-    const first = offset ?? lastPage();
+  /** @param {string} chosen */
+  function sort(chosen) {
+    order = chosen;
+    return go(0).catch(() => {}); // the table says why
+  }
+  /**
+   * @param {number} first
+   * @returns {Promise<void>}
+   */
+  function go(first) {
+    offset = first;
+    return load({ ...queryOf(shown.selection), order, offset, limit: pageSize });
+  }
+  async function countRows() {
     try {
-      const page = await fetchRows("rows", { name: dataset.name, offset: first, limit: pageSize });
-      const scrolled = body.firstElementChild?.scrollLeft ?? 0;
-      fill(body, rowTable(page)).firstElementChild?.scrollTo(scrolled, 0);
-      drawPager([first, dataset.rows]);
+      update({ total: await askCount("count", queryOf(shown.selection)) });
     } catch (error) {
-      if (!wasCancelled(error)) fill(body, h("p", { class: "empty error" }, messageOf(error)));
+      if (!wasCancelled(error)) update({ total: undefined });
     }
   }
 
   return {
-    element: card("Rows", pager, body),
-    /** @param {Dataset} newer */
-    update(newer) {
-      dataset = newer;
-      return load();
+    element: card("Rows", [sorter, paging], body),
+    /** @param {Shown} newer */
+    show(newer) {
+      shown = newer;
+      sorter.hidden = !shown.dataset.timeColumn;
+      const asked = JSON.stringify(shown.selection);
+      if (asked !== question) {
+        [question, offset] = [asked, 0];
+        update({ total: undefined });
+      }
+      return Promise.all([go(offset), countRows()]);
     },
   };
 }

@@ -1,0 +1,84 @@
+package web_test
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/parqflow/parqflow/internal/testing/testbed"
+	"github.com/parqflow/parqflow/internal/testing/testbed/browser"
+	"github.com/parqflow/parqflow/internal/testing/testenv"
+)
+
+// largePlant has 1,000 datasets, one of them a year of hourly files (8 series, 4,204,800 rows), and 100,000 rejected rows
+// of 40 causes. It is kept between runs in the folder that PARQFLOW_BENCH_HOME names, if that names one.
+func largePlant(b *testing.B) *testbed.Bed {
+	bed := testbed.Start(b, testbed.Config{Home: cmp.Or(os.Getenv("PARQFLOW_BENCH_HOME"), b.TempDir())})
+	if _, err := os.Stat(filepath.Join(bed.Data, "year")); err == nil {
+		return bed
+	}
+	for i := range 999 {
+		target := fmt.Sprintf("line%02d/meter%02d.parquet", i/50, i%50)
+		if i%50 == 49 || i == 998 {
+			reject(bed, target, "v", 0, 4000)
+			reject(bed, target, "w", 4000, 1000)
+		} else {
+			postCSV(bed, target+"?key=t,vat", vats(288))
+		}
+	}
+	load(b, bed, "year", "hour", 8, 365*24*60, time.Minute)
+	time.Sleep(4 * time.Second) // files that have just changed are looked at by every query
+	return bed
+}
+
+// BenchmarkViews times each view in Chromium, from the change of address in an open page until all of it is drawn.
+// The aim is half a second. The first time after the server's start is reported apart, since it reads every footer.
+func BenchmarkViews(b *testing.B) {
+	bed := largePlant(b)
+	chromium, err := browser.Chromium(testenv.Program(b, "chromium"))
+	if err != nil {
+		b.Fatal(err)
+	}
+	defer chromium.Close()
+	page, err := chromium.NewPage()
+	if err != nil {
+		b.Fatal(err)
+	}
+	page.OnError = func(err error) { b.Fatal(err) }
+	explored := []string{".datasets a", ".plot .series", ".latest td", ".rows td"}
+	for _, view := range []struct {
+		name, address string
+		parts         []string
+	}{
+		{"datasets", "#/data", explored},
+		{"year", "#/data/year/m.parquet", explored},
+		{"year/day", "#/data/year/m.parquet?from=2026-07-13&to=2026-07-14", explored},
+		{"year/month", "#/data/year/m.parquet?from=2026-07-01&to=2026-08-01", explored},
+		{"year/daily", "#/data/year/m.parquet?every=1d", explored},
+		{"year/files", "#/data/year/m.parquet?tab=files", []string{".datasets a", ".files td"}},
+		{"year/upkeep", "#/data/year/m.parquet?tab=upkeep", []string{".datasets a", ".upkeep .figure"}},
+		{"problems", "#/problems", []string{".problems .figure", ".causes li"}},
+	} {
+		b.Run(view.name, func(b *testing.B) {
+			var took []float64
+			for b.Loop() {
+				page.Visit(fmt.Sprintf("%s/?round=%d", bed.URL, time.Now().UnixNano()))
+				page.See(".node", "")
+				took = append(took, browser.Eval[float64](page, fmt.Sprintf(`new Promise(done => {
+					const start = performance.now(), parts = %q.split(",");
+					const look = () => parts.every(part => document.querySelector(part)) ? setTimeout(() => done(performance.now() - start)) : requestAnimationFrame(look);
+					location.hash = %q;
+					look();
+				})`, strings.Join(view.parts, ","), view.address)))
+			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(took[0], "first-ms")
+			b.ReportMetric(slices.Sorted(slices.Values(took))[len(took)/2], "median-ms")
+		})
+	}
+}
