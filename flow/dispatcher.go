@@ -214,7 +214,8 @@ func (d *dispatcher) run(n *Node, m *Msg, code func() error) {
 		m.state = msgRunning
 	}
 	d.current = m
-	finished, err := true, error(nil)
+	var err error
+	finished := true
 	if n.slow {
 		finished, err = n.runGroup.execute(n, m, code)
 	} else {

@@ -9,8 +9,6 @@ import (
 	"pgregory.net/rapid"
 )
 
-const sample = `{"a":{"b":[10,{"c":null},[1]],"k 1":"é😀","a.b":true,"dup":1,"dup":2},"n":5}`
-
 // messages returns one message with its payload parsed, and one with it raw.
 func TestObjectsThatShareKeysStayApart(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
