@@ -30,7 +30,7 @@ func TestOneOperationCannotTakeAllTheMemory(t *testing.T) {
 		`const bySecond = []; bySecond[1.8e9] = 1; JSON.stringify({bySecond})`,
 		long + `Array(9999).fill(s).join()`, long + `JSON.stringify(Array(9999).fill({s}))`, long + `return {payload: Array(9999).fill(s)}`,
 		long + `s.replaceAll("x", s)`, long + `s.replace(/x/g, s)`, long + `s.repeat(9).split("")`, `Array(9999).fill(Array(9999).fill(0)).flat()`,
-		`const all = []; for (;;) all.push("x".repeat(1e5))`,
+		`const all = []; for (;;) all.push("0123456789".repeat(1e4))`,
 	} {
 		f := flowtest.Start(t, flowOf("if (msg.bad) { "+code+" } else return {payload: 'fine'}", "timeout", "60"))
 		if err := f.Send("in", `{"bad":true}`); err == nil {
