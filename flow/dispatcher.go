@@ -119,7 +119,7 @@ func (d *dispatcher) emit(m *Msg) {
 		return
 	}
 	d.open.push(o, &o.link)
-	o.ticket.forgotten = n.forgotten
+	o.ticket.unretained = n.unretained
 	if o.retry != nil && n.handler != nil {
 		n.notify(m, []*Node{n})
 	} else {

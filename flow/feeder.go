@@ -68,7 +68,7 @@ func (f *feeder) feed(ctx context.Context, entry inbox.Entry) error {
 	rt := f.rt
 	// The data is held once as it came and once decoded.
 	size := 2*int64(len(entry.Data)) + messageOverhead
-	if source := rt.Node(entry.Source); source != nil && source.forgotten {
+	if source := rt.Node(entry.Source); source != nil && source.unretained {
 		size += writeOverhead
 	}
 	if err := rt.admission.Enter(ctx, size, 0, false); err != nil {

@@ -250,12 +250,12 @@ func (g *graph) markPathsToFiles() {
 
 // markUnretained finds the nodes whose messages can reach only nodes that keep no part of them.
 func (g *graph) markUnretained() {
-	keeps := func(n *Node) bool { return !n.forgetful }
+	keeps := func(n *Node) bool { return !n.retainsNothing }
 	retained := g.upstream(slices.DeleteFunc(slices.Clone(g.nodes), func(n *Node) bool {
 		return !slices.ContainsFunc(n.successors(), keeps) && n.watchers[WatchFailures] == nil
 	})...)
 	for _, n := range g.nodes {
-		n.forgotten = !retained[n]
+		n.unretained = !retained[n]
 	}
 }
 

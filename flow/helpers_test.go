@@ -28,8 +28,8 @@ func init() {
 	register("pass", func(n *flow.Node, _ *struct{}) (flow.HandlerFunc, error) {
 		return func(m *flow.Msg) error { n.Send(m); return nil }, nil
 	})
-	register("forgetful", func(n *flow.Node, _ *struct{}) (flow.HandlerFunc, error) {
-		n.MarkForgetful()
+	register("retainsNothing", func(n *flow.Node, _ *struct{}) (flow.HandlerFunc, error) {
+		n.MarkRetainsNothing()
 		return func(m *flow.Msg) error {
 			if m.Has("fail") {
 				return errBad

@@ -1,21 +1,23 @@
 package flow
 
 import (
-	"regexp"
 	"slices"
 
 	"github.com/parqflow/parqflow/flow/internal/inbox"
-	"github.com/parqflow/parqflow/flow/value"
 )
 
 // MaxLinger is the longest that a message waits for others to share its sync.
 const MaxLinger = inbox.MaxLinger
 
-// readsClock finds the ways in which a node's properties can ask for the present time: a value of the type date,
-// JSONata's functions, and JavaScript's. A false alarm costs only syncs.
-var readsClock = regexp.MustCompile(`^date$|\$(now|millis|moment)\b|\b(setTimeout|setInterval|performance)\b|\bDate\b\s*(\.\s*now|\(\s*\)|[^.(\s]|$)`)
+// UsesClock says that the node may ask for the present time, which overrides [Node.MarkTimeless]. Call it in build;
+// package typed does so for the values that it parses.
+func (n *Node) UsesClock() {
+	if n.building {
+		n.usesClock = true
+	}
+}
 
-// MarkTimeless says that it makes no difference when the node gets a message, unless its properties read the clock.
+// MarkTimeless says that it makes no difference when the node gets a message, unless it calls [Node.UsesClock].
 // Nodes that store, and those of the categories common and parser, need no mark. Call it in build.
 func (n *Node) MarkTimeless() { n.timeless = true }
 
@@ -41,21 +43,5 @@ func (n *Node) ignoresClock() bool {
 	}
 	kind := registry[n.kind]
 	plain := kind != nil && (kind.spec().Category == "common" || kind.spec().Category == "parser")
-	return (plain || n.timeless) && n.properties != nil && !mentionsClock(n.properties)
-}
-
-func mentionsClock(property any) bool {
-	switch v := value.Resolve(property).(type) {
-	case string:
-		return readsClock.MatchString(v)
-	case []any:
-		return slices.ContainsFunc(v, mentionsClock)
-	case *value.Object:
-		for i := range v.Keys() {
-			if mentionsClock(v.At(i)) {
-				return true
-			}
-		}
-	}
-	return false
+	return (plain || n.timeless) && !n.usesClock
 }

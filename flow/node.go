@@ -46,15 +46,15 @@ type wiring struct {
 	runGroup    *runGroup // nil if no node that it is connected to is slow
 	leadsToFile bool
 	mayLinger   bool
-	forgotten   bool // all the nodes that its messages reach are forgetful
+	unretained  bool // no node that its messages reach retains any part of them
 }
 
 // traits are what a node declares in build.
 type traits struct {
-	stores, forgetful, slow bool
-	usesFlow, usesGlobal    bool
-	timeless                bool
-	watch                   *Watch
+	stores, retainsNothing, slow    bool
+	usesFlow, usesGlobal, usesClock bool
+	timeless                        bool
+	watch                           *Watch
 }
 
 // mailbox has the messages that wait at a node. It belongs to the loop.
@@ -114,8 +114,8 @@ func (n *Node) Impl() any { return n.impl }
 // MarkStoring says that this node is where data becomes durable. Call it in build.
 func (n *Node) MarkStoring() { n.stores = true }
 
-// MarkForgetful says that the node keeps no part of a message once it is done with it. Call it in build.
-func (n *Node) MarkForgetful() { n.forgetful = true }
+// MarkRetainsNothing says that the node keeps no part of a message once it is done with it. Call it in build.
+func (n *Node) MarkRetainsNothing() { n.retainsNothing = true }
 
 // LeadsToFile reports whether this node stores, or its messages can reach one that does.
 // It is known from Check and Start on.

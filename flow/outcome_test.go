@@ -189,15 +189,15 @@ func BenchmarkAccept(b *testing.B) {
 	f.Stop()
 }
 
-func TestMessageIsForgottenOnlyIfNoNodeCanKeepIt(t *testing.T) {
-	const forgetful, keeping = `"type":"forgetful"`, `"type":"pass"`
-	withCatch := strings.Replace(chain(forgetful), "[", `[{"id":"catch","type":"watcher"},`, 1)
-	for flows, want := range map[string]bool{chain(forgetful, forgetful): true, chain(forgetful, keeping): false, withCatch: false} {
+func TestMessageIsUnreferencedOnlyIfNoNodeCanKeepIt(t *testing.T) {
+	const retainsNothing, keeping = `"type":"retainsNothing"`, `"type":"pass"`
+	withCatch := strings.Replace(chain(retainsNothing), "[", `[{"id":"catch","type":"watcher"},`, 1)
+	for flows, want := range map[string]bool{chain(retainsNothing, retainsNothing): true, chain(retainsNothing, keeping): false, withCatch: false} {
 		f := flowtest.Start(t, flows)
 		for _, message := range []string{`{}`, `{"fail":true}`} {
 			ticket := f.Emit("in", message)
-			if err := f.Wait(ticket); ticket.Forgotten() != (want && err == nil) {
-				t.Errorf("%s: forgotten is %v after the outcome %v", flows, ticket.Forgotten(), err)
+			if err := f.Wait(ticket); ticket.Unreferenced() != (want && err == nil) {
+				t.Errorf("%s: unretained is %v after the outcome %v", flows, ticket.Unreferenced(), err)
 			}
 		}
 	}

@@ -32,9 +32,9 @@ type Ticket struct {
 	done chan struct{}
 
 	// The rest belongs to the loop until done is closed.
-	resolved, forgotten bool
-	err, safeErr        error
-	securing            []chan error
+	resolved, unretained bool
+	err, safeErr         error
+	securing             []chan error
 }
 
 // Emit sends a message from the first output. It waits while the flows are full or being redeployed,
@@ -68,12 +68,12 @@ func (t *Ticket) Done() <-chan struct{} { return t.done }
 // A failure that is not [Kept] goes before one that is. A failure at a node is a [*NodeError].
 func (t *Ticket) Err() error { return t.err }
 
-// Forgotten reports whether the outcome has settled well and no node has kept a part of the message, so that
-// the source may use its memory again. See [Node.MarkForgetful].
-func (t *Ticket) Forgotten() bool {
+// Unreferenced reports whether the outcome has settled well and no node has kept a part of the message, so that
+// the source may use its memory again. See [Node.MarkRetainsNothing].
+func (t *Ticket) Unreferenced() bool {
 	select {
 	case <-t.done:
-		return t.err == nil && t.forgotten
+		return t.err == nil && t.unretained
 	default:
 		return false
 	}

@@ -32,6 +32,9 @@ func Compile(s Scope, text string) (*Expression, error) {
 			s.UsesContext(scope)
 		}
 	}
+	if expr.MayUse("now") || expr.MayUse("millis") || expr.MayUse("moment") {
+		s.UsesClock()
+	}
 	return &Expression{expr, namesMessage().MatchString(text)}, nil
 }
 

@@ -22,6 +22,8 @@ type Scope interface {
 	Env(name string) (any, bool)
 	// UsesContext is told, when a value is parsed, of each context that it may use.
 	UsesContext(scope string)
+	// UsesClock is called, when a value is parsed, if it may read the present time.
+	UsesClock()
 	// ContextValues returns the "node", "flow" or "global" context. For a flow
 	// context, up counts the subflows to step out of. Write says that it will be changed.
 	ContextValues(scope string, up int, write bool) *value.Object
@@ -50,6 +52,7 @@ func Parse(s Scope, kind, text string) (Value, error) {
 	case "env":
 		return Value{eval: func(s Scope, _ *value.Object) (any, bool, error) { return envValue(s, text), true, nil }}, nil
 	case "date":
+		s.UsesClock()
 		return Value{eval: func(Scope, *value.Object) (any, bool, error) { return date(time.Now(), text), true, nil }}, nil
 	}
 	v, err := parseConstant(kind, text)

@@ -16,6 +16,7 @@ func (scope) Env(name string) (any, bool) {
 	return value.NewObject("SITE", "dairy", "LIMIT", 72.5).Get(name)
 }
 
+func (scope) UsesClock()         {}
 func (scope) UsesContext(string) {}
 
 func (s scope) ContextValues(name string, up int, _ bool) *value.Object {

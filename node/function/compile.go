@@ -28,6 +28,7 @@ type compiler struct {
 	// namesSend means that it may use node.send.
 	namesSend bool
 	contexts  contextUse
+	clock     clockUse
 }
 
 // compile turns code into a program whose value is a function of the scope,
@@ -59,6 +60,7 @@ func (c *compiler) prepare(tree *ast.Program, start file.Idx) {
 			x.Async = x.Async && (awaits || x.Function != start)
 		}
 		c.contexts.visit(expression)
+		c.clock.visit(expression)
 		c.namesLinkCall = c.namesLinkCall || namesProperty(expression, "linkcall")
 		c.namesSend = c.namesSend || namesProperty(expression, "send")
 		return withDateCheck(withSizeChecks(expression))

@@ -34,7 +34,7 @@ func (u *contextUse) visit(expression ast.Expression) {
 		}
 	case *ast.DotExpression:
 		name := x.Identifier.Name
-		if owner, ok := x.Left.(*ast.Identifier); ok && (owner.Name == "context" || owner.Name == "node") && name != "__proto__" {
+		if (isNamed(x.Left, "context") || isNamed(x.Left, "node")) && name != "__proto__" {
 			u.escapes--
 			u.variable(name)
 		} else if slices.Contains(evaluators, name) {

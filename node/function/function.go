@@ -87,6 +87,9 @@ func newFunction(n *flow.Node, c *config) (*function, error) {
 	f.onMessage, errs[0] = source.compile("On Message", "msg", c.Code)
 	f.onStop, errs[2] = source.compile("On Stop", "", c.OnStop)
 	source.contexts.declare(n)
+	if source.clock > 0 {
+		n.UsesClock()
+	}
 	if source.namesLinkCall {
 		f.calls, f.callTargets = map[string]linkCall{}, linkcall.Connect(n, func(string) bool { return true })
 	}

@@ -223,7 +223,7 @@ func (h *httpIn) emit(w http.ResponseWriter, r *http.Request, arrival flow.Arriv
 		return err
 	}
 	defer func() {
-		if ticket.Forgotten() {
+		if ticket.Unreferenced() {
 			memory.Free()
 		}
 	}()

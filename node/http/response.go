@@ -46,7 +46,7 @@ type outboundResponse struct {
 }
 
 func newHTTPResponse(n *flow.Node, c *httpResponseConfig) (*httpResponder, error) {
-	n.MarkForgetful()
+	n.MarkRetainsNothing()
 	return &httpResponder{*c, n}, checkStatus(cmp.Or(c.StatusCode, http.StatusOK))
 }
 

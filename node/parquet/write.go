@@ -60,7 +60,7 @@ type parquetWriter struct {
 
 func newParquetWriter(target *parquetTarget, options *store.Options) (*parquetWriter, error) {
 	target.node.MarkStoring()
-	target.node.MarkForgetful()
+	target.node.MarkRetainsNothing()
 	own := &writePlan{action: store.Action(slices.Index(store.ActionNames, target.Action)), options: options}
 	p := &parquetWriter{parquetTarget: target, own: own, plans: map[string]*writePlan{}, allowed: map[string]bool{}}
 	p.waits, p.waitLog = p.showWait, rate.NewLimiter(rate.Every(time.Minute), 1)

@@ -60,7 +60,7 @@ func newChange(n *flow.Node, c *changeConfig) (flow.HandlerFunc, error) {
 		c.Rules = []changeRule{{Action: action, Property: c.Property, From: c.From, To: c.To, Regex: c.Regex}}
 	}
 	if !slices.ContainsFunc(c.Rules, changeRule.writesContext) {
-		n.MarkForgetful()
+		n.MarkRetainsNothing()
 	}
 	steps := make([]changeStep, len(c.Rules))
 	for i, rule := range c.Rules {

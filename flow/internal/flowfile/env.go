@@ -20,6 +20,7 @@ type Env struct {
 type envScope struct{ env *Env }
 
 func (s envScope) Env(name string) (any, bool)                 { return s.env.Lookup(name) }
+func (envScope) UsesClock()                                    {}
 func (envScope) UsesContext(string)                            {}
 func (envScope) ContextValues(string, int, bool) *value.Object { return &value.Object{} }
 

@@ -11,6 +11,7 @@ import (
 type emptyScope struct{}
 
 func (emptyScope) Env(string) (any, bool)                        { return nil, false }
+func (emptyScope) UsesClock()                                    {}
 func (emptyScope) UsesContext(string)                            {}
 func (emptyScope) ContextValues(string, int, bool) *value.Object { return &value.Object{} }
 
