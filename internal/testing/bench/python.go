@@ -22,7 +22,6 @@ var peerSources embed.FS
 type python struct {
 	dir      string
 	process  *exec.Cmd
-	startUp  time.Duration
 	requests io.WriteCloser
 	replies  *json.Decoder
 }
@@ -60,18 +59,6 @@ func (p *python) start() (err error) {
 		p.process, p.replies = process, json.NewDecoder(replies)
 	}
 	return err
-}
-
-// startTime is the least that a script takes to start and import Polars.
-func (p *python) startTime() (time.Duration, error) {
-	if p.startUp == 0 {
-		took, err := medians(3, timed("Python", func(int) error { return exec.Command(os.Getenv(pythonVariable), "-c", "import polars").Run() }))
-		if err != nil {
-			return 0, err
-		}
-		p.startUp = took[0]
-	}
-	return p.startUp, nil
 }
 
 func (p *python) stop() {

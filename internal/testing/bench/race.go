@@ -15,8 +15,6 @@ type contestant struct {
 	aside bool
 	// own marks parqflow. Each of its entries gets a line in the table.
 	own bool
-	// peersStart is added to the peers' times, where this entry's includes starting a program.
-	peersStart time.Duration
 }
 
 // timed is a contestant that runs in this process.
@@ -100,12 +98,9 @@ func (b *bench) race(r race) error {
 			continue
 		}
 		f := figure{label: r.label, unit: "x", atLeast: r.target, detail: spent("parqflow", times[i]) + others}
-		f.value = float64(slices.Min(peers)+c.peersStart) / float64(times[i])
+		f.value = float64(slices.Min(peers)) / float64(times[i])
 		if c.name != "parqflow" {
 			f.label += ", " + c.name
-		}
-		if c.peersStart > 0 {
-			f.detail += "; " + spent("their start adds", c.peersStart)
 		}
 		b.report(f)
 	}

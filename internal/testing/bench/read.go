@@ -46,10 +46,7 @@ func readRows(b *bench) error {
 		}
 		var entries []contestant
 		for _, name := range []string{byHTTP, byCommand, byLibrary} {
-			entry, err := b.entry(name, func(int) error { return readAtLeast(200*rows, reads[name]) })
-			if err != nil {
-				return err
-			}
+			entry := oursBy(name, func(int) error { return readAtLeast(200*rows, reads[name]) })
 			if chosen(chosenDoors, name) {
 				entries = append(entries, entry)
 			}

@@ -151,25 +151,13 @@ func (s shape) entries(b *bench, seed string, batches []payload) (entries []cont
 		if err != nil {
 			return nil, err
 		}
-		entry, err := b.entry(name, func(round int) error { return d.upsert(files, batches[round]) })
-		if err != nil {
-			return nil, err
-		}
+		entry := oursBy(name, func(round int) error { return d.upsert(files, batches[round]) })
 		if s.restarts {
 			entry = entry.after(d.restart)
 		}
 		entries = append(entries, entry)
 	}
 	return entries, nil
-}
-
-// entry is parqflow's by one door. A command is compared with a script, which also has to start.
-func (b *bench) entry(door string, work func(round int) error) (c contestant, err error) {
-	c = oursBy(door, work)
-	if door == byCommand {
-		c.peersStart, err = b.python.startTime()
-	}
-	return c, err
 }
 
 // after runs prepare before each round, off the clock.
