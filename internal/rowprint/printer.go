@@ -84,7 +84,8 @@ var texts = sync.Pool{New: func() any { return new([]byte) }}
 // Go runs format, which appends whole rows, beside the earlier ones, and prints the text after theirs.
 // The core that made a text also writes it, as it has it in its cache. Go returns the first error so far,
 // after which nothing more is printed.
-func (p *Printer) Go(format func(dst []byte) ([]byte, error)) error {
+// Done, unless it is nil, is called once this format and all before it have returned.
+func (p *Printer) Go(format func(dst []byte) ([]byte, error), done func()) error {
 	if err := p.drain(min(runtime.GOMAXPROCS(0), 8) + 1); err != nil {
 		return err
 	}
@@ -102,6 +103,9 @@ func (p *Printer) Go(format func(dst []byte) ([]byte, error)) error {
 		if before != nil {
 			<-before.done
 			next.err = cmp.Or(before.err, next.err)
+		}
+		if done != nil {
+			done()
 		}
 		if next.err == nil {
 			next.err = p.sink.write(*text)

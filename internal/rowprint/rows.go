@@ -2,6 +2,7 @@ package rowprint
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/parqflow/parqflow/internal/textfmt"
 )
@@ -39,6 +40,21 @@ func ValueOf(text []byte, start int) (Value, []byte) {
 		return longValue | Value(n)<<longValueBits | Value(start), text
 	}
 	return Value(textfmt.ShortOf(text[start:])), text[:start]
+}
+
+// Complete spells the values that are still 0, and returns the text for a [Column]. Words, which may be nil,
+// has eight bytes for each that decide its spelling. A time often comes in several rows, and is then spelt once.
+func Complete(values []Value, text, words []byte, spell Cell) []byte {
+	for i := slices.Index(values, 0); uint(i) < uint(len(values)); i++ {
+		switch {
+		case values[i] != 0:
+		case i > 0 && words != nil && [8]byte(words[8*i:]) == [8]byte(words[8*i-8:]):
+			values[i] = values[i-1]
+		default:
+			values[i], text = ValueOf(spell(text, i), len(text))
+		}
+	}
+	return text
 }
 
 // IsShort reports whether the value needs no Text.
@@ -125,7 +141,7 @@ func (c *Column) appendCell(dst []byte, row int) []byte {
 	dst = AppendShort(dst, c.Lead)
 	value := c.Values[row]
 	if value.IsShort() {
-		return binary.LittleEndian.AppendUint64(dst, uint64(value))[:len(dst)+textfmt.Short(value).Len()]
+		return textfmt.Short(value).Append(dst)
 	}
 	return AppendShort(dst, c.Text[uint32(value):][:value&^longValue>>longValueBits])
 }

@@ -22,6 +22,22 @@ func Load(s string, at int) uint64 {
 	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.StringData(s)), at))[:])
 }
 
+// Short returns a text of under eight bytes as a word, with zeros after it.
+func Short(s string) uint64 {
+	n := len(s)
+	switch {
+	case n >= 4:
+		return uint64(load4(s)) | uint64(load4(s[n-4:]))<<(8*(n-4)&63)
+	case n > 0:
+		return uint64(s[0]) | uint64(s[n/2])<<(8*(n/2)&63) | uint64(s[n-1])<<(8*(n-1)&63)
+	}
+	return 0
+}
+
+func load4(s string) uint32 {
+	return uint32(s[3])<<24 | uint32(s[2])<<16 | uint32(s[1])<<8 | uint32(s[0])
+}
+
 // Load3 returns the three words at s[at:].
 func Load3(s string, at int) (first, second, third uint64) {
 	_, _ = s[at], s[at+23]

@@ -19,6 +19,11 @@ func ShortOf(text []byte) Short {
 // Len is the number of bytes.
 func (s Short) Len() int { return int(s >> 56) }
 
+// Append appends the text.
+func (s Short) Append(dst []byte) []byte {
+	return binary.LittleEndian.AppendUint64(dst, uint64(s))[:len(dst)+s.Len()]
+}
+
 // numberParts has the spellings on either side of the point, for the numbers that most readings are.
 type numberParts struct {
 	wholes      [10_000]Short
@@ -37,26 +42,25 @@ var parts = sync.OnceValue(func() *numberParts {
 })
 
 // ShortFloats sets each of out to what [AppendFloat] gives for the next little-endian double of data, several times as fast.
-// It leaves 0 for a number that is over 9,999, has over three decimals or takes over seven bytes, and counts those.
-func ShortFloats[S ~uint64](out []S, data []byte) (left int) {
+// It leaves 0 for a number that is over 9,999, has over three decimals or takes over seven bytes.
+func ShortFloats[S ~uint64](out []S, data []byte) {
 	p := parts()
 	for i := range out {
 		bits := binary.LittleEndian.Uint64(data[8*i : 8*i+8 : 8*i+8])
 		size, sign := math.Float64frombits(bits&math.MaxInt64), Short(bits>>63)
 		scaled := uint64(int64(size*1000 + 0.5))
 		if scaled >= uint64(1000*len(p.wholes)) || float64(int64(scaled))/1000 != size {
-			out[i], left = 0, left+1
+			out[i] = 0
 			continue
 		}
 		const text = 1<<56 - 1
 		whole, fraction := p.wholes[uint32(scaled)/1000], p.thousandths[uint32(scaled)%1000]
 		length := whole>>56 + fraction>>56 + sign
 		if length > 7 {
-			out[i], left = 0, left+1
+			out[i] = 0
 			continue
 		}
 		spelling := whole&text | fraction<<(whole>>53&56)
 		out[i] = S(spelling<<(8*sign&8) | -sign&'-' | length<<56)
 	}
-	return left
 }

@@ -38,7 +38,8 @@ func TestShortFloatsAreSpeltLikeAnyOther(t *testing.T) {
 	}
 	for _, f := range numbers {
 		var got [1]Short
-		if ShortFloats(got[:], binary.LittleEndian.AppendUint64(nil, math.Float64bits(f))) == 0 {
+		ShortFloats(got[:], binary.LittleEndian.AppendUint64(nil, math.Float64bits(f)))
+		if got[0] != 0 {
 			short++
 			if want := AppendFloat(nil, f, 64); len(want) > 7 || got[0] != ShortOf(want) {
 				t.Fatalf("got %x, want %s", got[0], want)

@@ -91,6 +91,7 @@ func (m *rowMover) nextGroup(ctx context.Context, w *writer.Writer, most int64) 
 }
 
 func (m *rowMover) rewrite(ctx context.Context, w *writer.Writer, most int64) (moved int64, err error) {
+	m.scanner.Recycles = true
 	for batch, err := range m.scanner.Batches(ctx, most, batchRows) {
 		if err != nil {
 			return 0, err
@@ -104,6 +105,7 @@ func (m *rowMover) rewrite(ctx context.Context, w *writer.Writer, most int64) (m
 		if err := w.Write(batch.Vectors, batch.Rows); err != nil {
 			return 0, err
 		}
+		batch.Release()
 		moved += int64(batch.Rows)
 		m.status.Advance(int64(batch.Rows))
 	}

@@ -3,6 +3,8 @@ package toolbox_test
 import (
 	"encoding/json"
 	"fmt"
+	"math"
+	"math/rand/v2"
 	"strings"
 	"testing"
 )
@@ -22,6 +24,34 @@ func TestEveryTypePrintsAsItWasImported(t *testing.T) {
 		again := produce(t, args...)
 		equal(t, fmt.Sprint("rows through ", flags), rows(t, again), want)
 		equal(t, "schema", run(t, "schema", again), read(t, layout))
+	}
+}
+
+func TestManyRowsPrintAsTheyWereImported(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	orNull := func(value any) string {
+		text, _ := json.Marshal([]any{value, nil}[r.IntN(8)/7])
+		return string(text)
+	}
+	number := func() string {
+		return orNull([]float64{float64(r.IntN(1e6)-5e5) / math.Pow10(r.IntN(5)), r.NormFloat64()}[r.IntN(5)/4])
+	}
+	word := func() string {
+		return orNull([]string{"idle", "", `a "quoted" state that is longer than the stride of a copy`}[r.IntN(3)])
+	}
+	var want strings.Builder
+	for row := range 5000 {
+		fmt.Fprintf(&want, `{"x":%s,"n":%s,"word":%s,"inner":{"y":%s,"word":%s}}`+"\n", number(), orNull(row/3*12345), word(), number(), word())
+	}
+	for _, encoding := range []string{"PLAIN", "RLE_DICTIONARY"} {
+		leaf := func(name, kind string) string {
+			return fmt.Sprintf(`{"Tag":"name=%s, type=%s, repetitiontype=OPTIONAL, encoding=%s"}`, name, kind, encoding)
+		}
+		text := leaf("word", "BYTE_ARRAY, convertedtype=UTF8")
+		layout := fmt.Sprintf(`{"Tag":"name=root","Fields":[%s,%s,%s,{"Tag":"name=inner","Fields":[%s,%s]}]}`, leaf("x", "DOUBLE"), leaf("n", "INT64"), text, leaf("y", "DOUBLE"), text)
+		if rows(t, produce(t, "import", "-m", write(t, "schema", layout), "-s", write(t, "rows.jsonl", want.String()))) != want.String() {
+			t.Errorf("the rows differ in %s", encoding)
+		}
 	}
 }
 

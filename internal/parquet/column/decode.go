@@ -209,14 +209,23 @@ func decodePlainBytes(v *Values, data []byte, n int, memory *arena.Arena) error 
 	if n > len(data)/4 {
 		return errShort
 	}
-	v.Data, v.Offsets = arena.Numbers[byte](memory, len(data)-4*n)[:0], arena.Numbers[uint32](memory, n+1)[:0]
-	for range n {
+	// A short value is copied with what follows it, which takes no call.
+	const stride = 16
+	out, offsets, size := arena.Numbers[byte](memory, len(data)-4*n+stride), arena.Numbers[uint32](memory, n+1), 0
+	offsets[0] = 0
+	for i := range n {
 		value, rest, err := cutPrefixed(data)
-		if err != nil {
-			return err
+		if err != nil || size+len(value) > len(out)-stride {
+			return errShort
 		}
-		v.Add(value)
-		data = rest
+		if len(value) <= stride && len(data) >= 4+stride {
+			*(*[stride]byte)(out[size:]) = [stride]byte(data[4:])
+		} else {
+			copy(out[size:], value)
+		}
+		size, data = size+len(value), rest
+		offsets[i+1] = uint32(size)
 	}
+	v.Data, v.Offsets = out[:size], offsets
 	return nil
 }

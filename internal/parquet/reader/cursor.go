@@ -3,6 +3,7 @@ package reader
 import (
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/parqflow/parqflow/internal/arena"
 	"github.com/parqflow/parqflow/internal/parquet/column"
 	"github.com/parqflow/parqflow/internal/parquet/wire"
 )
@@ -13,6 +14,9 @@ type cursor struct {
 	// page is what is left of the current page, and rows the number of rows that start in it.
 	page column.Vector
 	rows int
+	// recycles gives each data page an arena. The last of arenas is that of the current page.
+	recycles bool
+	arenas   []*arena.Arena
 }
 
 // ready reports whether n rows can be read without decoding a page.
@@ -46,9 +50,24 @@ func (c *cursor) nextDataPage() error {
 }
 
 func (c *cursor) decode() (err error) {
+	if c.recycles {
+		c.pages.decoder.Memory = new(arena.Arena)
+		c.arenas = append(c.arenas, c.pages.decoder.Memory)
+		defer func() { c.pages.decoder.Memory = nil }() // a dictionary outlives its pages
+	}
 	c.page, err = c.pages.Decode()
 	c.rows = c.page.Rows()
 	return err
+}
+
+// takeArenas appends and gives up the arenas of the pages that are used up.
+func (c *cursor) takeArenas(spent []*arena.Arena) []*arena.Arena {
+	n := len(c.arenas)
+	if n > 0 && c.page.Entries > 0 {
+		n--
+	}
+	spent, c.arenas = append(spent, c.arenas[:n]...), c.arenas[n:]
+	return spent
 }
 
 // read returns the next n rows.

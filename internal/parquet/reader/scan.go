@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/parqflow/parqflow/internal/arena"
 	"github.com/parqflow/parqflow/internal/parquet/column"
 	"github.com/parqflow/parqflow/internal/parquet/tree"
 	"github.com/parqflow/parqflow/internal/parquet/wire"
@@ -25,6 +26,16 @@ type Batch struct {
 	Rows int
 	// Vectors has an entry for each leaf of the file. Those that were not asked for are empty.
 	Vectors []column.Vector
+	// spent holds the pages that end in this batch.
+	spent []*arena.Arena
+}
+
+// Release lets later batches reuse memory, if the scanner recycles. Neither this batch nor an earlier one may be used again,
+// but for their dictionaries.
+func (b Batch) Release() {
+	for _, memory := range b.spent {
+		memory.Free()
+	}
 }
 
 // Span is a run of rows in one row group.
@@ -50,6 +61,8 @@ func (f *File) Spans(from, count int64) []Span {
 type Scanner struct {
 	// Left is the number of rows still to be read.
 	Left int64
+	// Recycles says that the caller releases each batch.
+	Recycles bool
 
 	group   *Group
 	cursors []*cursor
@@ -61,7 +74,7 @@ func (g *Group) Scan(span Span, leaves []*tree.Node) (*Scanner, error) {
 		return nil, g.File.damaged("it claims rows, and has no columns")
 	}
 	cursors, err := g.cursors(span, leaves)
-	return &Scanner{span.Rows, g, cursors}, err
+	return &Scanner{Left: span.Rows, group: g, cursors: cursors}, err
 }
 
 func parallel() *errgroup.Group {
@@ -114,6 +127,7 @@ func (s *Scanner) Next(ctx context.Context, most int64) (Batch, error) {
 	}
 	work := parallel()
 	for _, c := range s.cursors {
+		c.recycles = s.Recycles
 		v := &batch.Vectors[c.pages.chunk.Leaf.First]
 		if c.ready(rows) {
 			*v = c.cut(rows)
@@ -124,7 +138,11 @@ func (s *Scanner) Next(ctx context.Context, most int64) (Batch, error) {
 			return err
 		})
 	}
-	return batch, work.Wait()
+	err := work.Wait()
+	for _, c := range s.cursors {
+		batch.spent = c.takeArenas(batch.spent)
+	}
+	return batch, err
 }
 
 // Batches yields the next rows, or as many as are left, at most batchRows at a time.

@@ -21,8 +21,17 @@ func (o Options) ScalarsOf(root *tree.Node) []Scalar {
 	return scalars
 }
 
-// place is how far a leaf's vector has been read.
-type place struct{ entry, value int }
+// place is how far a leaf's vector has been read, and what has been spelt of it.
+type place struct {
+	entry, value int
+	// key is the leaf's name as a member of an object.
+	key []byte
+	// ready is set at the first value. Of many doubles, short then has each that is short, and of a small dictionary,
+	// entries has each that has been used.
+	ready   bool
+	short   []textfmt.Short
+	entries [][]byte
+}
 
 // Assembler puts nested values together again from the vectors of their leaves, one after another.
 type Assembler struct {
@@ -104,10 +113,68 @@ func (a *Assembler) Append(dst []byte, n *tree.Node) []byte {
 
 // AppendOne appends a single occurrence of a node, or null where it or a group above it is absent.
 func (a *Assembler) AppendOne(dst []byte, n *tree.Node) []byte {
-	if a.absent(n) {
+	switch {
+	case n.IsLeaf():
+		return a.leaf(dst, n)
+	case a.absent(n):
 		return append(dst, null...)
 	}
 	return a.present(dst, n)
+}
+
+// leaf appends a leaf's next entry.
+func (a *Assembler) leaf(dst []byte, n *tree.Node) []byte {
+	v, at := &a.vectors[n.First], &a.places[n.First]
+	if at.entry >= v.Entries {
+		a.fail(n, errLevels)
+		return append(dst, null...)
+	}
+	at.entry++
+	if v.Level(at.entry-1) != n.Def {
+		return append(dst, null...)
+	}
+	if !at.ready {
+		at.prepare(v, a.scalars[n.First].isDouble)
+	}
+	i := at.value
+	at.value++
+	switch {
+	case at.short != nil && at.short[i] != 0:
+		return at.short[i].Append(dst)
+	case at.entries != nil:
+		entry := &at.entries[v.Indexes[i]]
+		if *entry == nil {
+			*entry = a.scalars[n.First].JSON(nil, v.Value(i))
+		}
+		return append(dst, *entry...)
+	}
+	return a.scalars[n.First].JSON(dst, v.Value(i))
+}
+
+func (p *place) prepare(v *column.Vector, isDouble bool) {
+	const many, repeats = 256, 4
+	p.ready = true
+	switch count := v.Count(); {
+	case count < many:
+	case v.Dictionary == nil && isDouble:
+		p.short = make([]textfmt.Short, count)
+		textfmt.ShortFloats(p.short, v.Values.Data)
+	case v.Dictionary != nil && v.Dictionary.Len()*repeats < count:
+		p.entries = make([][]byte, v.Dictionary.Len())
+	}
+}
+
+// key appends a member's name and the colon.
+func (a *Assembler) key(dst []byte, n *tree.Node) []byte {
+	at, start := &a.places[n.First], len(dst)
+	if n.IsLeaf() && at.key != nil {
+		return append(dst, at.key...)
+	}
+	dst = append(textfmt.AppendQuoted(dst, n.Name), ':')
+	if n.IsLeaf() && a.vectors[n.First].Entries > 1 {
+		at.key = slices.Clone(dst[start:])
+	}
+	return dst
 }
 
 func (a *Assembler) items(dst []byte, repeated *tree.Node, brackets string, item func([]byte) []byte) []byte {
@@ -123,7 +190,7 @@ func (a *Assembler) present(dst []byte, n *tree.Node) []byte {
 	case tree.Struct:
 		dst = append(dst, '{')
 		for _, child := range n.Children {
-			dst = append(a.Append(append(textfmt.AppendQuoted(dst, child.Name), ':'), child), ',')
+			dst = append(a.Append(a.key(dst, child), child), ',')
 		}
 		return closeWith(dst, '}')
 	case tree.List:
@@ -137,12 +204,10 @@ func (a *Assembler) present(dst []byte, n *tree.Node) []byte {
 	case tree.Variant:
 		return a.variant(dst, n)
 	}
-	value, ok := a.take(n)
-	if !ok {
+	if a.Level(n) != n.Def {
 		a.fail(n, errLevels)
-		return dst
 	}
-	return a.scalars[n.First].JSON(dst, value)
+	return a.leaf(dst, n)
 }
 
 // pair turns a key that is no string into one.

@@ -41,7 +41,10 @@ func (o Options) KindOf(leaf *tree.Node) tree.Kind {
 type Func func(dst, value []byte) []byte
 
 // Scalar spells the values of a leaf. Text lacks JSON's quotes and escapes.
-type Scalar struct{ JSON, Text Func }
+type Scalar struct {
+	JSON, Text Func
+	isDouble   bool
+}
 
 // ScalarOf returns the spellings of a leaf's values.
 func (o Options) ScalarOf(leaf *tree.Node) Scalar {
@@ -88,8 +91,9 @@ func appendUUID(dst, v []byte) []byte { return append(dst, uuid.UUID(v).String()
 
 func floats(bits int) Scalar {
 	return Scalar{
-		JSON: func(dst, v []byte) []byte { return AppendFloat(dst, column.Float(v), bits) },
-		Text: func(dst, v []byte) []byte { return textfmt.AppendFloat(dst, column.Float(v), bits) },
+		JSON:     func(dst, v []byte) []byte { return AppendFloat(dst, column.Float(v), bits) },
+		Text:     func(dst, v []byte) []byte { return textfmt.AppendFloat(dst, column.Float(v), bits) },
+		isDouble: bits == 64,
 	}
 }
 

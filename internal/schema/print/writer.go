@@ -3,11 +3,14 @@ package print
 
 import (
 	"io"
-	"math"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
+	"github.com/parquet-go/bitpack/unsafecast"
+
+	"github.com/parqflow/parqflow/internal/arena"
 	"github.com/parqflow/parqflow/internal/rowprint"
 	"github.com/parqflow/parqflow/internal/textfmt"
 	"github.com/parqflow/parqflow/schema"
@@ -49,7 +52,7 @@ func (w *Writer) Write(b *schema.Batch) error {
 	columns := w.columnsOf(b)
 	step := max(1, pieceCells/max(1, len(columns)))
 	if b.Len <= step {
-		w.buffer = w.printer.AppendRows(w.buffer, w.cells(columns), 0, b.Len)
+		w.buffer = w.appendRows(w.buffer, columns, 0, b.Len)
 		if len(w.buffer) < 4*pieceCells {
 			return nil
 		}
@@ -58,8 +61,8 @@ func (w *Writer) Write(b *schema.Batch) error {
 	err := w.Flush()
 	for from := 0; from < b.Len && err == nil; from += step {
 		err = w.printer.Go(func(dst []byte) ([]byte, error) {
-			return w.printer.AppendRows(dst, w.cells(columns), from, min(from+step, b.Len)), nil
-		})
+			return w.appendRows(dst, columns, from, min(from+step, b.Len)), nil
+		}, nil)
 	}
 	return w.printer.Wait()
 }
@@ -109,27 +112,39 @@ func (w *Writer) columnsOf(b *schema.Batch) (columns []*schema.Column) {
 	return columns
 }
 
-func (w *Writer) cells(columns []*schema.Column) []rowprint.Column {
+// appendRows appends the rows from..to. It is safe for concurrent use.
+func (w *Writer) appendRows(dst []byte, columns []*schema.Column, from, to int) []byte {
+	const manyRows = 64
+	var memory arena.Arena
+	defer memory.Free()
 	cells := make([]rowprint.Column, len(columns))
-	for i, c := range columns {
-		if lead := w.printer.Lead(i, c.Name); w.printer.IsJSON() {
-			cells[i].Cell = jsonCell(c, lead)
-		} else {
-			cells[i].Cell = w.textCell(c, lead)
+	for i, whole := range columns {
+		c, lead := new(whole.Slice(from, to)), slices.Grow(w.printer.Lead(i, whole.Name), rowprint.Stride)
+		if c.Type != schema.Double || to-from < manyRows {
+			cells[i].Cell = w.cell(c, lead)
+			continue
 		}
+		values := unsafecast.Slice[rowprint.Value](arena.Numbers[int64](&memory, to-from))
+		textfmt.ShortFloats(values, unsafecast.Slice[byte](c.Floats))
+		for row, present := range c.Present {
+			values[row] *= rowprint.Value(present)
+		}
+		cells[i] = rowprint.Column{Lead: lead, Values: values, Text: rowprint.Complete(values, nil, nil, w.cell(c, nil))}
 	}
-	return cells
+	return w.printer.AppendRows(dst, cells, 0, to-from)
 }
 
-func jsonCell(c *schema.Column, lead []byte) rowprint.Cell {
-	if c.Type == schema.Double {
-		return func(dst []byte, row int) []byte {
-			if v := c.Floats[row]; math.Abs(v) <= math.MaxFloat64 && !c.IsNull(row) {
-				return textfmt.AppendFloat(append(dst, lead...), v, 64)
-			}
-			return c.AppendJSON(append(dst, lead...), row)
-		}
+func (w *Writer) cell(c *schema.Column, lead []byte) rowprint.Cell {
+	switch {
+	case !w.printer.IsJSON():
+		return w.textCell(c, lead)
+	case c.Type == schema.Double:
+		return func(dst []byte, row int) []byte { return c.AppendJSON(append(dst, lead...), row) }
 	}
+	return repeatingCell(c, lead)
+}
+
+func repeatingCell(c *schema.Column, lead []byte) rowprint.Cell {
 	// A time or a name is often that of the row before, whose text is then copied.
 	var from, to int
 	return func(dst []byte, row int) []byte {
@@ -137,7 +152,7 @@ func jsonCell(c *schema.Column, lead []byte) rowprint.Cell {
 			return append(dst, dst[from:to]...)
 		}
 		from = len(dst)
-		dst = c.AppendJSON(append(dst, lead...), row)
+		dst = c.AppendJSON(rowprint.AppendShort(dst, lead), row)
 		to = len(dst)
 		return dst
 	}

@@ -1,7 +1,9 @@
 package print
 
 import (
+	"errors"
 	"math"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -81,6 +83,32 @@ func TestOnlyWhatCouldRunIsGuarded(t *testing.T) {
 	} {
 		if got := w.guarded(text); (got != text) != guarded {
 			t.Errorf("%q became %q", text, got)
+		}
+	}
+}
+
+func TestManyRowsPrintAsEachDoesAlone(t *testing.T) {
+	const rows = 20_000
+	r := rand.New(rand.NewPCG(1, 2))
+	batch := &schema.Batch{Len: rows}
+	for _, name := range []string{"x", "a name that is longer than the stride of a copy"} {
+		c := schema.Nulls(schema.Field{Name: name, Type: schema.Double}, rows)
+		for row := range rows {
+			if r.IntN(9) > 0 {
+				c.Floats[row], c.Present[row] = []float64{float64(r.IntN(1e7)-5e6) / math.Pow10(r.IntN(5)), r.NormFloat64(), 0, math.Inf(1)}[r.IntN(4)], 1
+			}
+		}
+		batch.Columns = append(batch.Columns, c)
+	}
+	for _, layout := range []Layout{JSONArray, JSONLines, CSV} {
+		var together, alone strings.Builder
+		all, each := NewWriter(&together, layout), NewWriter(&alone, layout)
+		err := all.Write(batch)
+		for row := range rows {
+			err = errors.Join(err, each.Write(batch.Slice(row, row+1)))
+		}
+		if err := errors.Join(err, all.Close(), each.Close()); err != nil || together.String() != alone.String() {
+			t.Errorf("%s differs, with the error %v", layout, err)
 		}
 	}
 }

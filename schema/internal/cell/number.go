@@ -19,10 +19,13 @@ var powersOfTen = [wordDigits + 1]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 
 //
 // A reading mostly fits in eight bytes, which are taken at once: a loop would mispredict at each change of length.
 func ScanNumber(s string, at int) (t Tag, bits int64, end int, spelled bool) {
-	if at+8 > len(s) {
-		return scanAnyNumber(s, at)
+	var word uint64
+	if at+8 <= len(s) {
+		word = swar.Load(s, at)
+	} else if at < len(s) {
+		word = swar.Short(s[at:])
 	}
-	word := swar.Load(s, at) ^ '0'*swar.Ones
+	word ^= '0' * swar.Ones
 	nonDigits := nonDigitsOf(word)
 	whole := uint(mathbits.TrailingZeros64(nonDigits)) &^ 7 // in bits, like length
 	if whole == 0 || whole == 64 || byte(word) == 0 && whole > 8 {

@@ -19,7 +19,7 @@ type Written struct {
 // ParseWritten reads spellings such as 04.03.2025 09:00, 3/4/25 9:00:00 AM, 2025/03/04 09:00, 4-Mar-2025 and 20250304T090000Z.
 func ParseWritten(s string) (w Written, ok bool) {
 	const shortest, longest = len("1/2/06"), 64
-	if len(s) < shortest || len(s) > longest || !mayStartDate(s) {
+	if len(s) < shortest || len(s) > longest || !MayStartDate(s) {
 		return w, false
 	}
 	t := tokens(expandBasic(s))
@@ -67,8 +67,8 @@ func ParseWritten(s string) (w Written, ok bool) {
 	return w, w.IsDayFirst
 }
 
-// mayStartDate keeps most text, which has at least three bytes, from the slower tests.
-func mayStartDate(s string) bool {
+// MayStartDate is false for most text that [ParseWritten] refuses, and for none that it takes. The text has at least three bytes.
+func MayStartDate(s string) bool {
 	return s[0]-'0' <= 9 || nameStarts[startOf(s)]
 }
 

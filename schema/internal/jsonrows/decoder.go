@@ -31,6 +31,15 @@ type decoder struct {
 	pack      pack
 	mayBePack bool
 	received  time.Time
+	// labels holds the latest short string for each hash.
+	labels [64]label
+}
+
+// label is a string of one to seven bytes, none of them escaped, and the cell that it is.
+type label struct {
+	word uint64
+	text string
+	tag  cell.Tag
 }
 
 // jsonKey is a key at one place in the rows' structure.
@@ -238,9 +247,7 @@ func (d *decoder) value(key *jsonKey, i, depth int) int {
 	}
 	switch first {
 	case '"':
-		text, end := d.string(i)
-		c.PutString(text)
-		return end
+		return d.stringValue(c, i)
 	case 't', 'f', 'n':
 		t, bits, end := d.word(i)
 		c.Put(t, bits)
@@ -258,6 +265,28 @@ func (d *decoder) value(key *jsonKey, i, depth int) int {
 		c.PutText(t, bits, s[i:end])
 	} else {
 		c.Put(t, bits)
+	}
+	return end
+}
+
+// stringValue reads the string that opens at i. Most are names and states that have come before.
+func (d *decoder) stringValue(c *rowset.Cell, i int) int {
+	var word uint64
+	length := 0
+	if i+9 <= len(d.s) {
+		word = swar.Load(d.s, i+1)
+		quotes := swar.Equal(word, '"')
+		word, length = word&swar.Before(quotes), swar.First(quotes)%8
+	}
+	known, row := &d.labels[word*0x9e3779b97f4a7c15>>58], d.Row
+	if length > 0 && known.word == word && len(known.text) == length {
+		c.PutKept(known.tag, 0, known.text)
+		return i + length + 2
+	}
+	text, end := d.string(i)
+	c.PutString(text)
+	if length > 0 && len(text) == length && end == i+length+2 && row < len(c.Texts) && c.Texts[row] == text {
+		*known = label{word, c.Texts[row], c.Tags[row]}
 	}
 	return end
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/parqflow/parqflow/internal/arena"
 	"github.com/parqflow/parqflow/schema/internal/cell"
 	"github.com/parqflow/parqflow/schema/internal/fault"
 	"github.com/parqflow/parqflow/schema/internal/option"
@@ -24,6 +25,8 @@ type Builder struct {
 	Strings stringStore
 	// Reserved, where set, is about how many rows will come. Their memory is then handed over instead of copied.
 	Reserved int
+	// loan holds that memory.
+	loan *arena.Arena
 	// Flush, where set, takes the rows each time that they fill a chunk.
 	Flush func(*Rows) error
 }
@@ -114,6 +117,8 @@ func (b *Builder) Rows() (*Rows, error) {
 		const addedLater = 2 // topicColumn and receivedColumn
 		rows.memory = newRowMemory(len(b.columns)+addedLater, size, n*numeric, n*textual)
 		rows.Columns, all = rows.memory.columns, rows.memory.slabs
+	} else if b.loan != nil {
+		rows.memory = &rowMemory{loan: b.loan}
 	}
 	for _, c := range b.columns {
 		rows.Columns = append(rows.Columns, c.finish(&all, n))
@@ -163,10 +168,14 @@ func wipe[T any](values []T, n int) []T {
 
 func (b *Builder) reset() {
 	for _, c := range b.columns {
+		if b.loan != nil {
+			c.Tags, c.Bits, c.Texts = nil, nil, nil
+		}
 		used := b.Row + 1
 		c.Tags, c.Bits, c.Texts, c.Outer = wipe(c.Tags, used), wipe(c.Bits, used), wipe(c.Texts, used), false
 	}
 	b.columns, b.Row, b.Filled, b.Bytes, b.notes, b.err = b.columns[:0], 0, 0, 0, nil, nil
+	b.loan = nil
 }
 
 func (b *Builder) checkCells() {
@@ -193,17 +202,25 @@ func (c *Cell) grow() bool {
 		return false
 	}
 	if b.Reserved > 0 && cap(c.Tags) == 0 {
-		// Large arrays all start on a page, so a row's cells would compete for one set of the processor's cache.
-		const cacheLine = 64
-		offset := len(b.columns) % 32 * cacheLine
-		c.Tags = make([]cell.Tag, offset+b.Reserved)[offset:]
-		if cap(c.Bits) < b.Reserved {
-			c.Bits = make([]int64, offset/8+b.Reserved)[offset/8:]
-		}
+		c.borrow()
 	}
 	c.Tags = extend(c.Tags, b.Row+1)
 	c.Bits = extend(c.Bits, len(c.Tags))
 	return true
+}
+
+// borrow takes room for the reserved rows.
+func (c *Cell) borrow() {
+	b := c.builder
+	if b.loan == nil {
+		b.loan = new(arena.Arena)
+	}
+	// Large arrays all start on a page, so a row's cells would compete for one set of the processor's cache.
+	const cacheLine = 64
+	offset := len(b.columns) % 32 * cacheLine
+	c.Tags, c.Bits = arena.Numbers[cell.Tag](b.loan, offset+b.Reserved)[offset:], arena.Numbers[int64](b.loan, offset/8+b.Reserved)[offset/8:]
+	clear(c.Tags)
+	clear(c.Bits)
 }
 
 // IsListed reports whether the column is among those of the present rows.
@@ -244,9 +261,17 @@ func (c *Cell) PutText(t cell.Tag, bits int64, text string) {
 // PutKept is putText for text that is not part of the input.
 func (c *Cell) PutKept(t cell.Tag, bits int64, text string) {
 	b := c.builder
+	if row := b.Row; row < len(c.Tags) && row < len(c.Texts) {
+		c.Tags[row], c.Bits[row], c.Texts[row] = t, bits, text
+		b.Filled, b.Bytes = b.Filled+1, b.Bytes+len(text)
+		return
+	}
 	c.Put(t, bits)
 	if b.err != nil {
 		return
+	}
+	if b.loan != nil && cap(c.Texts) == 0 {
+		c.Texts = arena.Strings(b.loan, len(c.Tags))
 	}
 	if b.Row >= len(c.Texts) {
 		c.Texts = extend(c.Texts, len(c.Tags))

@@ -88,34 +88,46 @@ func slotOf(text string) uint8 {
 	if n := len(text); n >= 8 {
 		return uint8(((swar.Load(text, 0)*spread+swar.Load(text, n/2-4))*spread + swar.Load(text, n-8)) * spread >> 56)
 	}
-	var word uint64
-	for i := range len(text) {
-		word = word<<8 | uint64(text[i])
-	}
-	return uint8(word * spread >> 56)
+	return uint8(swar.Short(text) * spread >> 56)
 }
+
+// longestShared is the longest text that shares a block with others.
+const longestShared = 128
 
 // Keep returns a copy of text.
 func (s *stringStore) Keep(text string) string {
-	const blockSize, longest = 2048, 128
-	if len(text) > longest {
+	if len(text) > longestShared {
 		return strings.Clone(text)
 	}
 	slot := &s.recent[slotOf(text)]
 	if *slot != text {
-		if len(s.block)+len(text) > cap(s.block) {
-			s.block = make([]byte, 0, blockSize)
-		}
-		s.block = append(s.block, text...)
-		*slot = unsafecast.String(s.block[len(s.block)-len(text):])
+		*slot = s.Copy(text)
 	}
 	return *slot
+}
+
+// Copy is Keep for text that is unlikely to come again.
+func (s *stringStore) Copy(text string) string {
+	const blockSize = 2048
+	if len(text) > longestShared {
+		return strings.Clone(text)
+	}
+	if len(s.block)+len(text) > cap(s.block) {
+		s.block = make([]byte, 0, blockSize)
+	}
+	start := len(s.block)
+	s.block = s.block[:start+len(text)]
+	copy(s.block[start:], text)
+	return unsafecast.String(s.block[start:])
 }
 
 // PutWritten sets text that may be a date or time in any spelling that a table has, and reports whether it is one.
 func (c *Cell) PutWritten(text string) bool {
 	if c.PutISOTime(text) {
 		return true
+	}
+	if len(text) < len("1/2/06") || !clock.MayStartDate(text) {
+		return false
 	}
 	written, ok := clock.ParseWritten(text)
 	if ok {

@@ -23,6 +23,8 @@ type batch struct {
 	at, ends, next []int
 	// waiting has, for each column, the fields that its loop has left.
 	waiting [][]waitingField
+	// misses counts, for each column, the latest words that were new.
+	misses []int
 	// limit is how many lines to try, and pause how many records to leave alone first. Both follow how regular the lines are.
 	limit, pause int
 }

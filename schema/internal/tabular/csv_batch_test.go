@@ -42,7 +42,7 @@ var oddFields = []string{
 	"", " ", "0", "-0", "-0.0", "007", "1.", ".5", "+2", "1e5", "1.250", "-1,250", "0.125", "1234.567", "12345678", "1234567", "123456.7", "-", "--1",
 	"12345678901234567890", "0.1234567890123456789", "1.5.2", "1,5", "21,50", "(4)", "12-", "１２", "NaN", "n/a", "#N/A", "#12", " #N/A", "\u00a012",
 	"true", "FALSE", "idle", "idle ", " idle", "\tidle", "a\tb", "a b", "a,b", "a;b", "é", "sevenby", "eightbyt", "a long name of a pump", `5"`, `="12"`, `=""`,
-	"Total", "total", "Sum:", "c", "# note", "c0", "\uFEFF1", "Mar 4 2025", "04.03.2025 09:00", "2025-03-04 08:00:00", "2025-03-04T08:00:00+01:00", "2025-03-04T08:00:00.5Z",
+	"Total", "total", "Sum:", "c", "# note", "c0", "\uFEFF1", "Mar 4 2025", "unavailable", "Infinity", "padded\u00a0", "04.03.2025 09:00", "2025-03-04 08:00:00", "2025-03-04T08:00:00+01:00", "2025-03-04T08:00:00.5Z",
 	`"a""b"`, `"two` + "\n" + `lines"`, `"x" `, "\r", "\n", "\n\n",
 }
 
@@ -58,6 +58,7 @@ func randomTable(r *rand.Rand, delimiter, mark string) string {
 			return []string{"idle", "fill", "true", "false", "", "a name that repeats"}[r.IntN(6)]
 		},
 		func(int) string { return fmt.Sprintf("%x", r.Uint64()>>r.IntN(64)) },
+		func(int) string { return fmt.Sprintf("SN-%x", r.Uint64()>>r.IntN(50)) },
 	}
 	var names []string
 	var columns []func(int) string

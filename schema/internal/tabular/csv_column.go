@@ -2,11 +2,13 @@ package tabular
 
 import (
 	"strings"
+	"unicode/utf8"
 
 	"github.com/parqflow/parqflow/internal/delimited"
 	"github.com/parqflow/parqflow/internal/numeral"
 	"github.com/parqflow/parqflow/internal/swar"
 	"github.com/parqflow/parqflow/schema/internal/cell"
+	"github.com/parqflow/parqflow/schema/internal/clock"
 	"github.com/parqflow/parqflow/schema/internal/columnar"
 	"github.com/parqflow/parqflow/schema/internal/rowset"
 )
@@ -55,10 +57,17 @@ type words [256]word
 
 const wordMultiplier = 0x9e3779b97f4a7c15
 
+// unrepeated is how many new words in a row mark a column of serial numbers or the like. Those are not remembered,
+// as they would push out the words that do come again.
+const unrepeated = 32
+
 // readWords takes fields without padding or escapes that cannot be numbers.
 func (p *csvParser) readWords(column, line int, stop byte) int {
 	b, text, c, declared := &p.batch, p.Text, p.cells[column], p.declared[column]
-	for short, misses := true, 0; line < len(b.at); line++ {
+	// Each batch gives the column's words a new chance.
+	misses := &b.misses[column]
+	*misses = min(*misses, unrepeated-4)
+	for short := true; line < len(b.at); line++ {
 		if short {
 			line = p.recallShortWords(c, declared, line, stop)
 			if line == len(b.at) {
@@ -78,23 +87,28 @@ func (p *csvParser) readWords(column, line int, stop byte) int {
 		if field != "" && (field[0] <= ' ' || field[len(field)-1] <= ' ') {
 			break
 		}
-		// Serial numbers and the like never come again, and would push out the words that do.
-		const unrepeated = 32
-		switch hash := hashOf(text, start, end); {
-		case p.recall(c, field, hash, declared):
-			misses = 0
+		switch {
+		case *misses >= unrepeated && isLongWord(field) && !takesText(declared):
+			c.PutKept(textTag(field, p.Options), 0, p.builder.Strings.Copy(field))
+		case p.recall(c, field, hashOf(text, start, end), declared):
+			*misses = 0
 		case mayLeaveFinding(field, declared):
 			return line
 		default:
 			p.put(c, field, declared)
-			misses++
-			if misses < unrepeated {
-				p.remember(c, field, hash, declared)
+			*misses++
+			if *misses < unrepeated {
+				p.remember(c, field, hashOf(text, start, end), declared)
 			}
 		}
 		b.at[line], short = end+quotes+1, len(field) < 8 && quotes == 0
 	}
 	return line
+}
+
+// isLongWord reports whether a field can be nothing but the text that it is: no boolean, no date, and nothing to trim.
+func isLongWord(field string) bool {
+	return len(field) > len("false") && startsWord(field) && field[len(field)-1] < utf8.RuneSelf && !clock.MayStartDate(field)
 }
 
 // hashOf hashes text[start:end], which at least eight bytes follow.

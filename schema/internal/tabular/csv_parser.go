@@ -38,7 +38,7 @@ type csvParser struct {
 func newCSVParser(t *reading) *csvParser {
 	p := &csvParser{reading: t, delimiter: t.delimiter, decimal: t.decimal, builder: rowset.NewBuilder(t.Options)}
 	p.cells = t.cells(p.builder)
-	p.batch.waiting = make([][]waitingField, len(p.cells))
+	p.batch.waiting, p.batch.misses = make([][]waitingField, len(p.cells)), make([]int, len(p.cells))
 	for _, name := range t.names {
 		p.declared = append(p.declared, t.Options.Declared(name))
 	}
@@ -63,6 +63,7 @@ func (p *csvParser) records() (*rowset.Rows, error) {
 		p.cutFooter()
 	}
 	p.chooseNewline()
+	p.batch.pause = 0
 	for !p.Done() {
 		if p.newline != 0 && p.readBatch() {
 			continue

@@ -6,6 +6,8 @@ import (
 	"io"
 	"math"
 
+	"github.com/parquet-go/bitpack/unsafecast"
+
 	"github.com/parqflow/parqflow/internal/arena"
 	"github.com/parqflow/parqflow/internal/parquet/column"
 	"github.com/parqflow/parqflow/internal/parquet/reader"
@@ -71,10 +73,12 @@ func expand[T any](out []T, v *column.Vector, typed func(dst []T, from *column.V
 
 func (l *Layout) ints(dst []int64, from *column.Values) {
 	unsigned := l.Node.Kind == tree.Unsigned
+	if from.Width == 8 {
+		copy(unsafecast.Slice[byte](dst), from.Data)
+		return
+	}
 	for i := range dst {
 		switch {
-		case from.Width == 8:
-			dst[i] = int64(binary.LittleEndian.Uint64(from.Data[8*i:]))
 		case from.Width == 1:
 			dst[i] = int64(from.Data[i])
 		case unsigned:
@@ -86,12 +90,12 @@ func (l *Layout) ints(dst []int64, from *column.Values) {
 }
 
 func floats(dst []float64, from *column.Values) {
+	if from.Width == 8 {
+		copy(unsafecast.Slice[byte](dst), from.Data)
+		return
+	}
 	for i := range dst {
-		if from.Width == 8 {
-			dst[i] = math.Float64frombits(binary.LittleEndian.Uint64(from.Data[8*i:]))
-		} else {
-			dst[i] = float64(math.Float32frombits(binary.LittleEndian.Uint32(from.Data[4*i:])))
-		}
+		dst[i] = float64(math.Float32frombits(binary.LittleEndian.Uint32(from.Data[4*i:])))
 	}
 }
 

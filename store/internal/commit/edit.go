@@ -195,12 +195,13 @@ func (t *transaction) adopt(e *edit, draft *table.Draft, key []string) error {
 	return nil
 }
 
-// feed takes the present chunk of a stream.
-func (t *transaction) feed(e *edit) error {
+// feed takes the present chunk of a stream, which has that number.
+func (t *transaction) feed(e *edit, chunk int) error {
 	parts, err := t.parts(e)
 	if err != nil || len(parts) == 0 {
 		return err
 	}
+	e.draft.Chunk = chunk
 	for _, part := range parts {
 		// The rows with another rule have keys of their own, so they need not wait for the rest.
 		if part.Rule == &e.portions[0].rule {

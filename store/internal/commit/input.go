@@ -23,6 +23,7 @@ type input struct {
 	seen, valid  int
 	firstProblem error
 	files        map[*edit]*portion
+	recycler     recycler
 }
 
 // take binds an operation's rows and hands them to their files. An operation of one chunk that fails does so alone.
@@ -100,8 +101,12 @@ func (in *input) feed(rows *schema.Rows) error {
 	if err != nil {
 		return err
 	}
-	if err := t.each(edits, t.feed); err != nil {
+	if err := t.each(edits, func(e *edit) error { return t.feed(e, in.recycler.count+1) }); err != nil {
 		return err
+	}
+	// Another source may give rows that it means to use again.
+	if _, own := in.op.Source.(*schema.Stream); own {
+		in.recycler.add(rows, t.edits)
 	}
 	if err := t.rejects.spill(&t.scratch); err != nil {
 		return err

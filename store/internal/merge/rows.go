@@ -50,11 +50,8 @@ func Gather(fields []schema.Field, key []string, parts []Part) (*Rows, error) {
 	for _, part := range parts {
 		rows += part.Batch.Len
 	}
-	in := &Rows{Columns: make([]schema.Column, len(fields)), rules: make([]*Rule, 0, rows)}
+	in := &Rows{Columns: make([]schema.Column, len(fields)), rules: rulesOf(parts, rows)}
 	for _, part := range parts {
-		for range part.Batch.Len {
-			in.rules = append(in.rules, part.Rule)
-		}
 		if part.Rule.Partial {
 			part.Rule.hasColumn = make([]bool, len(fields))
 		}
@@ -64,6 +61,20 @@ func Gather(fields []schema.Field, key []string, parts []Part) (*Rows, error) {
 	}
 	in.Keys = rowkey.Of(columns.Named(in.Columns, key), in.Len())
 	return in, nil
+}
+
+// rulesOf returns the rule of each row. The result must not be changed.
+func rulesOf(parts []Part, rows int) []*Rule {
+	if len(parts) == 1 {
+		return parts[0].Rule.repeated(rows)
+	}
+	rules := make([]*Rule, 0, rows)
+	for _, part := range parts {
+		for range part.Batch.Len {
+			rules = append(rules, part.Rule)
+		}
+	}
+	return rules
 }
 
 func (in *Rows) gatherColumns(fields []schema.Field, parts []Part) error {

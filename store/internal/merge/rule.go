@@ -1,7 +1,11 @@
 // Package merge sorts new rows by their key and merges them into stored ones, all in memory and a column at a time.
 package merge
 
-import "github.com/parqflow/parqflow/schema"
+import (
+	"slices"
+
+	"github.com/parqflow/parqflow/schema"
+)
 
 // Rule says what a writer's row does to the row that has its key, and counts what happened.
 type Rule struct {
@@ -30,6 +34,16 @@ type Rule struct {
 
 	// hasColumn says, for a Partial rule, which columns its batches have.
 	hasColumn []bool
+	// selves has the rule's address many times over, which the chunks of a long input share.
+	selves []*Rule
+}
+
+// repeated returns the rule n times.
+func (r *Rule) repeated(n int) []*Rule {
+	if len(r.selves) < n || n > 0 && r.selves[0] != r {
+		r.selves = slices.Repeat([]*Rule{r}, n+n/16)
+	}
+	return r.selves[:n:n]
 }
 
 // Part is one writer's rows. Its columns are among the file's, in their types or narrower ones.

@@ -70,13 +70,13 @@ func (d *Draft) insert(at int, values []schema.Column) {
 		if left.rows+rows <= d.sizes.hot || !left.encoded() && left.rows < d.sizes.full && !d.needsOwnGroup(min(rows, left.rows)) {
 			from = min(rows, d.sizes.full-left.rows)
 			d.groups[at-1] = d.join([]*group{left, d.newGroup(values, 0, from)})
-			d.groups[at-1].hot = true
+			d.groups[at-1].hot, d.groups[at-1].chunk = true, min(left.chunk, d.Chunk)
 		}
 	}
 	var added []*group
 	for ; from < rows; from += d.sizes.full {
 		g := d.newGroup(values, from, min(rows, from+d.sizes.full))
-		g.hot, added = true, append(added, g)
+		g.hot, g.chunk, added = true, d.Chunk, append(added, g)
 	}
 	d.groups = slices.Insert(d.groups, at, added...)
 }

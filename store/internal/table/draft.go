@@ -2,6 +2,7 @@ package table
 
 import (
 	"io"
+	"math"
 	"slices"
 	"sync"
 
@@ -22,6 +23,9 @@ type Tuning struct {
 
 // Draft is the next version of a file. One goroutine uses it at a time.
 type Draft struct {
+	// Chunk numbers the present chunk of a long input, from 1, for a caller that asks for [Draft.OldestChunk].
+	Chunk int
+
 	sources
 	tuning Tuning
 	sizes  groupSizes
@@ -103,6 +107,20 @@ func (d *Draft) Held() (bytes int) {
 		}
 	}
 	return bytes
+}
+
+// OldestChunk returns the lowest [Draft.Chunk] whose memory the draft may still use.
+func (d *Draft) OldestChunk() int {
+	if d.backlog != nil {
+		return 0
+	}
+	oldest := math.MaxInt
+	for _, g := range d.groups {
+		if slices.ContainsFunc(g.columns, func(c *columnChunk) bool { return c != nil && c.leaves == nil }) {
+			oldest = min(oldest, g.chunk)
+		}
+	}
+	return oldest
 }
 
 // newGroup makes a group of rows from..to of columns, sharing their memory.

@@ -135,10 +135,12 @@ func (f *File) Read(ctx context.Context, scan Scan) iter.Seq2[*schema.Batch, err
 				yield(nil, err)
 				return
 			}
+			scanner.Recycles = true
 			for raw, err := range scanner.Batches(ctx, span.Rows, batchRows) {
 				var batch *schema.Batch
 				if err == nil {
 					batch, err = typed(raw, layouts, scan.Fields)
+					raw.Release()
 				}
 				if !yield(batch, err) || err != nil {
 					return

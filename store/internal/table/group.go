@@ -22,6 +22,8 @@ type group struct {
 	first, last []byte
 	// hot marks a group that took rows at its end in this draft, and scattered one that took them all over.
 	hot, scattered bool
+	// chunk is the oldest [Draft.Chunk] whose memory its decoded values may share, or 0 for any.
+	chunk int
 	// entry is the group's part of the footer. It is nil until the group is published, and again once it moves.
 	entry []byte
 }

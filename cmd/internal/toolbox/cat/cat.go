@@ -113,6 +113,7 @@ func (p *printer) read(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		scanner.Recycles = true
 		for scanner.Left > 0 {
 			batch, err := scanner.Next(ctx, batchRows)
 			if err != nil {
@@ -121,7 +122,7 @@ func (p *printer) read(ctx context.Context) error {
 			p.Progress(int64(batch.Rows))
 			j := &job{Batch: batch, tables: p.dictionaries(batch, span.Rows)}
 			left -= j.sample(p.Sample, left)
-			err = p.Go(func(dst []byte) ([]byte, error) { return p.format(dst, j) })
+			err = p.Go(func(dst []byte) ([]byte, error) { return p.format(dst, j) }, batch.Release)
 			if err != nil || left == 0 {
 				return cmp.Or(err, errLimitReached)
 			}

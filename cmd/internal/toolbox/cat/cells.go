@@ -1,7 +1,6 @@
 package cat
 
 import (
-	"encoding/binary"
 	"slices"
 	"sync"
 
@@ -72,25 +71,13 @@ type speller struct {
 func (s *speller) spellWords(c *cursor, null string) rowprint.Column {
 	s.values, s.text = slices.Grow(s.values[:0], c.Entries)[:c.Entries], s.text[:0]
 	values, data := s.values[:c.Count()], c.Values.Data
-	left := len(values)
 	// A few rows do not repay the tables that this takes.
 	if c.node.Kind == tree.Float && len(values) > batchRows/8 {
-		left = textfmt.ShortFloats(values, data)
+		textfmt.ShortFloats(values, data)
 	} else {
 		clear(values)
 	}
-	for i := 0; left > 0; i++ {
-		if values[i] != 0 {
-			continue
-		}
-		left--
-		// A time often comes in several rows.
-		if i > 0 && binary.LittleEndian.Uint64(data[8*i:]) == binary.LittleEndian.Uint64(data[8*i-8:]) {
-			values[i] = values[i-1]
-		} else {
-			values[i], s.text = rowprint.ValueOf(c.spell(s.text, data[8*i:8*i+8]), len(s.text))
-		}
-	}
+	s.text = rowprint.Complete(values, s.text, data, func(dst []byte, i int) []byte { return c.spell(dst, data[8*i:8*i+8]) })
 	if len(values) < c.Entries {
 		spelling, _ := rowprint.ValueOf([]byte(null), 0)
 		column.Spread(s.values, c.Def, len(values), spelling)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/parquet-go/parquet-go/format"
+	"golang.org/x/sys/cpu"
 
 	"github.com/parqflow/parqflow/flow/value"
 	"github.com/parqflow/parqflow/internal/csvfile"
@@ -25,6 +26,7 @@ type csvParser struct {
 	// numeric marks the fields whose cells may have a decimal comma, thousands marks or a sign behind.
 	numeric []bool
 	cells   []string
+	_       cpu.CacheLinePad // another core writes to the next parser
 }
 
 func (j *job) readCSV() error {

@@ -3,6 +3,8 @@ package importer
 import (
 	"fmt"
 
+	"golang.org/x/sys/cpu"
+
 	"github.com/parqflow/parqflow/internal/parquet/column"
 	"github.com/parqflow/parqflow/internal/parquet/parse"
 	"github.com/parqflow/parqflow/internal/parquet/tree"
@@ -19,6 +21,7 @@ type table struct {
 	rows     int
 	warnings []warning
 	failure  error
+	_        cpu.CacheLinePad // another core writes to the next table
 }
 
 func newTable(root *tree.Node, o parse.Options) *table {
