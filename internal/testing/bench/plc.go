@@ -80,8 +80,8 @@ func (b *bench) measureIntake(pid int, count func() float64) (intake, error) {
 			return intake{}, errors.New("no values arrive; Node-RED needs the packages that testdata/nodered/README.md names")
 		}
 	}
-	length := 8 * time.Second / time.Duration(b.shrink)
-	time.Sleep(length / 2)
+	length := 15 * time.Second / time.Duration(b.shrink)
+	time.Sleep(length)
 	values, spent := count(), processorSeconds(pid)
 	time.Sleep(length)
 	values, spent = count()-values, processorSeconds(pid)-spent
@@ -109,8 +109,9 @@ func countAt(url string) func() float64 {
 	}
 }
 
-// besideContribNodes runs a flow of contrib nodes in Node-RED and then in parqflow, and compares both it and native with Node-RED.
-func (b *bench) besideContribNodes(native intake, flows string) error {
+// besideContribNodes runs a flow of contrib nodes in Node-RED and in parqflow, at the same time as a server with a native
+// flow, and compares both with Node-RED. Each is charged its own processor time, and the PLC serves all three.
+func (b *bench) besideContribNodes(server *testbed.Server, count func() float64, flows string) error {
 	if err := errors.Join(os.Mkdir(b.path("node-red"), 0o777), os.Mkdir(b.path("same"), 0o777)); err != nil {
 		return err
 	}
@@ -118,23 +119,26 @@ func (b *bench) besideContribNodes(native intake, flows string) error {
 	if err != nil {
 		return err
 	}
-	theirs, err := b.measureIntake(red.PID(), countAt(red.URL))
-	red.Kill()
+	defer red.Kill()
+	second, err := b.serve(testbed.Config{Home: b.path("same"), Flow: flows})
 	if err != nil {
 		return err
 	}
+	defer second.Kill()
+	pids, counts := []int{server.PID(), red.PID(), second.PID()}, []func() float64{count, countAt(red.URL), countAt(second.URL)}
+	intakes := make([]intake, len(pids))
+	err = inParallel(len(pids), len(pids), func(i int) (err error) {
+		intakes[i], err = b.measureIntake(pids[i], counts[i])
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	native, theirs, same := intakes[0], intakes[1], intakes[2]
 	b.report(figure{label: "into Parquet", value: native.perProcessorSecond / theirs.perProcessorSecond, unit: "x", atLeast: 2,
 		detail: fmt.Sprintf("parqflow stores %s; Node-RED only counts %s", native, theirs)})
-
-	server, err := b.serve(testbed.Config{Home: b.path("same"), Flow: flows})
-	if err != nil {
-		return err
-	}
-	same, err := b.measureIntake(server.PID(), countAt(server.URL))
-	if err == nil {
-		b.report(figure{label: "Node-RED's flow", value: same.perProcessorSecond / theirs.perProcessorSecond, unit: "x", detail: "parqflow counts " + same.String()})
-	}
-	return err
+	b.report(figure{label: "Node-RED's flow", value: same.perProcessorSecond / theirs.perProcessorSecond, unit: "x", detail: "parqflow counts " + same.String()})
+	return nil
 }
 
 func modbusBesideNodeRED(b *bench) error {
@@ -152,20 +156,18 @@ func modbusBesideNodeRED(b *bench) error {
 		return err
 	}
 	polls := 0
-	native, err := b.measureIntake(server.PID(), func() float64 {
+	count := func() float64 {
 		nodes, _ := server.Nodes()
 		polls = nodes["in"].Messages
 		return float64(polls * plcTags)
-	})
-	err = errors.Join(err, server.Stop())
-	if err != nil {
-		return err
 	}
-	if stored := rowsInFooter(b.path("data", "plc.parquet")); stored < polls {
+	err = b.besideContribNodes(server, count, fmt.Sprintf(`[`+modbusClient+`, %s, {"id": "in", "type": "modbus-read", "z": "tab", "x": 0, "y": 0, "server": "plc",
+		"dataType": "HoldingRegister", "adr": "0", "quantity": "%d", "rate": "10", "rateUnit": "ms", "wires": [["count"], []]}]`, device.Port, countingNodes, plcTags))
+	err = errors.Join(err, server.Stop())
+	if stored := rowsInFooter(b.path("data", "plc.parquet")); err == nil && stored < polls {
 		return fmt.Errorf("%d of %d polls are in the file", stored, polls)
 	}
-	return b.besideContribNodes(native, fmt.Sprintf(`[`+modbusClient+`, %s, {"id": "in", "type": "modbus-read", "z": "tab", "x": 0, "y": 0, "server": "plc",
-		"dataType": "HoldingRegister", "adr": "0", "quantity": "%d", "rate": "10", "rateUnit": "ms", "wires": [["count"], []]}]`, device.Port, countingNodes, plcTags))
+	return err
 }
 
 // askNumber sends a command to an OPC UA server. It returns 0 after an error, which the next command meets too.
@@ -188,19 +190,14 @@ func opcuaBesideNodeRED(b *bench) error {
 		return err
 	}
 	askNumber(plant, "run 0.001")
-	native, err := b.measureIntake(server.PID(), func() float64 { return askNumber(plant, "count 0") })
-	askNumber(plant, "run 0")
-	err = errors.Join(err, awaitStreamRows(b.path("data", "plc.parquet"), plcTags+int(askNumber(plant, "count 0"))), server.Stop())
-	if err != nil {
-		return err
-	}
-	askNumber(plant, "run 0.001")
-	return b.besideContribNodes(native, fmt.Sprintf(`[`+opcuaEndpoint+`, %s,
+	err = b.besideContribNodes(server, func() float64 { return askNumber(plant, "count 0") }, fmt.Sprintf(`[`+opcuaEndpoint+`, %s,
 		{"id": "once", "type": "inject", "z": "tab", "x": 0, "y": 0, "once": true, "onceDelay": 3, "payloadType": "date", "wires": [["first"]]},
 		{"id": "first", "type": "function", "z": "tab", "x": 0, "y": 0, "outputs": 1, "wires": [["in"]], "func":
 			"const ask = (i) => node.send({topic: 'ns=2;s=C' + i, queueSize: 10000}); ask(0); setTimeout(() => { for (let i = 1; i < %d; i++) ask(i); }, 1000);"},
 		{"id": "in", "type": "OpcUa-Client", "z": "tab", "x": 0, "y": 0, "endpoint": "ua", "action": "subscribe", "time": 1, "timeUnit": "s", "wires": [["count"], [], []]}]`,
 		plant.Address, countingNodes, plcTags))
+	askNumber(plant, "run 0")
+	return errors.Join(err, awaitStreamRows(b.path("data", "plc.parquet"), plcTags+int(askNumber(plant, "count 0"))), server.Stop())
 }
 
 // restartRepeatedly kills and starts a PLC, and lets it run for a while each time, after the given command if there is one.
