@@ -12,7 +12,7 @@ const (
 	// batchesPerSource bounds how long a source's goroutine runs the loop before it hands over.
 	batchesPerSource = 2
 	// keptQueue is the largest queue whose memory is reused.
-	keptQueue = 4096
+	keptQueue = 16 << 10
 )
 
 type eventKind uint8

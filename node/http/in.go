@@ -160,7 +160,7 @@ func (h *httpIn) serve(w http.ResponseWriter, r *http.Request) error {
 func (h *httpIn) read(r *http.Request) (request *inboundRequest, err error) {
 	request = &inboundRequest{
 		source: h, method: r.Method, path: r.URL.EscapedPath(), query: r.URL.RawQuery,
-		host: r.Host, remote: r.RemoteAddr, header: r.Header,
+		host: r.Host, remote: r.RemoteAddr, headers: flatten(r.Header),
 	}
 	switch {
 	case h.Method == http.MethodGet:

@@ -25,8 +25,9 @@ type inboundRequest struct {
 	source *httpIn
 	// The path and the query are escaped, as in the URL.
 	method, path, query, host, remote string
-	header                            http.Header
-	body                              []byte
+	// headers has each line's name and then its value. A map would take several times the memory.
+	headers []string
+	body    []byte
 	// parsed and files are req.body and req.files. Nodes get copies, so they stay as they arrived.
 	parsed any
 	files  []any
@@ -58,8 +59,27 @@ func (r *inboundRequest) fill(properties *value.Object) error {
 	return nil
 }
 
+func flatten(header http.Header) []string {
+	pairs := make([]string, 0, 2*len(header))
+	for name, lines := range header {
+		for _, line := range lines {
+			pairs = append(pairs, name, line)
+		}
+	}
+	return pairs
+}
+
+func (r *inboundRequest) contentType() string {
+	for pair := range slices.Chunk(r.headers, 2) {
+		if pair[0] == "Content-Type" {
+			return pair[1]
+		}
+	}
+	return ""
+}
+
 func (r *inboundRequest) parseBody() (any, error) {
-	contentType := r.header.Get("Content-Type")
+	contentType := r.contentType()
 	if r.source.Raw {
 		return r.body, nil
 	}
@@ -162,10 +182,14 @@ func (r *inboundRequest) Value() any {
 			params.Set(r.source.pattern.Names[i], text)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(r.header)) {
-		headers.Set(strings.ToLower(name), strings.Join(r.header[name], ", "))
+	header := http.Header{}
+	for pair := range slices.Chunk(r.headers, 2) {
+		header[pair[0]] = append(header[pair[0]], pair[1])
 	}
-	for _, cookie := range (&http.Request{Header: r.header}).Cookies() {
+	for _, name := range slices.Sorted(maps.Keys(header)) {
+		headers.Set(strings.ToLower(name), strings.Join(header[name], ", "))
+	}
+	for _, cookie := range (&http.Request{Header: header}).Cookies() {
 		cookies.Set(cookie.Name, unescapePath(cookie.Value))
 	}
 	target := strings.TrimSuffix(r.path+"?"+r.query, "?")
@@ -186,7 +210,7 @@ func (r *inboundRequest) Value() any {
 func (r *inboundRequest) AppendJSON(dst []byte) []byte { return value.AppendJSON(dst, r.Value()) }
 
 // Size leaves out the body, which counts as the payload.
-func (r *inboundRequest) Size() int { return 512 + 64*len(r.header) + len(r.path) + len(r.query) }
+func (r *inboundRequest) Size() int { return 512 + 32*len(r.headers) + len(r.path) + len(r.query) }
 
 // requestVersion starts a request in the inbox. After it come texts, each after its length as a varint: method,
 // path, query, host, client address, then each header's name and value, then an empty one. The rest is the body.
@@ -198,44 +222,47 @@ var credentialHeaders = []string{"Authorization", "Proxy-Authorization", "Cookie
 func (r *inboundRequest) pack() []byte { return append(r.head(), r.body...) }
 
 func (r *inboundRequest) head() []byte {
-	data := append(make([]byte, 0, 64+48*len(r.header)+len(r.path)+len(r.query)), requestVersion)
+	data := append(make([]byte, 0, 64+24*len(r.headers)+len(r.path)+len(r.query)), requestVersion)
 	add := func(texts ...string) {
 		for _, text := range texts {
 			data = append(binary.AppendUvarint(data, uint64(len(text))), text...)
 		}
 	}
 	add(r.method, r.path, r.query, r.host, r.remote)
-	for name, lines := range r.header {
-		if !r.source.showsHeaders && slices.Contains(credentialHeaders, name) {
-			continue
-		}
-		for _, line := range lines {
-			add(name, line)
+	for pair := range slices.Chunk(r.headers, 2) {
+		if r.source.showsHeaders || !slices.Contains(credentialHeaders, pair[0]) {
+			add(pair...)
 		}
 	}
 	add("")
 	return data
 }
 
+var errNotARequest = errors.New("the inbox entry is not an HTTP request in a format that this version reads")
+
+// unpackRequest copies the head once, and cuts all texts from that copy.
 func unpackRequest(source *httpIn, data []byte) (*inboundRequest, error) {
-	data, whole := bytes.CutPrefix(data, []byte{requestVersion})
-	next := func() string {
-		length, n := binary.Uvarint(data)
-		whole = whole && n > 0 && length <= uint64(len(data)-n)
-		if !whole {
-			return ""
+	const beforeHeaders = 5
+	data, known := bytes.CutPrefix(data, []byte{requestVersion})
+	type span struct{ start, end int }
+	spans, at := make([]span, 0, 32), 0
+	for {
+		length, n := binary.Uvarint(data[at:])
+		if !known || n <= 0 || length > uint64(len(data)-at-n) {
+			return nil, errNotARequest
 		}
-		text := string(data[n : n+int(length)])
-		data = data[n+int(length):]
-		return text
+		at += n + int(length)
+		if isName := len(spans) >= beforeHeaders && (len(spans)-beforeHeaders)%2 == 0; isName && length == 0 {
+			break
+		}
+		spans = append(spans, span{at - int(length), at})
 	}
-	r := &inboundRequest{source: source, method: next(), path: next(), query: next(), host: next(), remote: next(), header: http.Header{}}
-	for name := next(); name != ""; name = next() {
-		r.header[name] = append(r.header[name], next())
+	head, texts := string(data[:at]), make([]string, len(spans))
+	for i, s := range spans {
+		texts[i] = head[s.start:s.end]
 	}
-	if !whole {
-		return nil, errors.New("the inbox entry is not an HTTP request in a format that this version reads")
-	}
-	r.body = data
-	return r, nil
+	return &inboundRequest{
+		source: source, method: texts[0], path: texts[1], query: texts[2], host: texts[3], remote: texts[4],
+		headers: texts[beforeHeaders:], body: data[at:],
+	}, nil
 }

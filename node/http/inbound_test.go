@@ -12,7 +12,7 @@ import (
 func TestCredentialsAreStoredOnlyForFlowsThatMayReadThem(t *testing.T) {
 	for next, want := range map[string]bool{`"type": "http response"`: false, `"type": "test out"`: true} {
 		f := flowtest.Start(t, `[{"id": "in", "type": "http in", "method": "post", "url": "/x", "wires": [["next"]]}, {"id": "next", `+next+`}]`)
-		request := &inboundRequest{source: f.Node("in").Impl().(*httpIn), header: http.Header{"Cookie": {"secret"}, "X-Device": {"pump"}}}
+		request := &inboundRequest{source: f.Node("in").Impl().(*httpIn), headers: []string{"Cookie", "secret", "X-Device", "pump"}}
 		if packed := request.pack(); bytes.Contains(packed, []byte("secret")) != want || !bytes.Contains(packed, []byte("pump")) {
 			t.Errorf("before %s it stores %q", next, packed)
 		}
@@ -25,7 +25,7 @@ func FuzzPackedRequest(f *testing.F) {
 	source := new(httpIn)
 	f.Fuzz(func(t *testing.T, path, query, contentType string, body []byte) {
 		_, _ = unpackRequest(nil, body) // damage must not panic
-		sent := &inboundRequest{source: source, method: "POST", path: path, query: query, header: http.Header{"Content-Type": {contentType, "x"}}, body: body}
+		sent := &inboundRequest{source: source, method: "POST", path: path, query: query, headers: flatten(http.Header{"Content-Type": {contentType, "x"}}), body: body}
 		got, err := unpackRequest(source, sent.pack())
 		if err != nil || !bytes.Equal(got.body, body) {
 			t.Fatalf("got %+v, %v", got, err)

@@ -39,6 +39,7 @@ type Config struct {
 // Handler takes the messages of one connection, from one goroutine.
 type Handler interface {
 	// Receive takes a message and sees to it that it is acknowledged. While it blocks, nothing is read.
+	// The delivery is overwritten afterwards, but not its payload.
 	Receive(*protocol.Delivery)
 	// Finish waits, at most until ctx ends, for the acknowledgements that are still to come.
 	Finish(ctx context.Context)

@@ -45,10 +45,11 @@ type conn struct {
 	session *session
 
 	// packet is the one being read or answered. Packets on the stack would double that of every idle device.
-	packet  packets.Packet
-	handler Handler
-	aliases map[uint16]string
-	unacked atomic.Int32
+	packet   packets.Packet
+	delivery protocol.Delivery // the one being received
+	handler  Handler
+	aliases  map[uint16]string
+	unacked  atomic.Int32
 }
 
 func newConn(b *Broker, socket net.Conn) *conn {
@@ -163,9 +164,9 @@ func (c *conn) publish(p *packets.Packet) error {
 	}
 	m := message{Message: newMessage(topic, p.Payload, header.Qos, header.Retain, &p.Properties), publisher: c.clientID}
 	m.startExpiry()
-	d := &protocol.Delivery{Publisher: c.clientID, PacketID: p.PacketID, Duplicate: header.Dup, From: c}
-	d.Message = m.Message
-	c.handler.Receive(d)
+	c.delivery = protocol.Delivery{Message: m.Message, Publisher: c.clientID, PacketID: p.PacketID, Duplicate: header.Dup, From: c}
+	c.handler.Receive(&c.delivery)
+	c.delivery = protocol.Delivery{}
 	c.broker.sessions.publish(&m)
 	return nil
 }

@@ -60,7 +60,7 @@ func (r *rig) Receive(d *protocol.Delivery) {
 	defer r.mu.Unlock()
 	r.stored = append(r.stored, fmt.Sprintf("%s=%.20s", d.Topic, d.Payload))
 	if r.holding {
-		r.held = append(r.held, d)
+		r.held = append(r.held, new(*d))
 	} else {
 		d.Ack().Send()
 	}

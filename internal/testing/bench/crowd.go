@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"net/http"
 	"slices"
 	"strings"
@@ -17,6 +18,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/parqflow/parqflow/internal/testing/device"
 	"github.com/parqflow/parqflow/internal/testing/testbed"
 )
 
@@ -30,6 +32,8 @@ type crowd struct {
 	headers      []string
 	// status is the answer, besides 503, that is right. Zero means 200.
 	status int
+	// pause follows each request.
+	pause time.Duration
 }
 
 func writers(clients int, target string, body []byte) crowd {
@@ -75,8 +79,14 @@ func (b *bench) overloadTime() (context.Context, context.CancelFunc) {
 	return context.WithTimeout(context.Background(), 10*time.Second/time.Duration(b.shrink))
 }
 
+// overload runs crowds beside a gateway's ordinary work: devices at the built-in broker, a dashboard, and retention.
 func overload(b *bench, crowds []crowd) error {
 	return underCap(b, func(config testbed.Config) (*testbed.Server, string, error) {
+		broker, err := testbed.FreeAddress()
+		if err != nil {
+			return nil, "", err
+		}
+		config.Args = []string{"--mqtt", broker}
 		server, err := b.serve(config)
 		if err != nil {
 			return nil, "", err
@@ -85,19 +95,64 @@ func overload(b *bench, crowds []crowd) error {
 		defer cancel()
 		clients, ctx := errgroup.WithContext(ctx)
 		answers := newTally()
-		for _, c := range crowds {
+		var acknowledged int
+		clients.Go(func() (err error) {
+			acknowledged, err = publishSteadily(ctx, broker)
+			return err
+		})
+		for _, c := range append(ordinaryCrowds(), crowds...) {
 			for client := range c.clients {
 				clients.Go(func() (err error) {
 					for sent := false; err == nil && (!sent || ctx.Err() == nil); sent = true {
 						err = c.send(server, client, answers)
+						time.Sleep(c.pause)
 					}
 					return err
 				})
 			}
 		}
 		err = clients.Wait()
-		return server, answers.String(), err
+		if err == nil {
+			err = awaitMessages(server, acknowledged)
+		}
+		return server, fmt.Sprintf("%s; %d messages stored", answers, acknowledged), err
 	})
+}
+
+const countMessages = "/query?db=mqtt&q=SELECT+count(value)+FROM+messages"
+
+// ordinaryCrowds are a dashboard, and a writer whose rows make retention remove files.
+func ordinaryCrowds() []crowd {
+	hours := jsonArray(0, 12, func(dst []byte, hour int) []byte {
+		return fmt.Appendf(dst, `{"time":"2020-01-01T%02d:00:00Z","value":1.5}`, hour)
+	})
+	dashboard, expiring := readers(1, countMessages), writers(1, "expiring/rows.parquet?key=time&partition=hour&retainSize=4kB", hours)
+	dashboard.pause, expiring.pause = time.Second/2, time.Second/2
+	return []crowd{dashboard, expiring}
+}
+
+// publishSteadily sends up to 1,000 messages a second until ctx ends.
+func publishSteadily(ctx context.Context, broker string) (acknowledged int, err error) {
+	d, err := device.Connect(broker, "steady")
+	if err != nil {
+		return 0, err
+	}
+	defer d.Close()
+	readings := &readingClock{start: time.Now(), perSecond: 1000}
+	_, acknowledged, err = d.Publish(ctx, device.Stream{Topic: "plant", Count: math.MaxInt32, Window: 100, Payload: readings.append})
+	return acknowledged, err
+}
+
+func awaitMessages(server *testbed.Server, count int) error {
+	for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(time.Second) {
+		reply, err := server.Do(http.MethodGet, countMessages, nil)
+		if err != nil || count == 0 || bytes.Contains(reply.Body, fmt.Appendf(nil, ",%d]", count)) {
+			return err
+		}
+		if time.Now().After(deadline) {
+			return fmt.Errorf("%d messages were acknowledged, and a count of them gives %v", count, reply)
+		}
+	}
 }
 
 func (c crowd) send(server *testbed.Server, client int, answers *tally) error {

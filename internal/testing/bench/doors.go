@@ -109,7 +109,9 @@ func subscribe(b *bench, config testbed.Config, r route) (d *mqttDoor, err error
 		return nil, err
 	}
 	config.Flow = r.flow(fmt.Sprintf(`{"id":"broker","type":"mqtt-broker","broker":"127.0.0.1","port":%d,"protocolVersion":5},
-		{"id":"in","type":"mqtt in","broker":"broker","topic":"#","datatype":"auto-detect","wires":[[%%q]]}`, d.broker.Port), "topic", "")
+		{"id":"in","type":"mqtt in","broker":"broker","topic":"#","datatype":"auto-detect","wires":[[%%q]]},
+		{"id":"post","type":"http in","method":"post","url":"/data/*","rows":true,"wires":[["publish"]]},
+		{"id":"publish","type":"parquet file","key":%q,"partition":%q}`, d.broker.Port, r.key, r.partition), "topic", "")
 	d.server, err = b.serve(config)
 	if err != nil {
 		return nil, err
@@ -117,7 +119,7 @@ func subscribe(b *bench, config testbed.Config, r route) (d *mqttDoor, err error
 	return d, d.server.AwaitStatus("connected", "in")
 }
 
-// upsert ends with a read of no rows. Files that nobody waits for are published at a pace, and a read publishes at once.
+// upsert ends with a write of no rows. Files that nobody waits for are published at a pace, and one who waits has them published at once.
 func (d *mqttDoor) upsert(files []string, body []byte) error {
 	messages := make([]protocol.Message, len(files))
 	for n, file := range files {
@@ -131,9 +133,9 @@ func (d *mqttDoor) upsert(files []string, body []byte) error {
 		return err
 	}
 	return toEach(files, func(file string) error {
-		reply, err := d.server.Do(http.MethodGet, "/data/"+file+"?offset=1000000000", nil)
-		if err == nil && reply.Status != http.StatusOK {
-			err = fmt.Errorf("reading %s: %s", file, reply)
+		reply, err := d.server.Do(http.MethodPost, "/data/"+file, []byte("[]"))
+		if err == nil && reply.Status != http.StatusNoContent {
+			err = fmt.Errorf("publishing %s: %s", file, reply)
 		}
 		return err
 	})
