@@ -6,8 +6,8 @@ import { changesFlows } from "./model.js";
 
 /** @import { Draft, Model } from "./model.js" */
 
-/** Servers behind one proxy share the browser's storage, and differ in their paths. */
-const key = `parqflow draft ${location.pathname} `;
+/** The key has the format's version, and the path, since servers behind one proxy share the browser's storage. */
+const key = `parqflow draft v1 ${location.pathname} `;
 /** Where this page leaves its draft. */
 const leftKey = key + newID();
 

@@ -1,6 +1,6 @@
 // The side panel for what is selected: a node, several, a wire, or else the tab.
 
-import { h, redrawer, refill, set } from "../dom.js";
+import { fill, h, redrawer, refill, set } from "../dom.js";
 import { ago, plural } from "../format.js";
 import { icon, nodeIcon } from "../icons.js";
 import { onLive } from "../live.js";
@@ -132,7 +132,7 @@ async function removeTab(model, tab) {
  * @param {{ remove: () => void, group: () => void, ungroup: () => void, reveal: (id: string) => void }} actions
  */
 export function inspector(model, actions) {
-  const element = h("div", { class: "inspector" });
+  const element = h("div", { class: "inspector", tabindex: -1 });
   const [findings, status, wires] = [
     h("div", { class: "notes" }),
     h("div", { class: "notes status-line live" }),
@@ -227,15 +227,20 @@ export function inspector(model, actions) {
     return model.selected.size > 0 ? ofSeveral() : ofTab();
   }
 
+  function showAnother() {
+    const hadFocus = element.contains(document.activeElement);
+    fill(element, ...content()).scrollTop = 0;
+    if (hadFocus) element.focus();
+  }
+
   let shown = { subject: "", values: "" };
   model.listen((change) => {
     const node = single();
     const subject = JSON.stringify([model.tab, [...model.selected], model.wire]);
     const values = JSON.stringify(node ?? selectedGroup(model) ?? model.nodes.filter((other) => !model.isDrawn(other)));
     // A form is not drawn anew under the user's hands, unless its values have changed.
-    if (subject !== shown.subject || change === "edit" || (change === "merge" && values !== shown.values))
-      refill(element, ...content());
-    if (subject !== shown.subject) element.scrollTop = 0;
+    if (subject !== shown.subject) showAnother();
+    else if (change === "edit" || (change === "merge" && values !== shown.values)) refill(element, ...content());
     shown = { subject, values };
     showLive();
     const isListed = (/** @type {Finding} */ finding) =>
