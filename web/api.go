@@ -16,6 +16,7 @@ func (s *Server) api(r chi.Router) {
 	r.Post("/check", answer(s.check))
 	r.Post("/press", answer(s.press))
 	r.Post("/probe", answer(s.probe))
+	r.Post("/sample", answer(s.sample))
 
 	s.dataAPI(r)
 	s.problemsAPI(r)

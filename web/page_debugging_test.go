@@ -2,6 +2,9 @@ package web_test
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/parqflow/parqflow/internal/testing/testbed"
@@ -60,4 +63,39 @@ func TestPageWarnsOfAFileNodeThatGetsNoName(t *testing.T) {
 	)})
 	page.See("#node-bare1[data-finding=warning]", "no filename")
 	expectCount(page, "[data-finding]", 1)
+}
+
+func TestPagePreviewsTheRowsOfTheLastMessage(t *testing.T) {
+	bed, page := openPage(t, testbed.Config{Flow: flowOf(chain("in", `"parquet file","filename":"plant/{time:%Y}.parquet"`))})
+	pick(page, "in1")
+	page.See(".preview", "will show here")
+	expectCount(page, ".inspector > .form > .field :is(input, select)[name]:not([aria-label=Type])", 6)
+	bed.Expect(204, "POST", "/in", `[{"time":"2026-07-13T06:00:00Z","tank":"t-01","level":1.5},{"time":"2026-07-13T06:00:00Z","tank":"t-02","level":2.5}]`)
+	page.See(".preview td", "t-02")
+	screenshot(t, page, "preview")
+	page.Type(".inspector [name=key]", "tnak")
+	page.See(".preview .error", `"tnak" does not exist`)
+
+	page.Type(".inspector [name=key]", "time,tank")
+	page.Type(".inspector [name=filename]", "other.parquet")
+	deploy(page)
+	page.Reload()
+	pick(page, "in1")
+	page.See(".preview td", "t-01")
+	if _, err := os.Stat(filepath.Join(bed.Data, "other.parquet")); err == nil {
+		t.Error("the preview has written a file")
+	}
+}
+
+func TestPreviewTakesTheOptionsOfTheURLAndOutlastsItsRequest(t *testing.T) {
+	bed := start(t, testbed.Config{Flow: flowOf(changed(chain("in", `"parquet file","filename":"a.parquet","query":true`), `"url"`, `"rows":true,"url"`))})
+	preview := func(changes string) testbed.Reply { return bed.Expect(200, "POST", "/_api/sample?node=in1", changes) }
+	expectBody(t, preview(`{}`), `{}`)
+	bed.Expect(204, "POST", "/in?nullValues=n/a", "id;v\n1;2,5\n2;n/a\n", "Content-Type", "text/csv")
+	expectMention(t, preview(`{}`), `[["1","2.5"],["2",null]]`)
+	expectMention(t, preview(`{"receivedColumn":"came"}`), `"came"`)
+	expectMention(t, preview(`{"timezone":"Nowhere"}`), `"problem"`)
+	bed.Expect(204, "POST", "/in", "id,v\n"+strings.Repeat("3,4.5\n", 100_000), "Content-Type", "text/csv")
+	expectMention(t, preview(`{}`), "was not kept")
+	bed.Expect(400, "POST", "/_api/sample?node=in1", `[]`)
 }

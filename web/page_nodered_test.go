@@ -12,8 +12,8 @@ import (
 
 func TestAnExportOfThePageDoesTheSameInNodeRED(t *testing.T) {
 	t.Setenv("PARQFLOW_NODE_RED", testenv.Program(t, "node-red"))
-	bed, page := openPage(t, testbed.Config{Flow: changed(threeSteps, `{"id":"tab","type":"tab"},`, `{"id":"tab","type":"tab"},
-		{"id":"broker","type":"mqtt-broker","broker":"127.0.0.1","autoConnect":false,"credentials":{"password":"hunter2"}},`)})
+	bed, page := openPage(t, testbed.Config{Flow: changed(threeSteps, `"z":"tab",`, "", `{"id":"tab","type":"tab"},`,
+		`{"id":"broker","type":"mqtt-broker","broker":"127.0.0.1","autoConnect":false,"credentials":{"password":"hunter2"}},`)})
 	selectBothFunctions(page)
 	page.Click(".inspector button", "Group")
 	page.Click(".inspector button", "Make a subflow")

@@ -18,6 +18,9 @@ type unsignedRow struct {
 // Bytes implements [rowdata.Payload].
 func (r unsignedRow) Bytes() []byte { return r.Raw }
 
+// Copy returns the row in memory of its own.
+func (r unsignedRow) Copy() rowdata.Payload { return unsignedRow{slices.Clone(r.Raw), r.unsigned} }
+
 // Source implements [rowdata.Payload].
 func (r unsignedRow) Source(from schema.Origin, options *schema.Options) (schema.Source, error) {
 	builder := schema.NewBuilder(options)

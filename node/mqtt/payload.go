@@ -92,6 +92,9 @@ var _ rowdata.Payload = storable{}
 // storable is a payload that a file always takes: one that holds no rows becomes a row with its text or its bytes.
 type storable struct{ unchecked }
 
+// Copy returns the payload in memory of its own.
+func (s storable) Copy() rowdata.Payload { return storable{bytes.Clone(s.unchecked)} }
+
 // Source implements node.RowSource.
 func (s storable) Source(from schema.Origin, options *schema.Options) (schema.Source, error) {
 	data := []byte(s.unchecked)

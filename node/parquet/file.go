@@ -73,7 +73,7 @@ func newParquetFile(n *flow.Node, c *parquetFileConfig) (flow.Handler, error) {
 	if err != nil {
 		return nil, fmt.Errorf("filename: %w", err)
 	}
-	options, err := optionsOfNode(n)
+	options, err := optionsOf(n, n.Properties())
 	if err != nil {
 		return nil, err
 	}
@@ -83,11 +83,11 @@ func newParquetFile(n *flow.Node, c *parquetFileConfig) (flow.Handler, error) {
 	return newParquetWriter(target, options)
 }
 
-func optionsOfNode(n *flow.Node) (*store.Options, error) {
+func optionsOf(n *flow.Node, properties *value.Object) (*store.Options, error) {
 	options := new(store.Options)
 	options.Limits, _ = flow.Service[schema.Limits](n)
 	for _, setting := range options.Settings() {
-		if v, _ := n.Properties().Peek(setting.Name); v != nil {
+		if v, _ := properties.Peek(setting.Name); v != nil {
 			if err := options.Set(setting.Name, value.Text(v)); err != nil {
 				return nil, err
 			}

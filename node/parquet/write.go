@@ -52,6 +52,7 @@ type parquetWriter struct {
 	waitLog *rate.Limiter
 	// numbersAsText is the latest such problem. It stays in the status, since later writes do not mend it.
 	numbersAsText atomic.Pointer[string]
+	sampler       atomic.Pointer[sampler]
 
 	mu      sync.Mutex
 	plans   map[string]*writePlan
@@ -140,6 +141,7 @@ func (p *parquetWriter) Input(m *flow.Msg) error {
 }
 
 func (p *parquetWriter) submit(m *flow.Msg, w *store.Write) {
+	p.keepSample(m, w)
 	source, err := rowsOfPayload(m.Payload(), schema.Origin{Topic: w.Topic, Received: w.Received, Bare: true}, &w.Options.Options)
 	if err != nil {
 		p.fail(m, w, err)

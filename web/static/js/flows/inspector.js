@@ -10,6 +10,7 @@ import { form } from "./form.js";
 import { isTab } from "./format.js";
 import { selectedGroup } from "./groups.js";
 import { shortcuts } from "./keys.js";
+import { rowPreview } from "./parquet.js";
 import { labelOf, outputsOf } from "./specs.js";
 import { subflowOfSelection } from "./subflows.js";
 
@@ -154,6 +155,7 @@ export function inspector(model, actions) {
     const node = single();
     return node && wiring(model, node);
   });
+  const preview = rowPreview(model, single);
   const drawStatus = redrawer(status, (/** @type {(string | undefined)[]} */ [colour, text, failed, reason]) => [
     text && h("div", { class: "row" }, set(dot(""), { "data-fill": colour }), h("span", {}, text)),
     reason && h("div", { class: "note", "data-tone": "bad" }, h("b", {}, `Last error, ${failed}`), reason),
@@ -182,7 +184,7 @@ export function inspector(model, actions) {
     const title = h("h2", { "data-category": spec.category }, icon(nodeIcon(spec)), spec.title ?? node.type);
     return [
       h("header", {}, title, h("label", { class: "row muted" }, enabled, "On"), remove()),
-      [status, findings, form(editing(node), spec), wires],
+      [status, findings, form(editing(node), spec, preview), wires],
       h("section", { class: "help" }, h("h3", {}, "Help"), helpText(spec.help)),
     ];
   }

@@ -3,7 +3,7 @@
 import { messageOf } from "../api.js";
 import { fill, h } from "../dom.js";
 import { button, copyFrom, dialog, labelled, select } from "../widgets.js";
-import { same } from "./format.js";
+import { newID, same } from "./format.js";
 import { alreadyIn, apartFrom, extract, insert, parseExport } from "./fragment.js";
 import { selectionWithGroups } from "./groups.js";
 import { masked } from "./secrets.js";
@@ -94,6 +94,18 @@ function saveFile(text) {
   setTimeout(() => URL.revokeObjectURL(href), 10_000);
 }
 
+/**
+ * Gives the nodes that are on no tab one of their own, since Node-RED would not run them.
+ * @param {Model} model
+ * @param {FlowNode[]} nodes
+ */
+function onTabs(model, nodes) {
+  const tab = { id: newID(), type: "tab", label: "Flow" };
+  const strays = nodes.filter((node) => (model.isDrawn(node) || node.type === "group") && !model.tabOf(node));
+  for (const node of strays) node.z = tab.id;
+  return strays.length ? [tab, ...nodes] : nodes;
+}
+
 /** @param {Model} model */
 export function exportDialog(model) {
   const selection = selectionWithGroups(model);
@@ -105,7 +117,11 @@ export function exportDialog(model) {
       node.id === model.tab || (model.tab ? node.z === model.tab : model.isDrawn(node) && !model.tabOf(node)),
   };
   const text = h("textarea", { rows: 16, readonly: true, "aria-label": "JSON" });
-  const show = (/** @type {string} */ scope) => (text.value = JSON.stringify(extract(model, scopes[scope]), null, 2));
+  /** @param {string} scope */
+  function show(scope) {
+    const nodes = extract(model, scopes[scope]);
+    text.value = JSON.stringify(scope === "The selection" ? nodes : onTabs(model, nodes), null, 2);
+  }
   const names = Object.keys(scopes);
   show(names[0]);
   return dialog("Export", () => ({

@@ -1,5 +1,6 @@
 // The Flows view: palette, canvas and side panel, under a bar of tabs and tools.
 
+import { addressOf } from "../address.js";
 import { get, post } from "../api.js";
 import { h, redrawer, set } from "../dom.js";
 import { onLive } from "../live.js";
@@ -169,9 +170,11 @@ export function flowsView() {
   const model = new Model();
   const [canvas, draft] = [new Canvas(model), keepDraft(model)];
   const deployer = new Deployer(model, (errors) => {
-    if (errors.some(({ node }) => model.selected.has(node ?? ""))) return commands.inspect();
-    model.select([]);
-    commands.reveal(errors[0]?.node ?? "");
+    if (!errors.some(({ node }) => model.selected.has(node ?? ""))) {
+      model.select([]);
+      reveal(canvas, errors[0]?.node ?? "");
+    }
+    commands.inspect();
   });
   const commands = {
     press: (/** @type {string} */ node) => attempt(() => post("press", { node }).then(() => toast("Injected."))),
@@ -264,7 +267,9 @@ export function flowsView() {
     element,
     async show(place) {
       await (loading ??= load());
-      if (place) commands.reveal(place);
+      if (!place) return;
+      commands.reveal(place);
+      history.replaceState(null, "", addressOf("flows")); // a reload stays on the tab that is then in view
     },
   };
 }
