@@ -13,7 +13,7 @@ import (
 
 // dataAPI is what the Data view calls.
 func (s *Server) dataAPI(r chi.Router) {
-	data := &explore.API{Store: s.Store, Query: s.Query, ServesData: s.servesReads}
+	data := &explore.API{Store: s.Store, Query: s.Query, ServesData: s.servesReads, CatchUp: s.Runtime.CatchUp}
 	r.Get("/datasets", answer(data.Datasets))
 	r.Get("/dataset", answer(data.Dataset))
 	r.Get("/files", answer(data.Files))

@@ -135,3 +135,20 @@ func TestDroppedRowsShowInTheLogInHealthzAndOnThePage(t *testing.T) {
 		t.Errorf("%d kept and %d dropped", kept, dropped)
 	}
 }
+
+func TestProblemsClearsTheNodeAndTheBadgeWithTheLastRow(t *testing.T) {
+	const flows = `[{"id":"in","type":"http in","method":"post","url":"/in","wires":[["file"]]},
+		{"id":"file","type":"parquet file","filename":"a.parquet","types":"v:double"}]`
+	bed, page := openProblems(t, testbed.Config{Flow: flows}, func(bed *testbed.Bed) { bed.Expect(422, "POST", "/in", `{"id":1,"v":"high"}`) })
+	page.See(".statuses .row:has([data-fill=red])", "invalid")
+	page.Click(".causes button", "Retry")
+	page.Click(ready, "")
+	page.See(".statuses", "no rows are set aside")
+	expectCount(page, ".badge", 0)
+
+	bed.Expect(204, "POST", "/in", `[{"id":2,"v":1.5},{"id":3,"v":"low"}]`)
+	page.See(".statuses", "1 set aside")
+	page.Click(`.causes [aria-label="Discard"]`, "")
+	page.Click("dialog button", "Discard")
+	page.See(".statuses", "no rows are set aside")
+}

@@ -1,6 +1,7 @@
 package web_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/parqflow/parqflow/internal/testing/testbed"
@@ -75,4 +76,17 @@ func TestUpkeepSaysWhatARetentionWouldRemove(t *testing.T) {
 	page.Click(ready, "")
 	page.See(".figure", "Rows are kept36h")
 	page.See(".figure", "Rows576")
+}
+
+func TestADeleteByAFolderLeavesTheOtherFolders(t *testing.T) {
+	bed := start(t, testbed.Config{})
+	for _, site := range []string{"north", "south"} {
+		postCSV(bed, "plant/site="+site+"/vat.parquet?key=t,vat&partition=day", vats(4))
+	}
+	const north = `?name=plant/vat.parquet&filter=["site","=","north"]&filter=["temp",">","1"]`
+	expectMention(t, bed.Expect(400, "POST", "/_api/delete/plan"+strings.Replace(north, `"="`, `"!="`, 1), ""), "one value of it at a time")
+	expectMention(t, bed.Expect(200, "POST", "/_api/delete/plan"+north, ""), `"rows":3`)
+	bed.Expect(200, "POST", "/_api/delete"+north+"&rows=3", "")
+	expectRows(t, bed, "plant/site=north/vat.parquet", 1)
+	expectRows(t, bed, "plant/site=south/vat.parquet", 4)
 }

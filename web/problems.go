@@ -30,6 +30,8 @@ type problems struct {
 	Disk     store.Disk       `json:"disk,omitzero"`
 	Nodes    []flow.NodeStats `json:"nodes"`
 	Findings []flow.Finding   `json:"findings"`
+	// Errors has the current errors of those nodes, by their ids.
+	Errors map[string]string `json:"errors"`
 	// Dropped counts the rejected rows that were lost to their limit.
 	Dropped int `json:"dropped"`
 }
@@ -39,9 +41,12 @@ func (s *Server) problems(*http.Request) (*problems, error) {
 		Backlog: s.Runtime.Backlog(), Waiting: s.oldestUnpublished().Seconds(),
 		Nodes:    slices.DeleteFunc(s.Runtime.Stats(), func(n flow.NodeStats) bool { return n.Status == flow.Status{} && n.Failed == 0 }),
 		Findings: append([]flow.Finding{}, s.Runtime.Report().Findings...),
-		Dropped:  s.Store.RejectedDropped(),
+		Dropped:  s.Store.RejectedDropped(), Errors: map[string]string{},
 	}
 	for i, stats := range p.Nodes {
+		if stats.LastError != nil && errorOf(stats).Current {
+			p.Errors[stats.ID] = errorOf(stats).Text
+		}
 		if node := s.Runtime.Node(stats.ID); node != nil {
 			p.Nodes[i].Name = cmp.Or(stats.Name, node.Properties().Text("filename"), node.Properties().Text("topic"))
 		}

@@ -157,6 +157,7 @@ func (s *Server) discard(r *http.Request) (discarded, error) {
 	if err != nil {
 		return discarded{}, err
 	}
+	defer s.watchRejecting()()
 	count, err := s.Store.DiscardSelected(chosen)
 	return discarded{count}, err
 }

@@ -3,6 +3,7 @@ package web
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"unicode/utf8"
 
@@ -76,6 +77,7 @@ func propertiesOf(message *store.Rejection) *value.Object {
 // Retry sends rejections again, through the running flows where they need that.
 func (s *Server) Retry(ctx context.Context, retry store.Retry) (store.Retried, error) {
 	retry.Flows = runningFlows{s.Runtime}
+	defer s.watchRejecting()()
 	return s.Store.Retry(ctx, retry)
 }
 
@@ -98,7 +100,11 @@ func (s *Server) retry(r *http.Request) (store.Retried, error) {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), s.flags.AnswerTimeout)
 	defer cancel()
-	return s.Retry(ctx, retry)
+	retried, err := s.Retry(ctx, retry)
+	if errors.Is(err, context.DeadlineExceeded) {
+		retried.Reasons, err = []string{fmt.Sprintf("the retry was ended after %s; retry again for the rest", s.flags.AnswerTimeout)}, nil
+	}
+	return retried, err
 }
 
 func (s *Server) idsOf(chosen store.Selection) ([]string, error) {

@@ -2,6 +2,7 @@
 package explore
 
 import (
+	"context"
 	"net/http"
 	"strconv"
 	"time"
@@ -18,6 +19,8 @@ type API struct {
 	Query *query.Engine
 	// ServesData reports whether the running flows answer GET /data.
 	ServesData func() bool
+	// CatchUp waits until the rows that were acknowledged have passed through the flows.
+	CatchUp func(context.Context) error
 }
 
 func (a *API) selected(r *http.Request) (*selection.Selection, error) {

@@ -16,6 +16,9 @@ import (
 // maxNamed is how many of the files that a change touches are named.
 const maxNamed = 100
 
+// catchUpWait is how long a dry run waits for the rows that were acknowledged before it.
+const catchUpWait = 10 * time.Second
+
 // Touched is the files of a change, and the names of the first.
 type Touched struct {
 	Count int      `json:"count"`
@@ -76,9 +79,18 @@ func (a *API) Delete(r *http.Request) (*Deletion, error) {
 }
 
 func (a *API) delete(ctx context.Context, chosen *selection.Selection, dryRun bool) (store.Deleted, error) {
-	where := chosen.Where()
+	name, where, err := chosen.ForDelete()
+	if err != nil {
+		return store.Deleted{}, err
+	}
+	// A delete takes the rows that are still in the inbox too, so they must be counted.
+	waiting, cancel := context.WithTimeout(ctx, catchUpWait)
+	defer cancel()
+	if dryRun && a.CatchUp(waiting) != nil {
+		return store.Deleted{}, httpio.Errorf(http.StatusServiceUnavailable, "rows are still on their way through the flows, so they cannot be counted; try again in a moment")
+	}
 	all := where == "" && chosen.From.IsZero() && chosen.To.IsZero()
-	return a.Store.Delete(ctx, store.Delete{Name: chosen.Name, From: chosen.From, To: chosen.To, Where: where, All: all, DryRun: dryRun})
+	return a.Store.Delete(ctx, store.Delete{Name: name, From: chosen.From, To: chosen.To, Where: where, All: all, DryRun: dryRun})
 }
 
 // Alteration says what an alteration would do, or did.

@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/json"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -175,12 +176,31 @@ func (s *Selection) plainColumns() (names []string) {
 }
 
 // Where is the filters as a condition of a query, or empty for none.
-func (s *Selection) Where() string {
-	conditions := make([]string, len(s.filters))
-	for i, f := range s.filters {
+func (s *Selection) Where() string { return conditionOf(s.filters) }
+
+func conditionOf(filters []filter) string {
+	conditions := make([]string, len(filters))
+	for i, f := range filters {
 		conditions[i] = f.condition()
 	}
 	return strings.Join(conditions, " AND ")
+}
+
+// ForDelete is Name and Where as a delete takes them: its condition knows no folders, so those go into its name.
+func (s *Selection) ForDelete() (name, where string, err error) {
+	dir, file := path.Split(s.Name)
+	var stored []filter
+	for _, f := range s.filters {
+		switch {
+		case !s.IsFolder(f.column.Name):
+			stored = append(stored, f)
+		case f.operator == "=" && len(f.values) == 1:
+			dir += store.Escape(f.column.Name) + "=" + store.Escape(f.values[0]) + "/"
+		default:
+			return "", "", malformed("%s is a folder and no stored column, so a delete takes one value of it at a time", f.column.Name)
+		}
+	}
+	return dir + file, conditionOf(stored), nil
 }
 
 // IsWhole reports whether the answer has one row for each of the dataset's.

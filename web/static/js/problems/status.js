@@ -16,6 +16,7 @@ import { card, dot, figure, table } from "../widgets.js";
  * @property {number} waiting
  * @property {{ free: number, total: number, daysLeft: number | null, low: boolean }} [disk]
  * @property {NodeStats[]} nodes
+ * @property {Record<string, string>} errors the nodes' current ones, by id
  * @property {Finding[]} findings
  * @property {number} dropped
  */
@@ -57,9 +58,10 @@ export function overview({ health, dropped, backlog, waiting, disk }) {
 }
 
 /** @param {Problems} problems */
-export function nodesCard({ nodes, findings }) {
+export function nodesCard({ nodes, errors, findings }) {
   const urgency = (/** @type {NodeStats} */ node) => ["yellow", "red"].indexOf(node.status.fill ?? "");
   const rows = nodes
+    .map((node) => (errors[node.id] ? { ...node, status: { fill: "red", text: errors[node.id] } } : node))
     .toSorted((a, b) => urgency(b) - urgency(a))
     .map(({ id, type, name, status, failed }) => [
       nodeLink(id, name || type),
