@@ -56,7 +56,8 @@ func BenchmarkViews(b *testing.B) {
 		parts         []string
 	}{
 		{"datasets", "#/data", explored},
-		{"year", "#/data/year/m.parquet", explored},
+		{"year/opened", "#/data/year/m.parquet", explored}, // at its last week
+		{"year/whole", "#/data/year/m.parquet?timezone=UTC", explored},
 		{"year/day", "#/data/year/m.parquet?from=2026-07-13&to=2026-07-14", explored},
 		{"year/month", "#/data/year/m.parquet?from=2026-07-01&to=2026-08-01", explored},
 		{"year/daily", "#/data/year/m.parquet?every=1d", explored},

@@ -201,3 +201,31 @@ func TestEmptyInstallShowsAWayInForEachSource(t *testing.T) {
 	bed.Expect(200, "POST", strings.TrimPrefix(quoted[3], bed.URL), quoted[1], "Content-Type", form)
 	page.See(".rows td", "vat-01")
 }
+
+func TestBucketsArePagedFromEitherEnd(t *testing.T) {
+	bed := start(t, testbed.Config{})
+	postCSV(bed, "vat.parquet?key=t,vat", vats(60))
+	const hourly = "name=vat.parquet&every=1h&function=max&by=[]"
+	expectBody(t, bed.Expect(200, "GET", "/_api/count?"+hourly, ""), "5")
+	for page, want := range map[string]string{
+		"limit=2": "59.5 47.5", "limit=2&offset=4": "11.5", "limit=2&offset=9": "", "limit=2&offset=1&order=asc": "23.5 35.5",
+	} {
+		var got []string
+		for _, row := range decode[struct{ Rows [][]string }](t, bed.Expect(200, "GET", "/_api/rows?"+hourly+"&"+page, "")).Rows {
+			got = append(got, row[1])
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("%s gives %v, want %s", page, got, want)
+		}
+	}
+}
+
+func TestOnlyALargeDatasetOpensAtItsLastWeek(t *testing.T) {
+	_, page := openPage(t, testbed.Config{})
+	got := browser.Eval[string](page, `import("/_page/js/data/selection.js").then(({usualStart}) => [
+		{files: 365, from: 0, to: Date.now()}, {files: 8760, from: 0, to: Date.now()}, {files: 8760, from: 0, to: Date.parse("2020-12-31T23:59:00Z")},
+	].map(usualStart).join())`)
+	if got != ",-7d,2020-12-25" {
+		t.Errorf("they open at %q", got)
+	}
+}

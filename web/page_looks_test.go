@@ -21,8 +21,13 @@ func look(t *testing.T, page *browser.Page, name string) {
 	page.Resize(1400, 1200)
 }
 
+// pressOn goes back with Shift+Tab where it can, since Tab past the end of the page leaves it in Firefox.
 func pressOn(page *browser.Page, selector, text string) {
 	page.See(selector, text)
+	isBehind := "document.activeElement.compareDocumentPosition(" + browser.Matching(selector, text) + "[0]) & Node.DOCUMENT_POSITION_PRECEDING"
+	for step := 0; step < 200 && browser.Eval[int](page, isBehind) != 0; step++ {
+		page.Press(browser.Tab, browser.Shift)
+	}
 	page.TabTo(selector, text)
 	page.Press(browser.Enter)
 }
@@ -71,7 +76,7 @@ func TestDataAndProblemsWorkOnAPhoneAndByKeyboard(t *testing.T) {
 
 		page.Dark()
 		pressOn(page, ".top a", "Problems")
-		pressOn(page, "button", "Show rows")
+		pressOn(page, ".causes button", "Show rows")
 		page.See(".rejections li", "")
 		look(t, page, "problems")
 		pressOn(page, ".causes button", "Retry")

@@ -247,9 +247,13 @@ func (d *drawing) drawnSeries() string {
 
 // drawBuckets draws the selection's own answer, which comes in order of time.
 func (d *drawing) drawBuckets() error {
-	return d.Read(d.ctx, d.engine, d.inSpan(d.Parameters()), func(rows *schema.Batch) {
+	buckets, err := d.Buckets(d.ctx, d.engine)
+	for _, rows := range buckets {
 		for row := range rows.Len {
 			at, _ := rows.Columns[0].Time(row)
+			if !isPlausible(at) || at.After(d.last) {
+				continue
+			}
 			d.chart.From = min(d.chart.From, at.UnixMilli()) // the first bucket may start before the selection
 			for i, panel := range d.chart.Panels {
 				for _, line := range []*Line{d.lineOf(i, rows.Columns[1:1+len(d.By)], row), panel.Extremes} {
@@ -257,7 +261,8 @@ func (d *drawing) drawBuckets() error {
 				}
 			}
 		}
-	})
+	}
+	return err
 }
 
 func (d *drawing) sliceOf(at time.Time) int64 { return int64(at.Sub(d.first) / d.width) }

@@ -2,8 +2,6 @@ package explore
 
 import (
 	"cmp"
-	"fmt"
-	"hash/fnv"
 	"math"
 	"net/http"
 	"slices"
@@ -78,10 +76,8 @@ type Dataset struct {
 	Series     []string `json:"series"`
 	TimeColumn string   `json:"timeColumn"`
 	Columns    []Column `json:"columns"`
-	// Version changes with the published rows.
-	Version string `json:"version"`
-	// Waiting says that some rows are not published yet. Those can change under the same Version.
-	Waiting bool `json:"waiting"`
+	Version    string   `json:"version"`
+	Waiting    bool     `json:"waiting"`
 }
 
 // Dataset describes the named file or dataset.
@@ -93,17 +89,11 @@ func (a *API) Dataset(r *http.Request) (*Dataset, error) {
 	}
 	described := &Dataset{
 		Extent: extentOf(name, d), Whole: d.Name, Files: len(d.Files), Key: append([]string{}, d.Key...),
-		Series: d.Series(), TimeColumn: d.TimeColumn, Columns: ColumnsOf(d.Columns),
+		Series: d.Series(), TimeColumn: d.TimeColumn, Columns: ColumnsOf(d.Columns), Version: d.Version(), Waiting: d.HasWaitingRows(),
 	}
 	for i := range described.Columns {
 		described.Columns[i].Folder = d.IsFolder(d.Columns[i].Name)
 	}
-	version := fnv.New64a()
-	for _, file := range d.Files {
-		_, _ = fmt.Fprintln(version, file.Version) // a hash takes everything
-		described.Waiting = described.Waiting || file.Version == 0 && file.Damage == nil
-	}
-	described.Version = fmt.Sprintf("%x", version.Sum64())
 	return described, nil
 }
 

@@ -26,17 +26,40 @@ func (a *API) Rows(r *http.Request) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	asked := chosen.Parameters()
-	asked.Set("offset", strconv.Itoa(number(r, "offset", 0, math.MaxInt)))
-	asked.Set("limit", strconv.Itoa(number(r, "limit", 1, maxRows)))
-	if chosen.NoTime == nil {
-		asked.Set("order", "desc")
-		if r.URL.Query().Get("order") == "asc" {
-			asked.Set("order", "asc")
-		}
-	}
+	offset, limit, order := number(r, "offset", 0, math.MaxInt/2), number(r, "limit", 1, maxRows), cmp.Or(r.URL.Query().Get("order"), "desc")
 	table := NewTable(chosen.Zone)
+	if chosen.Every > 0 {
+		buckets, err := chosen.Buckets(r.Context(), a.Query)
+		addPage(table, buckets, offset, limit, order == "desc")
+		return table, err
+	}
+	asked := chosen.Parameters()
+	asked.Set("offset", strconv.Itoa(offset))
+	asked.Set("limit", strconv.Itoa(limit))
+	if chosen.NoTime == nil {
+		asked.Set("order", order)
+	}
 	return table, chosen.Read(r.Context(), a.Query, asked, table.Add)
+}
+
+// addPage adds some rows of an answer that is in memory, counting from its end if it is to be reversed.
+func addPage(table *Table, batches []*schema.Batch, offset, limit int, reversed bool) {
+	if reversed {
+		offset = rowsIn(batches) - offset - limit
+		defer func() { slices.Reverse(table.Rows) }()
+	}
+	for _, batch := range batches {
+		place := func(row int) int { return min(max(row, 0), batch.Len) }
+		table.Add(batch.Slice(place(offset), place(offset+limit)))
+		offset -= batch.Len
+	}
+}
+
+func rowsIn(batches []*schema.Batch) (rows int) {
+	for _, batch := range batches {
+		rows += batch.Len
+	}
+	return rows
 }
 
 // Count counts the rows of a selection's answer.
@@ -49,10 +72,15 @@ func (a *API) Count(r *http.Request) (rows int64, err error) {
 		rows, _, _ = chosen.Extent()
 		return rows, nil
 	}
-	asked := chosen.Parameters()
-	if chosen.Every == 0 {
-		asked.Set("columns", selection.List([]string{cmp.Or(chosen.TimeColumn, chosen.Columns[0].Name)}))
+	if chosen.Every > 0 {
+		buckets, err := chosen.Buckets(r.Context(), a.Query)
+		return int64(rowsIn(buckets)), err
 	}
+	if len(chosen.Columns) == 0 {
+		return 0, nil
+	}
+	asked := chosen.Scope()
+	asked.Set("columns", selection.List([]string{cmp.Or(chosen.TimeColumn, chosen.Columns[0].Name)}))
 	err = chosen.Read(r.Context(), a.Query, asked, func(batch *schema.Batch) { rows += int64(batch.Len) })
 	return rows, err
 }

@@ -2,8 +2,12 @@ package selection
 
 import (
 	"context"
+	"encoding/binary"
 	"slices"
+	"strconv"
 	"time"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/parqflow/parqflow/internal/store/block"
 	"github.com/parqflow/parqflow/schema"
@@ -49,6 +53,20 @@ func (d *Dataset) Extent() (rows int64, first, last time.Time) {
 		}
 	}
 	return rows, first, last
+}
+
+// Version changes with the published files, and with the number of rows that wait.
+func (d *Dataset) Version() string {
+	var numbers []byte
+	for _, file := range d.Files {
+		numbers = binary.AppendVarint(binary.AppendUvarint(numbers, file.Version), file.Rows)
+	}
+	return strconv.FormatUint(xxhash.Sum64(numbers), 16)
+}
+
+// HasWaitingRows reports whether some rows are not published yet. Those can change under the same Version.
+func (d *Dataset) HasWaitingRows() bool {
+	return slices.ContainsFunc(d.Files, func(file *block.File) bool { return file.Version == 0 && file.Damage == nil })
 }
 
 // HasAllTimes reports whether every row has a time, and Extent bounds them all.

@@ -79,7 +79,8 @@ func (s *Selection) readTimes(now time.Time) (err error) {
 		if s.NoTime != nil {
 			return malformed("%s: %w", name, s.NoTime)
 		}
-		*bound, err = query.ParseTime(s.given.Get(name), s.Now, s.Zone)
+		// To the second, requests that are sent together mostly agree on a relative bound.
+		*bound, err = query.ParseTime(s.given.Get(name), s.Now.Truncate(time.Second), s.Zone)
 		if err != nil {
 			return malformed("%s: %w", name, err)
 		}

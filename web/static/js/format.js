@@ -97,6 +97,7 @@ export function exactTime(time, zone, nanos = 0) {
 export function timeRange(from, to, zone) {
   if (from === undefined || to === undefined) return "";
   const [start, end] = [stamp(from, zone).slice(0, 19), stamp(to, zone).slice(0, 19)];
+  if (start === end) return start;
   return `${start} to ${start.slice(0, 10) === end.slice(0, 10) ? end.slice(11) : end}`;
 }
 

@@ -1,7 +1,7 @@
 // What the Data view shows. It lives in the address, so a link or a reload gives the same rows, and Back undoes a change.
 
 import { addressOf, readAddress } from "../address.js";
-import { localZone } from "../format.js";
+import { localZone, stamp } from "../format.js";
 
 /** @typedef {{ name: string, type: string, local?: boolean, folder?: boolean, number?: boolean }} Column */
 /** @typedef {{ name: string, rows: number, from?: number, to?: number, wallClock?: boolean, fault?: string }} Extent */
@@ -102,6 +102,19 @@ export const linkTo = (selection) =>
 export function change(changes) {
   const { view, place, query } = readAddress();
   if (view === "data") location.hash = linkTo({ ...readSelection(place, query), ...changes });
+}
+
+/** A chart of more files than this takes too long to be the first thing shown. */
+const manyFiles = 1000;
+const day = 86_400_000;
+
+/**
+ * Where a dataset opens if the address says nothing more: at its start, or at its last week if it is large.
+ * @param {Dataset} dataset
+ */
+export function usualStart({ files, from, to }) {
+  if (files <= manyFiles || from === undefined || to === undefined || to - from < 8 * day) return "";
+  return Date.now() - to < day ? "-7d" : stamp(to - 6 * day, "UTC").slice(0, 10);
 }
 
 /** @param {Shown} shown */

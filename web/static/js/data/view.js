@@ -10,12 +10,14 @@ import { attempt, button } from "../widgets.js";
 import { detail } from "./detail.js";
 import { datasetList } from "./list.js";
 import { loadFiles } from "./load.js";
-import { linkTo, readSelection } from "./selection.js";
+import { linkTo, readSelection, usualStart } from "./selection.js";
 
 /** @import { Selection } from "./selection.js" */
 
 /** Rows that other programs write, and ranges such as the last hour, are followed this often, in milliseconds. */
 const recheck = 5000;
+
+const loading = () => h("p", { class: "empty" }, "Loading…");
 
 /** @returns {import("../main.js").View} */
 export function dataView() {
@@ -23,19 +25,21 @@ export function dataView() {
   let selection;
   /** @type {ReturnType<typeof detail> | undefined} */
   let current;
+  /** Whether the address names only the dataset. */
+  let isBare = false;
   const describe = latest();
   const chooser = h("input", { type: "file", multiple: true, hidden: true, onchange: () => take(chooser.files) });
   const list = datasetList([
     button([icon("upload"), "Load files"], () => chooser.click()),
     h("small", {}, "or drop CSV, XLSX or JSON here"),
   ]);
-  const [content, firstSteps] = [h("div", { class: "content" }), welcome(() => chooser.click())];
+  const [content, firstSteps] = [h("div", { class: "content" }, loading()), welcome(() => chooser.click())];
   const element = h("div", { class: "view data", ondragover, ondragleave, ondrop }, list.element, content, chooser);
 
   /** @param {Selection} asked */
   async function showDataset(asked) {
     list.mark(asked.name);
-    if (current && current.name !== asked.name) showInstead(h("p", { class: "empty" }, "Loading…"));
+    if (current && current.name !== asked.name) showInstead(loading());
     let dataset;
     try {
       dataset = await describe("dataset", { name: asked.name });
@@ -44,6 +48,10 @@ export function dataView() {
       if (isRefused || (!current && !wasCancelled(error)))
         showInstead(h("p", { class: "empty error" }, messageOf(error)));
       throw error;
+    }
+    if (isBare) {
+      [isBare, asked.from] = [false, usualStart(dataset)];
+      if (asked.from && !element.hidden) history.replaceState(null, "", linkTo(asked));
     }
     if (!current) {
       current = detail(asked.name, () => attempt(refresh));
@@ -63,7 +71,7 @@ export function dataView() {
     const [first] = (await list.refresh()).items;
     if (selection) return;
     if (!first) return showInstead(firstSteps);
-    selection = readSelection(first.name);
+    [selection, isBare] = [readSelection(first.name), true];
     if (!element.hidden) history.replaceState(null, "", addressOf("data", first.name));
     await showDataset(selection);
   }
@@ -102,7 +110,7 @@ export function dataView() {
   return {
     element,
     async show(place, query) {
-      if (place) selection = readSelection(place, query);
+      if (place) [selection, isBare] = [readSelection(place, query), query.size === 0];
       else if (selection) history.replaceState(null, "", linkTo(selection));
       showing++;
       // Each part shows its own failure, and is tried again with the next refresh.

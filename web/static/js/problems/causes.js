@@ -186,7 +186,9 @@ export function causesCard() {
   function draw() {
     search.hidden = found.all < 6 && !search.value;
     drawTools(found);
+    const scrolled = body.querySelector(".rejections")?.scrollTop ?? 0;
     drawBody([found, unfolded, most]);
+    body.querySelector(".rejections")?.scrollTo(0, scrolled);
   }
   async function refresh() {
     const open = unfolded;

@@ -34,7 +34,8 @@ function lasts(days) {
 }
 
 /** @param {Problems} problems */
-export function overview({ health, dropped, backlog, waiting, disk }) {
+export function overview({ health, dropped, backlog, waiting, disk, nodes, errors }) {
+  const failing = nodes.filter(({ id, status }) => status.fill === "red" || errors[id]).length;
   const alarms = [
     health,
     dropped > 0 &&
@@ -49,6 +50,7 @@ export function overview({ health, dropped, backlog, waiting, disk }) {
       "dl",
       { class: "figures live" },
       figure("Writes", h("span", { class: "row" }, dot(health ? "bad" : "good"), health ? "Failing" : "Working")),
+      figure("Failing nodes", failing ? h("span", { class: "row" }, dot("bad"), count(failing)) : "None"),
       figure("Backlog", backlog.entries ? plural(backlog.entries, "message") : "None"),
       figure("Oldest unpublished row", waiting ? span(Math.max(1, waiting)) : "None"),
       figure("Free disk", disk ? `${bytes(disk.free)} of ${bytes(disk.total)}` : "Unknown"),
