@@ -117,7 +117,7 @@ export async function keepPolling() {
  * It reports whether it ran.
  * @param {() => Promise<unknown>} reload
  */
-export function sparingly(reload) {
+function sparingly(reload) {
   let notBefore = 0;
   return () => {
     const start = performance.now();

@@ -182,17 +182,3 @@ export function copyFrom(element) {
   else getSelection()?.selectAllChildren(element);
   if (document.execCommand("copy")) toast("Copied.");
 }
-
-/**
- * Copies text that is not on the page.
- * @param {string} text
- */
-export function copyText(text) {
-  const focused = /** @type {HTMLElement | null} */ (document.activeElement);
-  const area = h("textarea", { class: "unseen", readonly: true }, text);
-  // All that is outside an open dialog is inert, and cannot be selected.
-  (focused?.closest("dialog") ?? document.body).append(area);
-  copyFrom(area);
-  area.remove();
-  focused?.focus();
-}

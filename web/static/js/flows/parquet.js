@@ -1,15 +1,18 @@
 // What the form of a parquet file node has of its own: the options that come first, and a preview of its rows.
 
-import { messageOf, post } from "../api.js";
+import { post } from "../api.js";
 import { previewOf } from "../data/preview.js";
-import { fill, h } from "../dom.js";
+import { h, redrawer, setText } from "../dom.js";
 import { ago } from "../format.js";
 import { keepFresh } from "../live.js";
 import { same } from "./format.js";
 
+/** @import { Preview } from "../data/preview.js" */
+/** @import { Live } from "../live.js" */
 /** @import { FlowNode } from "./format.js" */
 /** @import { Model } from "./model.js" */
 /** @import { Property } from "./specs.js" */
+/** @typedef {{ received?: number, rows?: Preview, problem?: string }} Sample */
 
 const common = {
   write: ["filename", "key", "partition", "topicColumn", "mode"],
@@ -32,8 +35,12 @@ export function commonProperties(node, properties) {
  * @param {() => FlowNode | undefined} selected
  */
 export function rowPreview(model, selected) {
-  const body = h("div", { class: "stack tight live" });
-  const element = h("section", { class: "preview stack tight", hidden: true }, h("h3", {}, "Preview"), body);
+  const [origin, body] = [h("small"), h("div", { class: "stack tight live" })];
+  const element = h("section", { class: "preview stack tight", hidden: true }, h("h3", {}, "Preview"), origin, body);
+  const draw = redrawer(body, (/** @type {Sample} */ { problem, rows }) =>
+    rows ? previewOf(rows) : problem && h("p", { class: "error" }, problem),
+  );
+  /** The id of the node that is shown. */
   let shown = "";
 
   /** The properties that differ from the deployed ones. A removed one is null. */
@@ -45,29 +52,28 @@ export function rowPreview(model, selected) {
   async function reload() {
     const node = selected();
     if (!node) return;
-    try {
-      const { received, problem, rows } = await post("sample", { node: node.id }, JSON.stringify(changes(node)));
-      const origin = received
-        ? `What the message that came ${ago(received)} would give with these options.`
-        : "The rows of the node's last message will show here, once it is deployed and has had one.";
-      if (node !== selected()) return;
-      fill(body, h("small", {}, origin), problem && h("p", { class: "error" }, problem), rows && previewOf(rows));
-    } catch (error) {
-      if (!body.hasChildNodes()) fill(body, h("p", { class: "error" }, messageOf(error)));
-      throw error;
-    }
+    /** @type {Sample} */
+    const { received, ...result } = await post("sample", { node: node.id }, JSON.stringify(changes(node)));
+    if (node !== selected()) return;
+    const none = "The rows of the node's last message will show here, once it is deployed and has had one.";
+    setText(origin, received ? `What the message that came ${ago(received)} would give with these options.` : none);
+    draw(result);
   }
-  keepFresh(
-    element,
-    (live) => [selected(), live.rev, live.nodes[shown]?.messages, Math.floor(live.now / 10_000)],
-    reload,
-  );
+  // The time is part of the version, so that the message's age stays true.
+  const version = (/** @type {Live} */ live) => [
+    selected(),
+    live.rev,
+    live.nodes[shown],
+    Math.floor(live.now / 10_000),
+  ];
+  keepFresh(element, version, reload);
   model.listen(() => {
     const node = selected();
     element.hidden = node?.type !== "parquet file" || node.mode === "read";
     if ((node?.id ?? "") === shown) return;
     shown = node?.id ?? "";
-    fill(body);
+    setText(origin, "Loading…");
+    draw({});
     if (!element.hidden) reload().catch(() => {}); // keepFresh tries again
   });
   return element;
