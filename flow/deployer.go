@@ -124,6 +124,7 @@ func start(n *Node) {
 		return
 	}
 	if err := guard(starter.Start); err != nil {
+		n.noteError(err)
 		n.handler = &broken{n, err}
 		n.Logf(slog.LevelError, "it cannot start: %v", err)
 		n.SetStatus(Status{"red", "ring", err.Error()})

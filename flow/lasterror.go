@@ -2,7 +2,7 @@ package flow
 
 import "time"
 
-// LastError is the latest error that a message met at a node since the flows were deployed.
+// LastError is the latest error of a node since the flows were deployed.
 type LastError struct {
 	Err  error
 	Time time.Time
@@ -14,6 +14,9 @@ type LastError struct {
 
 // noteError keeps an error for the node and for the subflow instances around it.
 func (n *Node) noteError(err error) {
+	if _, isBroken := n.handler.(*broken); isBroken {
+		return // its messages only repeat why it does not run
+	}
 	now := time.Now()
 	for ; n != nil; n = n.scope.instance {
 		n.meter.lastError.Store(&LastError{err, now, n.fileID, n.meter.received.Load()})

@@ -56,6 +56,22 @@ func TestPageShowsAnErrorOnItsNodeAndAtItsLine(t *testing.T) {
 	page.See("#node-a[data-failing]", "line 1")
 }
 
+func TestLiveGivesTheLineOfEachKindOfError(t *testing.T) {
+	bed := start(t, testbed.Config{Flow: flowOf(
+		chain("text", function("\n\nthrow 'text'")),
+		chain("awaited", function("await 1\nnull.x")),
+		chain("timer", function("\nsetTimeout(() => {\n\nnope()}, 1)")),
+		chain("start", function("return msg")+`,"initialize":"\nnull.x"`),
+	)})
+	for name, want := range map[string]string{"text": "On Message 3", "awaited": "On Message 2", "timer": "On Message 4", "start": "On Start 2"} {
+		bed.Send("POST", "/"+name, "{}")
+		testbed.Eventually(t, name+" to fail at "+want, func() bool {
+			got := decode[struct{ Errors map[string]map[string]any }](t, bed.Expect(200, "GET", "/_api/live", "")).Errors[name+"1"]
+			return fmt.Sprint(got["part"], " ", got["line"]) == want
+		})
+	}
+}
+
 func TestPageWarnsOfAFileNodeThatGetsNoName(t *testing.T) {
 	_, page := openPage(t, testbed.Config{Flow: flowOf(
 		chain("bare", `"parquet file"`),

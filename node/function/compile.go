@@ -141,22 +141,32 @@ var (
 	missingProperty = regexp.MustCompile(`^TypeError: Cannot read property ('.*') of (undefined|null)`)
 )
 
-// errorOf describes a thrown value. It may run code, so it belongs in a turn.
-func (e *engine) errorOf(v goja.Value) error {
-	o, isObject := v.(*goja.Object)
-	if !isObject || o.ClassName() != "Error" {
-		return &thrown{text: e.text(v)}
-	}
-	t := &thrown{text: missingProperty.ReplaceAllString(o.String(), "TypeError: Cannot read properties of $2 (reading $1)")}
-	if strings.HasPrefix(t.text, "RangeError: match timeout") { // the rest is the whole input
-		t.text = "RangeError: " + jsregexp.ErrTimeout.Error()
-	}
-	if at := userFrame.FindStringSubmatch(e.text(o.Get("stack"))); at != nil {
+// locate takes the first place in the user's code that a stack trace names.
+func (t *thrown) locate(stack string) {
+	if at := userFrame.FindStringSubmatch(stack); at != nil {
 		t.part = at[1]
 		t.line, _ = strconv.Atoi(at[2])
 		t.column, _ = strconv.Atoi(at[3])
 		t.line--
 	}
+}
+
+// errorOf describes a thrown value. It may run code, so it belongs in a turn.
+// The stack locates a value that is not an Error, and so has no stack of its own.
+func (e *engine) errorOf(v goja.Value, stack ...goja.StackFrame) error {
+	o, isObject := v.(*goja.Object)
+	if !isObject || o.ClassName() != "Error" {
+		t := &thrown{text: e.text(v)}
+		if len(stack) > 0 {
+			t.locate(stack[0].Position().String())
+		}
+		return t
+	}
+	t := &thrown{text: missingProperty.ReplaceAllString(o.String(), "TypeError: Cannot read properties of $2 (reading $1)")}
+	if strings.HasPrefix(t.text, "RangeError: match timeout") { // the rest is the whole input
+		t.text = "RangeError: " + jsregexp.ErrTimeout.Error()
+	}
+	t.locate(e.text(o.Get("stack")))
 	if strings.HasPrefix(t.text, "ReferenceError") {
 		t.text = fmt.Sprintf("ReferenceError: %s (line %d, col %d)", t.text, t.line, t.column)
 	}

@@ -125,7 +125,7 @@ func (in *invocation) turn(task func()) {
 func (e *engine) attempt(task func()) {
 	err := e.run(func() {
 		if exception := e.vm.Try(task); exception != nil {
-			e.current.fail(e.errorOf(exception.Value()))
+			e.current.fail(e.errorOf(exception.Value(), exception.Stack()...))
 		}
 	})
 	if err != nil {
