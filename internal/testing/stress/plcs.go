@@ -47,11 +47,11 @@ func (r *run) plcCrashes(rounds int, data string, afterKill func() error) error 
 		return err
 	}
 	defer server.Kill()
-	// A subscription covers the time from its first saved state on.
+	// A subscription covers the time from its first saved change on.
 	err = await("the subscription to be saved", func() bool {
 		files, _ := filepath.Glob(filepath.Join(server.Data, ".parqflow", "opcua", "subscriptions", "*.json"))
 		state, _ := os.ReadFile(strings.Join(files, ""))
-		return strings.Contains(string(state), `"handle"`) && newestID(server, "modbus") > 0
+		return strings.Contains(string(state), `"time"`) && newestID(server, "modbus") > 0
 	})
 	if err == nil {
 		_, err = source.Ask("run 0.01")

@@ -174,6 +174,9 @@ func (s *Stream) commit(ctx context.Context, b *batch, ack *ua.SubscriptionAckno
 		return err
 	}
 	for t, p := range b.positions {
+		if t.Source.IsZero() && !p.Source.IsZero() { // without a saved time, a crash leaves nowhere to read history from
+			s.saveSoon()
+		}
 		t.position = *p
 	}
 	s.Gaps = append(s.Gaps, b.gaps...)

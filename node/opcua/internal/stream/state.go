@@ -64,7 +64,7 @@ func (st *state) isSound() bool {
 	return st.Version == stateVersion && st.Tags != nil && !slices.Contains(st.Gaps, nil) && !slices.Contains(slices.Collect(maps.Values(st.Tags)), nil)
 }
 
-// saveSoon is for a change without which the session could not be resumed.
+// saveSoon is for a change without which the session could not be resumed, or an outage filled.
 func (s *Stream) saveSoon() { s.unsaved, s.savedAt = true, time.Time{} }
 
 func (s *Stream) saveIsDue() bool {
