@@ -35,7 +35,6 @@ type Bound struct {
 // binder is the state of one call of Bind.
 type binder struct {
 	Bound
-	batch   columnar.Batch
 	rows    *rowset.Rows
 	options *option.Options
 	format  clock.Format
@@ -55,8 +54,8 @@ type binder struct {
 // Bind settles the rows' types against the stored fields, and changes neither. With no valid row it fails with an [*AllInvalidError].
 func Bind(r *rowset.Rows, stored []columnar.Field, o *option.Options) (*Bound, error) {
 	o = o.OrDefaults()
-	b, err := bindColumns(r.With(option.Origin{}, o), stored, o)
-	if err != nil {
+	b := binder{rows: r.With(option.Origin{}, o), options: o, stored: stored, splitsAll: o.SplitsAll()}
+	if err := b.bindColumns(); err != nil {
 		return nil, err
 	}
 	if len(b.problems) > 0 {
@@ -65,39 +64,38 @@ func Bind(r *rowset.Rows, stored []columnar.Field, o *option.Options) (*Bound, e
 		}
 	}
 	b.pin()
-	return &b.Bound, nil
+	return new(b.Bound), nil // a copy, so that the binder needs no heap
 }
 
 // bindColumns converts every column, leaving invalid values as nulls that problems lists.
-func bindColumns(r *rowset.Rows, stored []columnar.Field, o *option.Options) (*binder, error) {
-	b := &binder{rows: r, options: o, stored: stored, splitsAll: o.SplitsAll()}
-	b.Fields, b.Batch, b.Warnings = stored, &b.batch, slices.Clip(r.Notes)
-	var err error
+func (b *binder) bindColumns() (err error) {
+	r, stored, o := b.rows, b.stored, b.options
+	b.Fields, b.Batch, b.Warnings = stored, new(columnar.Batch), slices.Clip(r.Notes)
 	b.format, err = clock.NewFormat(o.TimeFormat)
 	if err != nil {
-		return nil, fault.Errorf(fault.ErrUnusable, "timeFormat: %w", err)
+		return fault.Errorf(fault.ErrUnusable, "timeFormat: %w", err)
 	}
 	b.format.Zone = o.Timezone
 	b.matchNames()
 	chosen := b.choose()
 	if absent, limit := len(o.Schema)-len(r.Columns), o.Limits.OrDefaults().EmptyCells; absent > 0 && !r.Surveyed && r.N > limit/absent {
-		return nil, fault.TooManyEmptyCells(r.N, len(chosen), limit)
+		return fault.TooManyEmptyCells(r.N, len(chosen), limit)
 	}
-	b.batch = columnar.Batch{Len: r.N, Columns: make([]columnar.Column, 0, len(chosen))}
+	*b.Batch = columnar.Batch{Len: r.N, Columns: make([]columnar.Column, 0, len(chosen))}
 	for i := range chosen {
 		if err := b.bindColumn(&chosen[i]); err != nil || b.tooManyInvalid() {
-			return b, err
+			return err
 		}
 	}
 	b.declareAbsent()
 	b.checkCase()
 	if limit := o.Limits.OrDefaults().Columns; len(b.Fields) > max(limit, len(stored)) {
-		return nil, fault.TooManyColumns(limit)
+		return fault.TooManyColumns(limit)
 	}
 	if r.N == 0 {
-		return b, nil
+		return nil
 	}
-	return b, b.checkNames()
+	return b.checkNames()
 }
 
 const mostWarnings = 50
@@ -149,7 +147,7 @@ func (b *binder) setField(at int, field columnar.Field) {
 // declareAbsent applies the types option to stored columns that the rows do not bring.
 func (b *binder) declareAbsent() {
 	for _, declared := range b.options.Types {
-		if b.batch.Column(declared.Name) != nil || b.rows.Column(declared.Name) != nil {
+		if b.Batch.Column(declared.Name) != nil || b.rows.Column(declared.Name) != nil {
 			continue
 		}
 		if at := b.find(declared.Name); at >= 0 {

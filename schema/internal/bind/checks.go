@@ -13,7 +13,7 @@ import (
 // checkNames checks that the options name real columns, and that each row has its whole key.
 func (b *binder) checkNames() error {
 	o := b.options
-	if len(b.batch.Columns) == 0 {
+	if len(b.Batch.Columns) == 0 {
 		return fault.Errorf(fault.ErrUnusable, "%s", strings.Join(append([]string{"the rows have no fields to store"}, b.Warnings...), "; "))
 	}
 	if err := b.checkTimeParts(); err != nil {
@@ -22,7 +22,7 @@ func (b *binder) checkNames() error {
 	if o.TimeColumn != "" && columnar.IndexOf(b.Fields, o.TimeColumn) < 0 {
 		return columnar.UnknownColumn("time", o.TimeColumn, b.Fields)
 	}
-	if c := b.batch.Column(o.TimeColumn); c != nil && o.TimeColumn != "" && !c.Declared && (c.Type == columnar.Int64 || c.Type == columnar.Double) && !c.Undecided {
+	if c := b.Batch.Column(o.TimeColumn); c != nil && o.TimeColumn != "" && !c.Declared && (c.Type == columnar.Int64 || c.Type == columnar.Double) && !c.Undecided {
 		b.warn("the time column %q is already stored as %s and stays so; to convert it, set types=%[1]s:timestamp", c.Name, c.Type)
 	}
 	if o.TimeFormat != "" && !slices.ContainsFunc(b.Fields, func(f columnar.Field) bool { return f.Type.IsTimestamp() || f.Type == columnar.Date }) {
@@ -34,7 +34,7 @@ func (b *binder) checkNames() error {
 		}
 	}
 	for _, name := range o.Key {
-		column := b.batch.Column(name)
+		column := b.Batch.Column(name)
 		known := column != nil || columnar.IndexOf(b.Fields, name) >= 0
 		if column == nil && len(o.Schema) > 0 && (known || b.rows.Column(name) != nil) {
 			return fault.Errorf(fault.ErrUnusable, "key column %q is not in the schema option; add it there", name)

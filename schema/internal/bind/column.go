@@ -25,7 +25,7 @@ func (b *binder) bindColumn(c *cell.Column) error {
 		}
 		if settled && columnar.SameType(field, typed.Field) {
 			b.setField(at, field)
-			b.batch.Columns = append(b.batch.Columns, columnar.Column{Field: field, Ints: typed.Ints, Floats: typed.Floats, Texts: typed.Texts, Present: typed.Present})
+			b.Batch.Columns = append(b.Batch.Columns, columnar.Column{Field: field, Ints: typed.Ints, Floats: typed.Floats, Texts: typed.Texts, Present: typed.Present})
 			return nil
 		}
 		c = c.Untyped()
@@ -50,7 +50,7 @@ func (b *binder) bindColumn(c *cell.Column) error {
 	b.setField(at, field)
 	if c.Tags == nil {
 		if len(b.options.Schema) > 0 {
-			b.batch.Columns = append(b.batch.Columns, columnar.Nulls(field, b.rows.N))
+			b.Batch.Columns = append(b.Batch.Columns, columnar.Nulls(field, b.rows.N))
 		}
 		return nil
 	}
@@ -141,7 +141,7 @@ func (b *binder) explainText(c *cell.Column) {
 // convert adds a column to the batch, with nulls in place of the invalid values that it returns.
 func (b *binder) convert(c *cell.Column, field columnar.Field, hasZone bool) []cell.InvalidCell {
 	v := cell.Conversion{From: c, To: field, HasZone: hasZone, TimeFormat: b.format.Spelling()}
-	b.batch.Columns = append(b.batch.Columns, v.Run())
+	b.Batch.Columns = append(b.Batch.Columns, v.Run())
 	if v.Rounded > 0 {
 		b.warn("column %q is declared %s, so fractions were rounded (%s); the first is %s in row %d",
 			c.Name, field.Type, fault.Plural(v.Rounded, "value"), fault.Quote(c.Spelling(v.First)), b.rows.First+v.First)
@@ -150,7 +150,7 @@ func (b *binder) convert(c *cell.Column, field columnar.Field, hasZone bool) []c
 		b.warn("column %q: %s means no time and is stored as null (%s)", c.Name, fault.Quote(c.Spelling(v.First)), fault.Plural(v.Unset, "value"))
 	}
 	if field.Type.IsTimestamp() {
-		b.checkClock(&b.batch.Columns[len(b.batch.Columns)-1], c)
+		b.checkClock(&b.Batch.Columns[len(b.Batch.Columns)-1], c)
 	}
 	return v.Invalid
 }

@@ -102,7 +102,7 @@ func (b *binder) keep(skipped []bool) {
 			kept = append(kept, int32(row))
 		}
 	}
-	b.Batch = b.batch.Take(kept)
+	b.Batch = b.Batch.Take(kept)
 	unsure := b.Unsure
 	b.Unsure = nil
 	for _, row := range unsure {
