@@ -3,7 +3,6 @@ package flow
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -11,6 +10,7 @@ import (
 	"time"
 
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/errkind"
 	"github.com/parqflow/parqflow/internal/order"
 )
 
@@ -70,9 +70,6 @@ func (l *rerunLog) add(run order.Position, key rerunKey, t *Ticket) {
 	l.tickets[key] = t
 }
 
-// ErrFilteredOut is a retry that came to an end before the node where it had failed.
-var ErrFilteredOut = errors.New("the flows no longer pass this message on to the node where it failed")
-
 // Retry sends a message again, in its old place in the order of writes and with its time of arrival.
 // Wait returns nil once it is through or safe in the inbox. Otherwise it is not set aside again.
 func (rt *Runtime) Retry(ctx context.Context, r Retry) (wait func() error) {
@@ -93,7 +90,7 @@ func (rt *Runtime) Retry(ctx context.Context, r Retry) (wait func() error) {
 			reached = reached || t.retry.reached.Load()
 		}
 		if err == nil && !held && target != nil && !reached {
-			return ErrFilteredOut
+			return errkind.ErrFilteredOut
 		}
 		return err
 	}

@@ -54,11 +54,6 @@ func (a *Answer) Fields() []schema.Field {
 	return a.rowsOf(&Series{Times: []int64{}, Tags: frame.Empty(frame.Fields(a.plan.By)), Rows: frame.Empty(a.plan.Fields())}).Fields()
 }
 
-// TimeColumn names the dataset's column that holds the row's time. The error says why none does.
-func (a *Answer) TimeColumn() (string, error) {
-	return a.plan.Table.Time.Stored.Name, a.plan.Table.RequireTime()
-}
-
 // Cells is the most values that the answer may stream from the files. It is 0 for one that is worked out first.
 func (a *Answer) Cells() int64 {
 	p := a.plan

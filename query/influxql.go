@@ -10,6 +10,7 @@ import (
 
 	"github.com/influxdata/influxql"
 
+	"github.com/parqflow/parqflow/internal/schema/cell"
 	"github.com/parqflow/parqflow/query/internal/catalog"
 	"github.com/parqflow/parqflow/query/internal/exec"
 	"github.com/parqflow/parqflow/query/internal/plan"
@@ -130,7 +131,7 @@ func flatten(series *Series, named bool, fields []schema.Field) (batch *schema.B
 		batch.Columns = slices.Insert(batch.Columns, 0, names)
 	}
 	for i := 0; i < len(fields) && err == nil; i++ {
-		batch.Columns[i], err = schema.Convert(&batch.Columns[i], fields[i])
+		batch.Columns[i], err = cell.Convert(&batch.Columns[i], fields[i])
 	}
 	return batch, err
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/influxdata/influxql"
 
+	"github.com/parqflow/parqflow/internal/schema/option"
 	"github.com/parqflow/parqflow/query/internal/point"
 	"github.com/parqflow/parqflow/query/internal/scan"
 	"github.com/parqflow/parqflow/schema"
@@ -49,7 +50,7 @@ type Parameter struct {
 
 var parameters = []Parameter{
 	{"columns", "The columns to read, comma-separated.", func(r *Request, text string) (err error) {
-		r.Columns, err = schema.ParseList(text)
+		r.Columns, err = option.ParseList(text)
 		return err
 	}},
 	{"where", "A condition, such as section = 'vat-01' AND TempPV > 70.", func(r *Request, text string) (err error) {
@@ -64,7 +65,7 @@ var parameters = []Parameter{
 	}},
 	{"every", "The width of time buckets, such as 15m or 1d.", (*Request).setEvery},
 	{"by", "The columns to group by, comma-separated.", func(r *Request, text string) (err error) {
-		r.By, err = schema.ParseList(text)
+		r.By, err = option.ParseList(text)
 		return err
 	}},
 	{"fill", "What an empty bucket holds: null, previous, linear or a number. Without it, empty buckets are left out.", (*Request).setFill},

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/parqflow/parqflow/schema/internal/cell"
-	"github.com/parqflow/parqflow/schema/internal/clock"
+	"github.com/parqflow/parqflow/internal/schema/cell"
+	"github.com/parqflow/parqflow/internal/schema/clock"
 	"github.com/parqflow/parqflow/schema/internal/rowset"
 )
 

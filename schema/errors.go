@@ -1,10 +1,9 @@
 package schema
 
 import (
+	"github.com/parqflow/parqflow/internal/schema/fault"
 	"github.com/parqflow/parqflow/schema/internal/bind"
-	"github.com/parqflow/parqflow/schema/internal/columnar"
 	"github.com/parqflow/parqflow/schema/internal/decode"
-	"github.com/parqflow/parqflow/schema/internal/fault"
 	"github.com/parqflow/parqflow/schema/internal/rowset"
 )
 
@@ -31,8 +30,3 @@ type AllInvalidError = bind.AllInvalidError
 
 // Errorf formats an error that matches kind, such as [ErrMalformed], without printing it.
 func Errorf(kind error, format string, args ...any) error { return fault.Errorf(kind, format, args...) }
-
-// UnknownColumn is the error for a name that none of fields has. Role says what the name was for, such as "key".
-func UnknownColumn(role, name string, fields []Field) error {
-	return columnar.UnknownColumn(role, name, fields)
-}

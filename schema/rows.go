@@ -52,7 +52,7 @@ type (
 // Bind settles the rows' types against the stored fields, which are nil for a new dataset. It changes neither,
 // and may be called again. The batch shares memory with r where the types already fit.
 //
-// Where a field comes back with another type, the stored values need [Convert].
+// Where a field comes back with another type, the store converts the stored values to it.
 // When no row is valid the error is an [*AllInvalidError].
 func (r *Rows) Bind(stored []Field, o *Options) (*Bound, error) { return bind.Bind(r.set, stored, o) }
 

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/parqflow/parqflow/internal/order"
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/change"
 	"github.com/parqflow/parqflow/store/internal/commit"
@@ -85,7 +86,7 @@ func (s *Store) fitRange(ctx context.Context, d *Delete) error {
 	} else if err != nil {
 		return err
 	}
-	if at := schema.IndexOf(snapshot.Fields, snapshot.TimeColumn); at < 0 || !snapshot.Fields[at].Local {
+	if at := columnar.IndexOf(snapshot.Fields, snapshot.TimeColumn); at < 0 || !snapshot.Fields[at].Local {
 		return nil
 	}
 	for _, bound := range []*time.Time{&d.From, &d.To} {

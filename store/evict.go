@@ -6,8 +6,8 @@ import (
 	"github.com/parqflow/parqflow/internal/disk"
 )
 
-// Lock keeps every writer, in any process, from publishing a file until unlock is called.
-func (s *Store) Lock(ctx context.Context, name string) (unlock func(), err error) {
+// lockFile keeps every writer, in any process, from publishing a file until unlock is called.
+func (s *Store) lockFile(ctx context.Context, name string) (unlock func(), err error) {
 	path, err := s.Resolve(name)
 	if err != nil {
 		return nil, err
@@ -26,7 +26,7 @@ func (s *Store) Evict(ctx context.Context, name string, agree func() (bool, erro
 	if err != nil {
 		return false, err
 	}
-	unlock, err := s.Lock(ctx, name)
+	unlock, err := s.lockFile(ctx, name)
 	if err != nil {
 		return false, err
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/catalog"
 )
@@ -72,7 +73,7 @@ func (f *File) mergedCells(batch *schema.Batch) *schema.Batch {
 		for i := range batch.Columns {
 			cell := batch.Columns[i].Slice(row, row+1)
 			if !slices.Contains(merged, cell.Name) && !slices.Contains(f.Key, cell.Name) {
-				cell = schema.Nulls(cell.Field, 1)
+				cell = columnar.Nulls(cell.Field, 1)
 			}
 			cells.Columns[i].Append(&cell)
 		}

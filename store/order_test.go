@@ -16,7 +16,7 @@ func TestCommitWaitsForTheLockOfEachOfItsFiles(t *testing.T) {
 		s := open(t, store.Config{})
 		const name = "p/k=1/f.parquet"
 		post(t, s, "p/f.parquet?partition=k", `{"k":1,"v":1}`)
-		before, unlock := bytesOf(s, name), must(s.Lock(context.Background(), name))
+		before, unlock := bytesOf(s, name), must(store.LockFile(s, context.Background(), name))
 		done := make(chan error)
 		go func() {
 			_, err := try(s, "p/f.parquet?partition=k", `{"k":1,"v":2}`)

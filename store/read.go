@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/parqflow/parqflow/internal/arena"
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/internal/store/block"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/view"
@@ -67,9 +68,9 @@ func (r *reading) choose(snapshot *Snapshot) error {
 		r.fields = snapshot.Fields
 	}
 	for _, column := range r.Columns {
-		at := schema.IndexOf(snapshot.Fields, column)
+		at := columnar.IndexOf(snapshot.Fields, column)
 		if at < 0 {
-			return fmt.Errorf("%s: %w", snapshot.Name, schema.UnknownColumn("the", column, snapshot.Fields))
+			return fmt.Errorf("%s: %w", snapshot.Name, columnar.UnknownColumn("the", column, snapshot.Fields))
 		}
 		r.fields = append(r.fields, snapshot.Fields[at])
 	}
@@ -79,7 +80,7 @@ func (r *reading) choose(snapshot *Snapshot) error {
 	if snapshot.NoTime != nil {
 		return fmt.Errorf("%s: %w", snapshot.Name, snapshot.NoTime)
 	}
-	r.time = &snapshot.Fields[schema.IndexOf(snapshot.Fields, snapshot.TimeColumn)]
+	r.time = &snapshot.Fields[columnar.IndexOf(snapshot.Fields, snapshot.TimeColumn)]
 	return nil
 }
 

@@ -131,15 +131,6 @@ func (s *Store) ForgetDropped(chosen Selection) error {
 	return s.rejected.ForgetDropped(s.asKept(chosen))
 }
 
-// Discard removes the rejections with these ids for good.
-func (s *Store) Discard(ids ...string) error {
-	if len(ids) == 0 {
-		return nil
-	}
-	_, err := s.DiscardSelected(Selection{IDs: ids})
-	return err
-}
-
 // DiscardSelected removes the chosen rejections for good, also on a full disk, and returns their number.
 func (s *Store) DiscardSelected(chosen Selection) (int, error) {
 	return s.rejected.Discard(s.asKept(chosen), s.replayFloor())

@@ -14,6 +14,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/parqflow/parqflow/internal/schema/columnar"
+	"github.com/parqflow/parqflow/internal/schema/option"
 	"github.com/parqflow/parqflow/internal/store/block"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/catalog"
@@ -303,7 +305,7 @@ func (x *expirer) summarize(ctx context.Context, path string, m *catalog.Manifes
 		summary.AddStored(batch)
 	}
 	options := &Options{Options: schema.Options{Key: summary.Key(), OnInvalid: schema.FailBatch}, Merge: true}
-	options.TimeColumn, options.Limits.Columns = m.Fields[at].Name, 4*len(m.Fields)+schema.DefaultMaxColumns
+	options.TimeColumn, options.Limits.Columns = m.Fields[at].Name, 4*len(m.Fields)+option.DefaultMaxColumns
 	j := s.jobOf(ctx, &Write{Name: path, Source: schema.FromBatch(summary.Batch()).Source(), Options: options})
 	j.Summarizes = ids
 	_, err = s.wait(ctx, j)
@@ -314,7 +316,7 @@ func (x *expirer) summarize(ctx context.Context, path string, m *catalog.Manifes
 func withFolders(m *catalog.Manifest) (fields []schema.Field, key []string) {
 	fields, key = slices.Clone(m.Fields), slices.Clone(m.Key)
 	for _, name := range m.Folders {
-		if paths.IsPeriod(name) || schema.IndexOf(fields, name) >= 0 {
+		if paths.IsPeriod(name) || columnar.IndexOf(fields, name) >= 0 {
 			continue
 		}
 		fields = append(fields, schema.Field{Name: name, Type: schema.String})

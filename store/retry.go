@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/parqflow/parqflow/internal/disk"
+	"github.com/parqflow/parqflow/internal/errkind"
 	"github.com/parqflow/parqflow/internal/order"
 	"github.com/parqflow/parqflow/store/internal/operation"
 	"github.com/parqflow/parqflow/store/internal/rejected"
@@ -30,12 +31,9 @@ type Retry struct {
 type Flows interface {
 	Revision() string
 	// Rerun sends a rejection's source messages again, or with no origin gives its payload to its node.
-	// Wait returns nil once nothing of them can be lost, and [ErrNotRerun] if they did not come to that node.
+	// Wait returns nil once nothing of them can be lost, and [errkind.ErrFilteredOut] if they did not come to that node.
 	Rerun(ctx context.Context, r *Rejection, origin []byte, run order.Position, options map[string]string) (wait func() error)
 }
-
-// ErrNotRerun is the result of a [Flows.Rerun] that did not reach the node where the message had failed.
-var ErrNotRerun = errors.New("the flows no longer pass this message on to the node where it failed")
 
 // Retried counts the rejections that went through and are gone, and those that stay.
 type Retried struct {
@@ -142,7 +140,7 @@ func (r *retrying) rerunFromOrigins(byOrigin map[string][]*Rejection) (left []*R
 			}
 			wait := r.Flows.Rerun(r.ctx, group[0], origin, r.run, r.Options)
 			waits.add(func() {
-				if err := wait(); errors.Is(err, ErrNotRerun) {
+				if err := wait(); errors.Is(err, errkind.ErrFilteredOut) {
 					left = append(left, group...)
 				} else {
 					r.noteRerun(err, group...)

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/operation"
 )
@@ -61,7 +62,7 @@ func (s *Store) rowsOf(r *Rejection, overrides map[string]string) (*Options, sch
 		stored, _ := s.Fields(s.datasetOf(r))
 		o.Types = slices.Clone(o.Types)
 		for i, declared := range o.Types {
-			if at := schema.IndexOf(stored, declared.Name); at >= 0 && stored[at].Declared {
+			if at := columnar.IndexOf(stored, declared.Name); at >= 0 && stored[at].Declared {
 				o.Types[i] = stored[at]
 			}
 		}
@@ -106,7 +107,7 @@ func (s *Store) checkTypes(r *Rejection, overrides map[string]string) error {
 	declared := slices.Concat(first.Schema, first.Types)
 	stored, _ := s.Fields(s.datasetOf(r))
 	for _, field := range slices.Concat(wanted.Schema, wanted.Types) {
-		at, now := schema.IndexOf(declared, field.Name), schema.IndexOf(stored, field.Name)
+		at, now := columnar.IndexOf(declared, field.Name), columnar.IndexOf(stored, field.Name)
 		if at >= 0 && declared[at].Type != field.Type && (now < 0 || stored[now].Type != field.Type) {
 			return schema.Errorf(schema.ErrUnusable, "the writer of %s declares column %q as %v; to make it %v, change the type there first, and retry once that has written",
 				r.Target, field.Name, declared[at].Type, field.Type)

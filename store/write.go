@@ -70,7 +70,7 @@ type Write struct {
 	Paced bool
 	Waits func(error)
 	// Deferrable lets a paced write that waits for long fail with [ErrDeferred]. Its caller then hands
-	// [Store.Aside] of it to [Store.SetMessagesAside], and it is stored from there once that is possible.
+	// [Store.RejectionOf] of it to [Store.SetMessagesAside], and it is stored from there once that is possible.
 	Deferrable bool
 
 	// Receipt and Origin are for writes from the flows.

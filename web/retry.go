@@ -48,16 +48,9 @@ type runningFlows struct{ runtime *flow.Runtime }
 func (f runningFlows) Revision() string { return f.runtime.Report().Rev }
 
 func (f runningFlows) Rerun(ctx context.Context, r *store.Rejection, origin []byte, run order.Position, options map[string]string) func() error {
-	wait := f.runtime.Retry(ctx, flow.Retry{
+	return f.runtime.Retry(ctx, flow.Retry{
 		NodeID: r.Node, Origin: origin, Properties: propertiesOf(r), Position: r.Position, Received: r.Time, Run: run, Options: options,
 	})
-	return func() error {
-		err := wait()
-		if errors.Is(err, flow.ErrFilteredOut) {
-			return store.ErrNotRerun
-		}
-		return err
-	}
 }
 
 // propertiesOf rebuilds what is kept of a message as it was at the node where it failed.

@@ -23,8 +23,10 @@ var (
 	ErrConflict  = errors.New("the flows on the server have changed since you loaded them")
 	ErrTemporary = errors.New("temporary failure")
 	ErrAtNode    = errors.New("a node failed")
-	ErrBadJSON   = errors.New("invalid JSON")
-	ErrDeepJSON  = errors.New("JSON nested too deeply")
+	// ErrFilteredOut is a retry that came to an end before the node where it had failed.
+	ErrFilteredOut = errors.New("the flows no longer pass this message on to the node where it failed")
+	ErrBadJSON     = errors.New("invalid JSON")
+	ErrDeepJSON    = errors.New("JSON nested too deeply")
 )
 
 // Temporary returns an error with the text of err that also matches [ErrTemporary].

@@ -13,6 +13,7 @@ import (
 	"github.com/parqflow/parqflow/flow/value"
 	"github.com/parqflow/parqflow/internal/arena"
 	"github.com/parqflow/parqflow/internal/httpio"
+	"github.com/parqflow/parqflow/internal/schema/option"
 	"github.com/parqflow/parqflow/node/internal/rowdata"
 	"github.com/parqflow/parqflow/schema"
 )
@@ -52,7 +53,7 @@ func newHTTPIn(n *flow.Node, c *httpInConfig) (*httpIn, error) {
 		return nil, err
 	}
 	limits, _ := flow.Service[schema.Limits](n)
-	h := &httpIn{httpInConfig: *c, node: n, pattern: pattern, maxDepth: cmp.Or(limits.Depth, schema.DefaultMaxDepth)}
+	h := &httpIn{httpInConfig: *c, node: n, pattern: pattern, maxDepth: cmp.Or(limits.Depth, option.DefaultMaxDepth)}
 	h.Method = strings.ToUpper(c.Method)
 	n.Route(h.Method, c.URL, h)
 	return h, nil

@@ -15,8 +15,8 @@ import (
 
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/schema/option"
 	"github.com/parqflow/parqflow/node/internal/httpmsg"
-	"github.com/parqflow/parqflow/schema"
 )
 
 var errTooManyRedirects = fmt.Errorf("more than %d redirects", maxRedirects)
@@ -40,12 +40,12 @@ func (e *exchange) do(request *http.Request, m *flow.Msg) error {
 		return err
 	}
 	defer response.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(response.Body, schema.DefaultMaxBytes+1))
+	body, err := io.ReadAll(io.LimitReader(response.Body, option.DefaultMaxBytes+1))
 	if err != nil {
 		return err
 	}
-	if len(body) > schema.DefaultMaxBytes {
-		return fmt.Errorf("the body is larger than %d MiB", schema.DefaultMaxBytes>>20)
+	if len(body) > option.DefaultMaxBytes {
+		return fmt.Errorf("the body is larger than %d MiB", option.DefaultMaxBytes>>20)
 	}
 	m.Set("statusCode", response.StatusCode)
 	m.Set("headers", responseHeaders(response.Header))

@@ -10,9 +10,9 @@ import (
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/value"
 	"github.com/parqflow/parqflow/internal/schema/influx"
+	"github.com/parqflow/parqflow/internal/schema/option"
 	"github.com/parqflow/parqflow/node/influx/internal/client"
 	"github.com/parqflow/parqflow/node/influx/internal/template"
-	"github.com/parqflow/parqflow/schema"
 )
 
 type inConfig struct {
@@ -109,12 +109,12 @@ func (i *in) fetch(q client.Query) (any, error) {
 }
 
 func rawReply(answer io.Reader) (any, error) {
-	body, err := io.ReadAll(io.LimitReader(answer, schema.DefaultMaxBytes+1))
+	body, err := io.ReadAll(io.LimitReader(answer, option.DefaultMaxBytes+1))
 	if err != nil {
 		return nil, err
 	}
-	if len(body) > schema.DefaultMaxBytes {
-		return nil, fmt.Errorf("the reply is larger than %d MiB; narrow the query", schema.DefaultMaxBytes>>20)
+	if len(body) > option.DefaultMaxBytes {
+		return nil, fmt.Errorf("the reply is larger than %d MiB; narrow the query", option.DefaultMaxBytes>>20)
 	}
 	return value.NewRaw(body)
 }

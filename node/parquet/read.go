@@ -13,6 +13,7 @@ import (
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/value"
 	"github.com/parqflow/parqflow/internal/query/download"
+	"github.com/parqflow/parqflow/internal/schema/option"
 	"github.com/parqflow/parqflow/node/internal/rowdata"
 	"github.com/parqflow/parqflow/query"
 	"github.com/parqflow/parqflow/schema"
@@ -26,7 +27,7 @@ const maxReadCells = 20_000_000
 func readProperties() (properties []flow.Property) {
 	settings := new(store.Options).Settings()
 	for _, p := range query.Parameters() {
-		if !slices.ContainsFunc(settings, func(s schema.Setting) bool { return s.Name == p.Name }) {
+		if !slices.ContainsFunc(settings, func(s option.Setting) bool { return s.Name == p.Name }) {
 			properties = append(properties, flow.Property{Name: p.Name, Kind: "string", Help: "For a read. " + p.Help})
 		}
 	}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/parqflow/parqflow/internal/schema/option"
 	"github.com/parqflow/parqflow/internal/web/upkeep"
-	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store"
 )
 
@@ -16,7 +16,7 @@ func init() {
 	commands = append(commands, command{
 		name: "alter", group: groupFlows, help: "Change a dataset's columns, key, partition, compression or retention.",
 		build: func() any {
-			settings := slices.DeleteFunc(new(store.Options).Settings(), func(s schema.Setting) bool { return !slices.Contains(store.AlterOptions(), s.Name) })
+			settings := slices.DeleteFunc(new(store.Options).Settings(), func(s option.Setting) bool { return !slices.Contains(store.AlterOptions(), s.Name) })
 			return &alterCommand{Plugins: kong.Plugins{newOptionFlags(settings)}}
 		},
 	})

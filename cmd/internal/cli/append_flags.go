@@ -8,7 +8,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/parqflow/parqflow/schema"
+	"github.com/parqflow/parqflow/internal/schema/option"
 	"github.com/parqflow/parqflow/store"
 )
 
@@ -31,7 +31,7 @@ func (f *optionFlag) Decode(ctx *kong.DecodeContext) error {
 }
 
 // newOptionFlags returns a pointer to a struct with one flag for each of some write options.
-func newOptionFlags(settings []schema.Setting) any {
+func newOptionFlags(settings []option.Setting) any {
 	var fields []reflect.StructField
 	for _, setting := range settings {
 		placeholder := "VALUE"

@@ -17,6 +17,8 @@ import (
 	"github.com/parqflow/parqflow/cmd/internal/toolbox/tags"
 	"github.com/parqflow/parqflow/internal/parquet/parse"
 	"github.com/parqflow/parqflow/internal/parquet/writer"
+	"github.com/parqflow/parqflow/internal/schema/cell"
+	"github.com/parqflow/parqflow/internal/schema/option"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store"
 )
@@ -66,15 +68,15 @@ func (c *Import) Do(ctx context.Context, stdin io.Reader, status *Status) error 
 // reading returns the input options. A bad row fails the import, as there is nowhere to keep it.
 func (c *Import) reading() (*schema.Options, error) {
 	options := store.Options{Options: schema.Options{OnInvalid: schema.FailBatch}}
-	for _, option := range c.Option {
-		name, text, _ := strings.Cut(option, "=")
+	for _, pair := range c.Option {
+		name, text, _ := strings.Cut(pair, "=")
 		if err := options.Set(name, text); err != nil {
 			return nil, err
 		}
 		switch {
 		case c.Schema != "" && name != "encoding" && name != "delimiter" && name != "decimal":
 			return nil, fmt.Errorf("option %s does not go with a schema file", name)
-		case !slices.ContainsFunc(options.Options.Settings(), func(s schema.Setting) bool { return s.Name == name }):
+		case !slices.ContainsFunc(options.Options.Settings(), func(s option.Setting) bool { return s.Name == name }):
 			return nil, fmt.Errorf("option %s is not about the input; use append for it", name)
 		}
 	}
@@ -93,7 +95,7 @@ func (c *Import) convert(ctx context.Context, t *target, source io.Reader, name 
 	options := importer.Options{
 		Format: kind, SkipHeader: c.SkipHeader, MaxLine: c.JSONLMaxLineSize,
 		Encoding: reading.Encoding, Delimiter: reading.Delimiter, Decimal: reading.Decimal,
-		Options: parse.Options{Physical: c.ValueMode == "raw", EnforceUTF8: c.EnforceUTF8, Warn: status.Warn, Time: schema.ParseUTC, Decimal: schema.ParseDecimal},
+		Options: parse.Options{Physical: c.ValueMode == "raw", EnforceUTF8: c.EnforceUTF8, Warn: status.Warn, Time: cell.ParseUTC, Decimal: cell.ParseDecimal},
 	}
 	return t.write(ctx, c.URI, layout, nil, func(w *writer.Writer) error {
 		if err := importer.Read(ctx, source, layout.Root, options, w.Write); err != nil {

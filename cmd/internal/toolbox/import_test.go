@@ -13,8 +13,8 @@ import (
 	"github.com/parqflow/parqflow/cmd/internal/toolbox/tags"
 	"github.com/parqflow/parqflow/internal/parquet/parse"
 	"github.com/parqflow/parqflow/internal/parquet/writer"
+	"github.com/parqflow/parqflow/internal/schema/cell"
 	"github.com/parqflow/parqflow/internal/textblock"
-	"github.com/parqflow/parqflow/schema"
 )
 
 const flatSchema = `name=tag, type=BYTE_ARRAY, convertedtype=UTF8
@@ -228,7 +228,7 @@ func FuzzImport(f *testing.F) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		options := importer.Options{Format: formats[kind%3], SkipHeader: kind > 2, MaxLine: 1 << 20, Options: parse.Options{Warn: func(string) {}, Time: schema.ParseUTC, Decimal: schema.ParseDecimal}}
+		options := importer.Options{Format: formats[kind%3], SkipHeader: kind > 2, MaxLine: 1 << 20, Options: parse.Options{Warn: func(string) {}, Time: cell.ParseUTC, Decimal: cell.ParseDecimal}}
 		if importer.Read(t.Context(), strings.NewReader(source), parsed.Root, options, w.Write) != nil {
 			return
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/parqflow/parqflow/internal/parquet/reader"
 	"github.com/parqflow/parqflow/internal/remote"
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store"
 )
@@ -86,7 +87,7 @@ func (s *sourceRows) widenedFields() (widened []schema.Field, err error) {
 			have, seen := widest[field.Name]
 			if seen {
 				differs[field.Name] = differs[field.Name] || !have.Undecided && !field.Undecided && have.Type != field.Type
-				field, _ = schema.Widen(have, field)
+				field, _ = columnar.Widen(have, field)
 			}
 			widest[field.Name] = field
 		}

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/internal/schema/print"
 	"github.com/parqflow/parqflow/query"
 	"github.com/parqflow/parqflow/schema"
@@ -61,7 +62,7 @@ func (e *csvEncoder) openTable(rows *schema.Batch) error {
 func repeated(name, text string, n int) schema.Column {
 	field := schema.Field{Name: name, Type: schema.String}
 	if text == "" {
-		return schema.Nulls(field, n)
+		return columnar.Nulls(field, n)
 	}
 	return schema.Column{Field: field, Texts: slices.Repeat([]string{text}, n)}
 }

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/parqflow/parqflow/internal/schema/option"
 	"github.com/parqflow/parqflow/schema"
 )
 
@@ -109,7 +110,7 @@ func readLines(r io.Reader, from schema.Origin, o *schema.Options, b *schema.Bui
 	out := rowWriter{builder: b}
 	var piece bytes.Buffer
 	for ended := false; !ended; {
-		if int64(piece.Len()) > cmp.Or(o.Limits.Bytes, schema.DefaultMaxBytes) {
+		if int64(piece.Len()) > cmp.Or(o.Limits.Bytes, option.DefaultMaxBytes) {
 			return schema.Errorf(schema.ErrTooLarge, "line %d is too long, or has a quote that is never closed", parser.line+1)
 		}
 		_, err := io.CopyN(&piece, r, pieceBytes)

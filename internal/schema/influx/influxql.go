@@ -8,7 +8,7 @@ import (
 
 	"github.com/tinylib/msgp/msgp"
 
-	"github.com/parqflow/parqflow/schema"
+	"github.com/parqflow/parqflow/internal/schema/option"
 )
 
 const readBuffer = 64 << 10
@@ -32,7 +32,7 @@ func NewInfluxQLReader(r io.Reader) Reader {
 // NewMessagePackReader reads the MessagePack reply to an InfluxQL query, which tells floats from integers.
 func NewMessagePackReader(r io.Reader) Reader {
 	input := msgp.NewReaderSize(r, readBuffer)
-	input.SetMaxStringLength(schema.DefaultMaxBytes)
+	input.SetMaxStringLength(option.DefaultMaxBytes)
 	return &influxQLReader{input: &packDocument{input: input}}
 }
 

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/parqflow/parqflow/internal/schema/option"
 	"github.com/parqflow/parqflow/schema"
 )
 
@@ -135,7 +136,7 @@ func (s *writeBuilder) add(point *series) error {
 		s.emptyCells += int64(rows) * int64(len(out.columns)-known)
 	}
 	s.emptyCells += int64(len(out.columns) - width)
-	if limit := cmp.Or(s.parser.Limits.EmptyCells, schema.DefaultMaxEmptyCells); s.emptyCells > int64(limit) {
+	if limit := cmp.Or(s.parser.Limits.EmptyCells, option.DefaultMaxEmptyCells); s.emptyCells > int64(limit) {
 		return schema.Errorf(schema.ErrTooLarge, "the points differ so much in their fields that more than %d cells stay empty; send fewer at a time", limit)
 	}
 	return nil

@@ -15,6 +15,7 @@ import (
 	"github.com/influxdata/line-protocol/v2/lineprotocol"
 	"pgregory.net/rapid"
 
+	"github.com/parqflow/parqflow/internal/schema/option"
 	"github.com/parqflow/parqflow/schema"
 )
 
@@ -93,7 +94,7 @@ func TestBadLinesAreNamedAndSkipped(t *testing.T) {
 func TestWriteKeepsToLimits(t *testing.T) {
 	for _, format := range []string{"m%d v=1\n", "m v%d=1\n"} {
 		var body strings.Builder
-		for i := range schema.DefaultMaxColumns + 1 {
+		for i := range option.DefaultMaxColumns + 1 {
 			fmt.Fprintf(&body, format, i)
 		}
 		if _, err := firstPiece(&writes, []byte(body.String()), 1, arrival); !errors.Is(err, schema.ErrTooLarge) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/parqflow/parqflow/internal/arena"
 	"github.com/parqflow/parqflow/internal/rowprint"
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/internal/textfmt"
 	"github.com/parqflow/parqflow/schema"
 )
@@ -98,7 +99,7 @@ func (w *Writer) columnsOf(b *schema.Batch) (columns []*schema.Column) {
 	for _, name := range w.Columns[len(columns):] {
 		c := b.Column(name)
 		if c == nil {
-			c = new(schema.Nulls(schema.Field{Name: name, Type: schema.Boolean}, b.Len))
+			c = new(columnar.Nulls(schema.Field{Name: name, Type: schema.Boolean}, b.Len))
 		}
 		columns = append(columns, c)
 	}

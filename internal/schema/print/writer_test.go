@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/schema"
 )
 
@@ -92,7 +93,7 @@ func TestManyRowsPrintAsEachDoesAlone(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	batch := &schema.Batch{Len: rows}
 	for _, name := range []string{"x", "a name that is longer than the stride of a copy"} {
-		c := schema.Nulls(schema.Field{Name: name, Type: schema.Double}, rows)
+		c := columnar.Nulls(schema.Field{Name: name, Type: schema.Double}, rows)
 		for row := range rows {
 			if r.IntN(9) > 0 {
 				c.Floats[row], c.Present[row] = []float64{float64(r.IntN(1e7)-5e6) / math.Pow10(r.IntN(5)), r.NormFloat64(), 0, math.Inf(1)}[r.IntN(4)], 1

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/parqflow/parqflow/internal/arena"
+	"github.com/parqflow/parqflow/internal/schema/cell"
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/schema"
 )
 
@@ -76,7 +78,7 @@ type Vector struct {
 func Nulls(field schema.Field, n int, memory *arena.Arena) Vector {
 	codes := arena.Numbers[int32](memory, n)
 	clear(codes)
-	return Vector{schema.Nulls(field, 1), codes}
+	return Vector{columnar.Nulls(field, 1), codes}
 }
 
 // At returns the row of Values that holds a row's value.
@@ -142,6 +144,6 @@ func (m inMemory) Read(field schema.Field, memory *arena.Arena) (Vector, error) 
 	if column == nil || column.AllNull() {
 		return Nulls(field, m.batch.Len, memory), nil
 	}
-	values, err := schema.Convert(column, field)
+	values, err := cell.Convert(column, field)
 	return Vector{Values: values}, err
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/parqflow/parqflow/internal/schema/option"
 	"github.com/parqflow/parqflow/query"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store"
@@ -74,7 +75,7 @@ func ParseAlter(name string, given url.Values) (a store.Alter, err error) {
 		case "dryRun":
 			a.DryRun, err = isOn(given, parameter)
 		case "drop":
-			a.Drop, err = schema.ParseList(list)
+			a.Drop, err = option.ParseList(list)
 		case "rename":
 			a.Rename, err = parseRenames(list)
 		default:
@@ -89,7 +90,7 @@ func ParseAlter(name string, given url.Values) (a store.Alter, err error) {
 
 // parseRenames reads OLD:NEW pairs. The last colon divides them, since names from PLCs often hold one.
 func parseRenames(list string) (map[string]string, error) {
-	pairs, err := schema.ParseList(list)
+	pairs, err := option.ParseList(list)
 	renames := map[string]string{}
 	for _, pair := range pairs {
 		at := strings.LastIndexByte(pair, ':')

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/parqflow/parqflow/internal/arena"
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/internal/store/block"
 	"github.com/parqflow/parqflow/schema"
 )
@@ -14,7 +15,7 @@ import (
 func (t *Table) addFolders() {
 	for _, file := range t.Files {
 		for _, folder := range file.Folders {
-			if !slices.Contains(t.Folders, folder.Name) && !t.Tags[folder.Name] && schema.IndexOf(t.Fields, folder.Name) < 0 {
+			if !slices.Contains(t.Folders, folder.Name) && !t.Tags[folder.Name] && columnar.IndexOf(t.Fields, folder.Name) < 0 {
 				t.Folders = append(t.Folders, folder.Name)
 			}
 		}

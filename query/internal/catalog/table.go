@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/internal/schema/influx"
 	"github.com/parqflow/parqflow/internal/store/block"
 	"github.com/parqflow/parqflow/query/internal/frame"
@@ -61,7 +62,7 @@ func tableOf(snapshot *store.Snapshot, samples *sampleCache) *Table {
 
 // Field finds a column.
 func (t *Table) Field(name string) (schema.Field, bool) {
-	if at := schema.IndexOf(t.Fields, name); at >= 0 {
+	if at := columnar.IndexOf(t.Fields, name); at >= 0 {
 		return t.Fields[at], true
 	}
 	return schema.Field{}, false
@@ -98,7 +99,7 @@ func (t *Table) Member(name string) (schema.Field, bool) {
 // Members lists the tags and fields, by the names that their writer gave them.
 func (t *Table) Members() []schema.Field {
 	members := slices.DeleteFunc(slices.Clone(t.Fields), t.hides)
-	if at := schema.IndexOf(members, ownSeries); at >= 0 && t.LineProtocol {
+	if at := columnar.IndexOf(members, ownSeries); at >= 0 && t.LineProtocol {
 		members[at].Name = influx.SeriesColumn
 	}
 	return members

@@ -9,6 +9,7 @@ import (
 
 	"github.com/influxdata/influxql"
 
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/query/internal/catalog"
 	"github.com/parqflow/parqflow/query/internal/expr"
 	"github.com/parqflow/parqflow/query/internal/filter"
@@ -146,7 +147,7 @@ func checkNames(c *clauses, plans []*Plan) error {
 		names = appendNames(names, field.Expr)
 	}
 	for _, name := range appendNames(names, c.condition) {
-		if schema.IndexOf(members, name) < 0 {
+		if columnar.IndexOf(members, name) < 0 {
 			return unknownColumn(plans[0].Table, name, members)
 		}
 	}
@@ -161,7 +162,7 @@ func appendNames(names []string, e influxql.Expr) []string {
 }
 
 func unknownColumn(table *catalog.Table, name string, fields []schema.Field) error {
-	return invalid("%s: %v", table.Name, schema.UnknownColumn("the", name, fields))
+	return invalid("%s: %v", table.Name, columnar.UnknownColumn("the", name, fields))
 }
 
 func unknownMeasurement(name string, known []string) error {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/influxdata/influxql"
 
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/query/internal/catalog"
 	"github.com/parqflow/parqflow/query/internal/expr"
 	"github.com/parqflow/parqflow/query/internal/frame"
@@ -219,8 +220,8 @@ var SubqueryTime = schema.Field{Name: "time", Type: schema.TimestampNanos}
 func resultOf(name string, subqueries []*Plan) (t *catalog.Table, err error) {
 	t = catalog.NewTable(name, []schema.Field{SubqueryTime}, SubqueryTime.Name)
 	add := func(field schema.Field, isTag bool) {
-		if at := schema.IndexOf(t.Fields, field.Name); at >= 0 {
-			wider, ok := schema.Widen(t.Fields[at], field)
+		if at := columnar.IndexOf(t.Fields, field.Name); at >= 0 {
+			wider, ok := columnar.Widen(t.Fields[at], field)
 			if !ok {
 				err = invalid("the subqueries give %q as both %s and %s", field.Name, t.Fields[at].Type, field.Type)
 			}

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/parqflow/parqflow/schema/internal/cell"
-	"github.com/parqflow/parqflow/schema/internal/clock"
-	"github.com/parqflow/parqflow/schema/internal/columnar"
-	"github.com/parqflow/parqflow/schema/internal/fault"
+	"github.com/parqflow/parqflow/internal/schema/cell"
+	"github.com/parqflow/parqflow/internal/schema/clock"
+	"github.com/parqflow/parqflow/internal/schema/columnar"
+	"github.com/parqflow/parqflow/internal/schema/fault"
 )
 
 // bindColumn gives one incoming column its field, and adds its values to the batch.

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/parqflow/parqflow/schema/internal/cell"
-	"github.com/parqflow/parqflow/schema/internal/columnar"
-	"github.com/parqflow/parqflow/schema/internal/fault"
-	"github.com/parqflow/parqflow/schema/internal/option"
+	"github.com/parqflow/parqflow/internal/schema/cell"
+	"github.com/parqflow/parqflow/internal/schema/columnar"
+	"github.com/parqflow/parqflow/internal/schema/fault"
+	"github.com/parqflow/parqflow/internal/schema/option"
 	"github.com/parqflow/parqflow/schema/internal/rowset"
 )
 

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/parqflow/parqflow/schema/internal/cell"
-	"github.com/parqflow/parqflow/schema/internal/clock"
-	"github.com/parqflow/parqflow/schema/internal/fault"
+	"github.com/parqflow/parqflow/internal/schema/cell"
+	"github.com/parqflow/parqflow/internal/schema/clock"
+	"github.com/parqflow/parqflow/internal/schema/fault"
 )
 
 // repeated is a row whose wall-clock time comes twice, because the clocks went back.

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/parqflow/parqflow/schema/internal/cell"
+	"github.com/parqflow/parqflow/internal/schema/cell"
+	"github.com/parqflow/parqflow/internal/schema/option"
 	"github.com/parqflow/parqflow/schema/internal/jsonrows"
-	"github.com/parqflow/parqflow/schema/internal/option"
 	"github.com/parqflow/parqflow/schema/internal/rowset"
 )
 

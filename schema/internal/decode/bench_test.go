@@ -9,10 +9,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/parqflow/parqflow/internal/schema/columnar"
+	"github.com/parqflow/parqflow/internal/schema/option"
 	"github.com/parqflow/parqflow/schema/internal/bind"
-	"github.com/parqflow/parqflow/schema/internal/columnar"
 	"github.com/parqflow/parqflow/schema/internal/decode"
-	"github.com/parqflow/parqflow/schema/internal/option"
 )
 
 // plantRows spells rows of the thirteen-column plant workload, each through format.

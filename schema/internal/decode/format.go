@@ -3,7 +3,7 @@ package decode
 import (
 	"io"
 
-	"github.com/parqflow/parqflow/schema/internal/option"
+	"github.com/parqflow/parqflow/internal/schema/option"
 	"github.com/parqflow/parqflow/schema/internal/rowset"
 )
 

@@ -3,7 +3,7 @@ package decode
 import (
 	"slices"
 
-	"github.com/parqflow/parqflow/schema/internal/cell"
+	"github.com/parqflow/parqflow/internal/schema/cell"
 	"github.com/parqflow/parqflow/schema/internal/rowset"
 )
 

@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/parqflow/parqflow/schema/internal/cell"
-	"github.com/parqflow/parqflow/schema/internal/clock"
-	"github.com/parqflow/parqflow/schema/internal/columnar"
-	"github.com/parqflow/parqflow/schema/internal/fault"
-	"github.com/parqflow/parqflow/schema/internal/option"
+	"github.com/parqflow/parqflow/internal/schema/cell"
+	"github.com/parqflow/parqflow/internal/schema/clock"
+	"github.com/parqflow/parqflow/internal/schema/columnar"
+	"github.com/parqflow/parqflow/internal/schema/fault"
+	"github.com/parqflow/parqflow/internal/schema/option"
 	"github.com/parqflow/parqflow/schema/internal/rowset"
 )
 

@@ -13,10 +13,10 @@ import (
 	"github.com/parquet-go/bitpack/unsafecast"
 
 	"github.com/parqflow/parqflow/internal/charset"
+	"github.com/parqflow/parqflow/internal/schema/fault"
+	"github.com/parqflow/parqflow/internal/schema/option"
 	"github.com/parqflow/parqflow/internal/textblock"
-	"github.com/parqflow/parqflow/schema/internal/fault"
 	"github.com/parqflow/parqflow/schema/internal/jsonrows"
-	"github.com/parqflow/parqflow/schema/internal/option"
 	"github.com/parqflow/parqflow/schema/internal/rowset"
 	"github.com/parqflow/parqflow/schema/internal/tabular"
 )

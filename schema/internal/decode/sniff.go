@@ -11,9 +11,9 @@ import (
 	htmlcharset "golang.org/x/net/html/charset"
 
 	"github.com/parqflow/parqflow/internal/delimited"
-	"github.com/parqflow/parqflow/schema/internal/fault"
+	"github.com/parqflow/parqflow/internal/schema/fault"
+	"github.com/parqflow/parqflow/internal/schema/option"
 	"github.com/parqflow/parqflow/schema/internal/jsonrows"
-	"github.com/parqflow/parqflow/schema/internal/option"
 )
 
 // sniffSize is how much of an input decides its format.

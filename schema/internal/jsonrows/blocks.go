@@ -5,9 +5,9 @@ import (
 	"io"
 	"time"
 
+	"github.com/parqflow/parqflow/internal/schema/fault"
+	"github.com/parqflow/parqflow/internal/schema/option"
 	"github.com/parqflow/parqflow/internal/textblock"
-	"github.com/parqflow/parqflow/schema/internal/fault"
-	"github.com/parqflow/parqflow/schema/internal/option"
 	"github.com/parqflow/parqflow/schema/internal/rowset"
 )
 

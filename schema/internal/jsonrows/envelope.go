@@ -3,7 +3,7 @@ package jsonrows
 import (
 	"strings"
 
-	"github.com/parqflow/parqflow/schema/internal/fault"
+	"github.com/parqflow/parqflow/internal/schema/fault"
 )
 
 // envelope is an object that holds rows, and what one pass over it found.

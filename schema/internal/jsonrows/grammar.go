@@ -9,9 +9,9 @@ import (
 	"github.com/parquet-go/bitpack/unsafecast"
 
 	"github.com/parqflow/parqflow/internal/jsonstring"
+	"github.com/parqflow/parqflow/internal/schema/cell"
+	"github.com/parqflow/parqflow/internal/schema/fault"
 	"github.com/parqflow/parqflow/internal/textfmt"
-	"github.com/parqflow/parqflow/schema/internal/cell"
-	"github.com/parqflow/parqflow/schema/internal/fault"
 )
 
 // scanner is the grammar of JSON over valid UTF-8. Its methods take a position and return the one

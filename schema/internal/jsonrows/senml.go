@@ -8,7 +8,7 @@ import (
 
 	"github.com/shopspring/decimal"
 
-	"github.com/parqflow/parqflow/schema/internal/cell"
+	"github.com/parqflow/parqflow/internal/schema/cell"
 )
 
 // pack holds the base fields of a SenML pack (RFC 8428), by the label of the field that each applies to.

@@ -5,7 +5,7 @@ import (
 	"math"
 	"strings"
 
-	"github.com/parqflow/parqflow/schema/internal/cell"
+	"github.com/parqflow/parqflow/internal/schema/cell"
 )
 
 // unwrap reads the objects that JSON.stringify makes of single values: protobuf's 64-bit

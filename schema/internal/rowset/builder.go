@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/parqflow/parqflow/internal/arena"
-	"github.com/parqflow/parqflow/schema/internal/cell"
-	"github.com/parqflow/parqflow/schema/internal/fault"
-	"github.com/parqflow/parqflow/schema/internal/option"
+	"github.com/parqflow/parqflow/internal/schema/cell"
+	"github.com/parqflow/parqflow/internal/schema/fault"
+	"github.com/parqflow/parqflow/internal/schema/option"
 )
 
 // Builder collects rows value by value. Set any of a row's cells, call EndRow, and take the result with Rows.

@@ -3,7 +3,7 @@ package rowset
 import (
 	"testing"
 
-	"github.com/parqflow/parqflow/schema/internal/cell"
+	"github.com/parqflow/parqflow/internal/schema/cell"
 )
 
 func TestABuilderFlushesWholeChunksAndStartsAfresh(t *testing.T) {

@@ -6,9 +6,9 @@ import (
 
 	"github.com/parquet-go/bitpack/unsafecast"
 
+	"github.com/parqflow/parqflow/internal/schema/cell"
+	"github.com/parqflow/parqflow/internal/schema/clock"
 	"github.com/parqflow/parqflow/internal/swar"
-	"github.com/parqflow/parqflow/schema/internal/cell"
-	"github.com/parqflow/parqflow/schema/internal/clock"
 )
 
 // Null sets no value, but makes the column known.

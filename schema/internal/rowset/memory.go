@@ -5,7 +5,7 @@ import (
 	"sync"
 
 	"github.com/parqflow/parqflow/internal/arena"
-	"github.com/parqflow/parqflow/schema/internal/cell"
+	"github.com/parqflow/parqflow/internal/schema/cell"
 )
 
 // slabs let all columns share three allocations.

@@ -7,9 +7,9 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/parqflow/parqflow/internal/schema/cell"
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/internal/textfmt"
-	"github.com/parqflow/parqflow/schema/internal/cell"
-	"github.com/parqflow/parqflow/schema/internal/columnar"
 )
 
 // Rows are decoded columns whose types are not yet settled. They never change once they are shaped.

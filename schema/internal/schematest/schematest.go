@@ -16,14 +16,14 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/parqflow/parqflow/internal/csvfile"
+	"github.com/parqflow/parqflow/internal/schema/cell"
+	"github.com/parqflow/parqflow/internal/schema/columnar"
+	"github.com/parqflow/parqflow/internal/schema/fault"
+	"github.com/parqflow/parqflow/internal/schema/option"
 	"github.com/parqflow/parqflow/internal/testing/testenv"
 	"github.com/parqflow/parqflow/internal/textblock"
 	"github.com/parqflow/parqflow/schema/internal/bind"
-	"github.com/parqflow/parqflow/schema/internal/cell"
-	"github.com/parqflow/parqflow/schema/internal/columnar"
 	"github.com/parqflow/parqflow/schema/internal/decode"
-	"github.com/parqflow/parqflow/schema/internal/fault"
-	"github.com/parqflow/parqflow/schema/internal/option"
 	"github.com/parqflow/parqflow/schema/internal/rowset"
 )
 

@@ -10,8 +10,8 @@ import (
 	"unicode"
 
 	"github.com/parqflow/parqflow/internal/numeral"
-	"github.com/parqflow/parqflow/schema/internal/cell"
-	"github.com/parqflow/parqflow/schema/internal/clock"
+	"github.com/parqflow/parqflow/internal/schema/cell"
+	"github.com/parqflow/parqflow/internal/schema/clock"
 )
 
 // Class is what a cell holds.

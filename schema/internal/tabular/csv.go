@@ -9,9 +9,9 @@ import (
 
 	"github.com/parqflow/parqflow/internal/csvfile"
 	"github.com/parqflow/parqflow/internal/delimited"
+	"github.com/parqflow/parqflow/internal/schema/fault"
+	"github.com/parqflow/parqflow/internal/schema/option"
 	"github.com/parqflow/parqflow/internal/textblock"
-	"github.com/parqflow/parqflow/schema/internal/fault"
-	"github.com/parqflow/parqflow/schema/internal/option"
 	"github.com/parqflow/parqflow/schema/internal/table"
 )
 

@@ -3,7 +3,7 @@ package tabular
 import (
 	"strings"
 
-	"github.com/parqflow/parqflow/schema/internal/cell"
+	"github.com/parqflow/parqflow/internal/schema/cell"
 	"github.com/parqflow/parqflow/schema/internal/table"
 )
 

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/parqflow/parqflow/internal/schema/option"
 	"github.com/parqflow/parqflow/schema/internal/decode"
-	"github.com/parqflow/parqflow/schema/internal/option"
 	"github.com/parqflow/parqflow/schema/internal/schematest"
 	"github.com/parqflow/parqflow/schema/internal/tabular"
 )

@@ -6,10 +6,10 @@ import (
 
 	"github.com/parqflow/parqflow/internal/delimited"
 	"github.com/parqflow/parqflow/internal/numeral"
+	"github.com/parqflow/parqflow/internal/schema/cell"
+	"github.com/parqflow/parqflow/internal/schema/clock"
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/internal/swar"
-	"github.com/parqflow/parqflow/schema/internal/cell"
-	"github.com/parqflow/parqflow/schema/internal/clock"
-	"github.com/parqflow/parqflow/schema/internal/columnar"
 	"github.com/parqflow/parqflow/schema/internal/rowset"
 )
 

@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"github.com/parqflow/parqflow/internal/delimited"
+	"github.com/parqflow/parqflow/internal/schema/columnar"
+	"github.com/parqflow/parqflow/internal/schema/fault"
 	"github.com/parqflow/parqflow/internal/textblock"
-	"github.com/parqflow/parqflow/schema/internal/columnar"
-	"github.com/parqflow/parqflow/schema/internal/fault"
 	"github.com/parqflow/parqflow/schema/internal/rowset"
 	"github.com/parqflow/parqflow/schema/internal/table"
 )

@@ -9,8 +9,8 @@ import (
 	"golang.org/x/text/width"
 
 	"github.com/parqflow/parqflow/internal/numeral"
-	"github.com/parqflow/parqflow/schema/internal/cell"
-	"github.com/parqflow/parqflow/schema/internal/option"
+	"github.com/parqflow/parqflow/internal/schema/cell"
+	"github.com/parqflow/parqflow/internal/schema/option"
 	"github.com/parqflow/parqflow/schema/internal/table"
 )
 

@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"github.com/parqflow/parqflow/internal/delimited"
-	"github.com/parqflow/parqflow/schema/internal/cell"
-	"github.com/parqflow/parqflow/schema/internal/clock"
-	"github.com/parqflow/parqflow/schema/internal/fault"
-	"github.com/parqflow/parqflow/schema/internal/option"
+	"github.com/parqflow/parqflow/internal/schema/cell"
+	"github.com/parqflow/parqflow/internal/schema/clock"
+	"github.com/parqflow/parqflow/internal/schema/fault"
+	"github.com/parqflow/parqflow/internal/schema/option"
 	"github.com/parqflow/parqflow/schema/internal/rowset"
 	"github.com/parqflow/parqflow/schema/internal/table"
 )

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/parqflow/parqflow/schema/internal/fault"
+	"github.com/parqflow/parqflow/internal/schema/fault"
 	"github.com/parqflow/parqflow/schema/internal/rowset"
 	"github.com/parqflow/parqflow/schema/internal/workbook"
 )

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/parqflow/parqflow/internal/schema/columnar"
+	"github.com/parqflow/parqflow/internal/schema/option"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/paths"
 	"github.com/parqflow/parqflow/store/internal/table"
@@ -63,14 +65,14 @@ func (c *Catalog) Inspect(p *paths.Dataset, m *Manifest, files []string) (confli
 		}
 	}
 	for _, field := range vacant {
-		if i := schema.IndexOf(m.Fields, field.Name); m.Fields[i].Undecided {
+		if i := columnar.IndexOf(m.Fields, field.Name); m.Fields[i].Undecided {
 			m.Fields[i] = field
 		}
 	}
 	m.Narrowest, m.Widest = len(m.Fields), ""
 	for i, file := range summaries {
 		held := 0
-		for held < len(m.Fields) && schema.IndexOf(file.Fields, m.Fields[held].Name) >= 0 {
+		for held < len(m.Fields) && columnar.IndexOf(file.Fields, m.Fields[held].Name) >= 0 {
 			held++
 		}
 		m.Narrowest = min(m.Narrowest, held)
@@ -90,7 +92,7 @@ func (m *Manifest) WithColumnsOf(name string, file *Summary) (wider Manifest, co
 	wider = *m
 	wider.Fields = slices.Clone(m.Fields)
 	for _, field := range file.Fields {
-		if slices.Contains(file.Vacant, field.Name) && schema.IndexOf(m.Fields, field.Name) >= 0 {
+		if slices.Contains(file.Vacant, field.Name) && columnar.IndexOf(m.Fields, field.Name) >= 0 {
 			continue
 		}
 		if clash, found := wider.take(field); found {
@@ -103,7 +105,7 @@ func (m *Manifest) WithColumnsOf(name string, file *Summary) (wider Manifest, co
 // Add takes in the columns and settings that a dataset is about to get.
 func (m *Manifest) Add(next *Manifest) {
 	for _, field := range next.Fields {
-		if at := schema.IndexOf(m.Fields, field.Name); at >= 0 && field.Declared {
+		if at := columnar.IndexOf(m.Fields, field.Name); at >= 0 && field.Declared {
 			m.Fields[at] = field
 		} else {
 			m.take(field)
@@ -114,13 +116,13 @@ func (m *Manifest) Add(next *Manifest) {
 
 // take adds a file's column, and reports the dataset's type if the two are in conflict.
 func (m *Manifest) take(field schema.Field) (clash schema.Type, found bool) {
-	i := schema.IndexOf(m.Fields, field.Name)
+	i := columnar.IndexOf(m.Fields, field.Name)
 	if i < 0 {
 		m.Fields = append(m.Fields, field)
 		return 0, false
 	}
 	clash = m.Fields[i].Type
-	wider, ok := schema.Widen(m.Fields[i], field)
+	wider, ok := columnar.Widen(m.Fields[i], field)
 	m.Fields[i] = wider
 	return clash, !ok
 }
@@ -129,9 +131,9 @@ func (m *Manifest) take(field schema.Field) (clash schema.Type, found bool) {
 func TypedAs(own, dataset []schema.Field) bool {
 	for i, field := range own {
 		if i >= len(dataset) || dataset[i].Name != field.Name {
-			i = schema.IndexOf(dataset, field.Name)
+			i = columnar.IndexOf(dataset, field.Name)
 		}
-		if i < 0 || !schema.SameType(field, dataset[i]) {
+		if i < 0 || !columnar.SameType(field, dataset[i]) {
 			return false
 		}
 	}
@@ -142,15 +144,15 @@ func TypedAs(own, dataset []schema.Field) bool {
 func (m *Manifest) Covers(file *table.Header) error {
 	for i, field := range file.Fields {
 		if i >= len(m.Fields) || m.Fields[i].Name != field.Name {
-			i = schema.IndexOf(m.Fields, field.Name)
+			i = columnar.IndexOf(m.Fields, field.Name)
 		}
 		if i < 0 {
 			return fmt.Errorf("%w: it has a new column", ErrChanged)
 		}
-		if schema.SameType(m.Fields[i], field) && field.Undecided == m.Fields[i].Undecided || slices.Contains(file.Vacant, field.Name) {
+		if columnar.SameType(m.Fields[i], field) && field.Undecided == m.Fields[i].Undecided || slices.Contains(file.Vacant, field.Name) {
 			continue
 		}
-		if wider, ok := schema.Widen(m.Fields[i], field); !ok || !schema.SameType(wider, m.Fields[i]) || wider.Undecided != m.Fields[i].Undecided {
+		if wider, ok := columnar.Widen(m.Fields[i], field); !ok || !columnar.SameType(wider, m.Fields[i]) || wider.Undecided != m.Fields[i].Undecided {
 			return fmt.Errorf("%w: column %q has another type", ErrChanged, field.Name)
 		}
 	}
@@ -159,12 +161,12 @@ func (m *Manifest) Covers(file *table.Header) error {
 
 // TimeField finds the row's time. The Node-RED node stored times as text, so text in the key will do where no column is a timestamp.
 func TimeField(fields []schema.Field, named string, key []string) (int, error) {
-	at, err := schema.TimeField(fields, &schema.Options{TimeColumn: named, Key: key})
+	at, err := option.TimeField(fields, &schema.Options{TimeColumn: named, Key: key})
 	if err == nil || named != "" {
 		return at, err
 	}
 	for _, name := range key {
-		if at := schema.IndexOf(fields, name); at >= 0 && (fields[at].Type == schema.Date || fields[at].Type == schema.String && strings.Contains(strings.ToLower(name), "time")) {
+		if at := columnar.IndexOf(fields, name); at >= 0 && (fields[at].Type == schema.Date || fields[at].Type == schema.String && strings.Contains(strings.ToLower(name), "time")) {
 			return at, nil
 		}
 	}

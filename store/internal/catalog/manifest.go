@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"github.com/parqflow/parqflow/internal/disk"
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/chunk"
 	"github.com/parqflow/parqflow/store/internal/paths"
@@ -87,7 +88,7 @@ func (c *Columns) UnmarshalJSON(text []byte) error {
 	for _, j := range list {
 		f := schema.Field{Name: j.Name, Local: j.Local, Undecided: j.Undecided, Declared: j.Declared, Pinned: j.Pinned}
 		var known bool
-		f.Type, known = schema.TypeNamed(j.Type)
+		f.Type, known = columnar.TypeNamed(j.Type)
 		if !known {
 			foreign, err := chunk.DescribedForeign(string(j.Foreign))
 			if err != nil {

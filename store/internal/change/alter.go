@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/parqflow/parqflow/internal/schema/columnar"
+	"github.com/parqflow/parqflow/internal/schema/option"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/catalog"
 	"github.com/parqflow/parqflow/store/internal/operation"
@@ -42,12 +44,12 @@ func (a *Alteration) Name(name string) (string, bool) {
 func (a *Alteration) FieldsAfter(fields []schema.Field) []schema.Field {
 	fields = Changes{{Alter: a}}.Fields(fields)
 	for i, field := range fields {
-		if at := schema.IndexOf(a.Types, field.Name); at >= 0 {
+		if at := columnar.IndexOf(a.Types, field.Name); at >= 0 {
 			fields[i] = a.Types[at]
 		}
 	}
 	for _, field := range a.Fields {
-		if schema.IndexOf(fields, field.Name) < 0 {
+		if columnar.IndexOf(fields, field.Name) < 0 {
 			fields = append(fields, field)
 		}
 	}
@@ -67,7 +69,7 @@ func (a *Alteration) Apply(draft *table.Draft) (outcome Outcome, err error) {
 	draft.Rename(a.Name)
 	var converted []string
 	for i, field := range draft.Fields() {
-		if !schema.SameType(field, fields[i]) || schema.IndexOf(a.Types, field.Name) >= 0 && a.Options["nullValues"] != "" {
+		if !columnar.SameType(field, fields[i]) || columnar.IndexOf(a.Types, field.Name) >= 0 && a.Options["nullValues"] != "" {
 			converted = append(converted, field.Name)
 		}
 	}
@@ -80,7 +82,7 @@ func (a *Alteration) Apply(draft *table.Draft) (outcome Outcome, err error) {
 		return outcome, err
 	}
 	for _, name := range converted {
-		if text := name + "_text"; slices.Contains(c.split, name) && schema.IndexOf(draft.Fields(), text) >= 0 {
+		if text := name + "_text"; slices.Contains(c.split, name) && columnar.IndexOf(draft.Fields(), text) >= 0 {
 			converted = append(converted, text)
 		}
 	}
@@ -107,7 +109,7 @@ func (a *Alteration) converter(fields []schema.Field) (*converter, error) {
 		return nil, err
 	}
 	c := &converter{fields: fields, options: o.Options, onInvalid: strings.ToLower(a.Options["onInvalid"])}
-	c.split, _ = schema.ParseList(o.SplitValue)
+	c.split, _ = option.ParseList(o.SplitValue)
 	// Text is read as a file's would be, and what does not fit is dealt with afterwards.
 	c.options.Types, c.options.SplitValue, c.options.OnInvalid = a.Types, "", schema.NullCell
 	return c, nil

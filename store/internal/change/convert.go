@@ -6,6 +6,7 @@ import (
 
 	"github.com/shopspring/decimal"
 
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/schema"
 
 	"github.com/parqflow/parqflow/store/internal/table"
@@ -25,7 +26,7 @@ func (c *converter) convert(batch *schema.Batch) (converted *schema.Batch, left 
 	converted = &schema.Batch{Len: batch.Len}
 	for i := range batch.Columns {
 		old := &batch.Columns[i]
-		if schema.IndexOf(c.options.Types, old.Name) < 0 {
+		if columnar.IndexOf(c.options.Types, old.Name) < 0 {
 			continue
 		}
 		values, misfits, err := c.convertColumn(old)
@@ -54,7 +55,7 @@ func (c *converter) convert(batch *schema.Batch) (converted *schema.Batch, left 
 
 // convertColumn returns a column in its new type, with nulls for the values that do not fit, and the places of those.
 func (c *converter) convertColumn(old *schema.Column) (values *schema.Column, misfits []int32, err error) {
-	field := c.fields[schema.IndexOf(c.fields, old.Name)]
+	field := c.fields[columnar.IndexOf(c.fields, old.Name)]
 	o := c.options
 	o.Types = []schema.Field{field}
 	meant, err := bindColumn(old, nil, &schema.Options{NullValues: o.NullValues, Types: []schema.Field{old.Field}})
@@ -65,8 +66,8 @@ func (c *converter) convertColumn(old *schema.Column) (values *schema.Column, mi
 	if err != nil {
 		return nil, nil, err
 	}
-	if !schema.SameType(values.Field, field) {
-		values = new(schema.Nulls(field, old.Len()))
+	if !columnar.SameType(values.Field, field) {
+		values = new(columnar.Nulls(field, old.Len()))
 	}
 	present := make([]byte, old.Len())
 	for row := range present {
@@ -87,7 +88,7 @@ func (c *converter) convertColumn(old *schema.Column) (values *schema.Column, mi
 
 func bindColumn(column *schema.Column, stored []schema.Field, o *schema.Options) (*schema.Column, error) {
 	if column.AllNull() {
-		return new(schema.Nulls(o.Types[0], column.Len())), nil
+		return new(columnar.Nulls(o.Types[0], column.Len())), nil
 	}
 	bound, err := schema.FromBatch(&schema.Batch{Len: column.Len(), Columns: []schema.Column{*column}}).Bind(stored, o)
 	if err != nil {
@@ -121,8 +122,8 @@ func sameValue(old, converted *schema.Column, row int) bool {
 
 // splitOff returns the column NAME_text with the misfits of a column added. Existing may be nil.
 func (c *converter) splitOff(old *schema.Column, misfits []int32, existing *schema.Column) schema.Column {
-	field := c.fields[schema.IndexOf(c.fields, old.Name+"_text")]
-	text := schema.Nulls(field, old.Len())
+	field := c.fields[columnar.IndexOf(c.fields, old.Name+"_text")]
+	text := columnar.Nulls(field, old.Len())
 	for row := range old.Len() {
 		if existing != nil && !existing.IsNull(row) {
 			text.Texts[row], text.Present[row] = existing.Texts[row], 1

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/parqflow/parqflow/internal/schema/columnar"
+	"github.com/parqflow/parqflow/internal/schema/option"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/catalog"
 	"github.com/parqflow/parqflow/store/internal/operation"
@@ -46,10 +48,10 @@ func (a *Alteration) Plan(m *catalog.Manifest, manyFiles bool, sample func(colum
 		return err
 	}
 	for _, name := range slices.Concat(after.Key, dividing(&after)) {
-		if schema.IndexOf(after.Fields, name) < 0 {
-			return schema.UnknownColumn("key or partition", name, after.Fields)
+		if columnar.IndexOf(after.Fields, name) < 0 {
+			return columnar.UnknownColumn("key or partition", name, after.Fields)
 		}
-		a.Rebuilds = a.Rebuilds || schema.IndexOf(a.Types, name) >= 0
+		a.Rebuilds = a.Rebuilds || columnar.IndexOf(a.Types, name) >= 0
 	}
 	renamedKey := Changes{{Alter: a}}.Names(m.Key)
 	a.Rebuilds = a.Rebuilds || !slices.Equal(after.Key, renamedKey) || !slices.Equal(after.Partition, m.Partition) || a.Options["partition"] != "" && m.OthersUntil != 0
@@ -69,8 +71,8 @@ func dividing(m *catalog.Manifest) []string {
 
 func (a *Alteration) checkNames(m *catalog.Manifest, o *operation.Options) error {
 	for _, name := range slices.Concat(slices.Sorted(maps.Keys(a.Rename)), a.Drop) {
-		if schema.IndexOf(m.Fields, name) < 0 {
-			return schema.UnknownColumn("the", name, m.Fields)
+		if columnar.IndexOf(m.Fields, name) < 0 {
+			return columnar.UnknownColumn("the", name, m.Fields)
 		}
 	}
 	for _, name := range a.Drop {
@@ -120,7 +122,7 @@ func (a *Alteration) planTypes(m *catalog.Manifest, o *operation.Options, sample
 			return stays && name == declared.Name
 		})
 		if at < 0 {
-			return schema.UnknownColumn("types:", declared.Name, renamed)
+			return columnar.UnknownColumn("types:", declared.Name, renamed)
 		}
 		old := m.Fields[at]
 		field := schema.Field{Name: declared.Name, Type: declared.Type, Declared: true, Local: old.Local && declared.Type.IsTimestamp()}
@@ -140,11 +142,11 @@ func (a *Alteration) planTypes(m *catalog.Manifest, o *operation.Options, sample
 		}
 		a.Types = append(a.Types, field)
 	}
-	split, _ := schema.ParseList(o.SplitValue)
+	split, _ := option.ParseList(o.SplitValue)
 	fields := a.FieldsAfter(m.Fields)
 	for _, name := range split {
-		switch at := schema.IndexOf(fields, name+"_text"); {
-		case schema.IndexOf(a.Types, name) < 0:
+		switch at := columnar.IndexOf(fields, name+"_text"); {
+		case columnar.IndexOf(a.Types, name) < 0:
 			return refuse("splitValue names %q, so types must give its new type, as in types=%[1]s:double", name)
 		case at < 0:
 			fields = append(fields, schema.Field{Name: name + "_text", Type: schema.String})
@@ -166,7 +168,7 @@ func (a *Alteration) After(m catalog.Manifest) (catalog.Manifest, error) {
 	changes := Changes{{Alter: a}}
 	m.Fields, m.Key, m.Former = a.FieldsAfter(m.Fields), changes.Names(m.Key), nil
 	m.Time, _ = a.Name(m.Time)
-	if schema.IndexOf(m.Fields, m.Time) < 0 {
+	if columnar.IndexOf(m.Fields, m.Time) < 0 {
 		m.Time = ""
 	}
 	m.Partition = slices.Clone(m.Partition)

@@ -15,6 +15,7 @@ import (
 	"github.com/parqflow/parqflow/internal/parquet/tree"
 	"github.com/parqflow/parqflow/internal/parquet/wire"
 	"github.com/parqflow/parqflow/internal/parquet/writer"
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/schema"
 )
 
@@ -48,7 +49,7 @@ func roundTrip(t *testing.T, c schema.Column, tuning writer.Tuning) *wire.Column
 }
 
 func randomColumn(random *rand.Rand, kind schema.Type) schema.Column {
-	c := schema.Nulls(schema.Field{Name: "c", Type: kind}, 1+random.IntN(1<<random.IntN(11)))
+	c := columnar.Nulls(schema.Field{Name: "c", Type: kind}, 1+random.IntN(1<<random.IntN(11)))
 	shift, nulls := random.IntN(64), random.IntN(3)
 	for row := range c.Len() {
 		if random.IntN(2) < nulls {
@@ -174,6 +175,6 @@ func TestARequiredListKeepsItsRowsAndTakesNulls(t *testing.T) {
 	if string(printed) != "[7,8][][9]" {
 		t.Errorf("got %s", printed)
 	}
-	c.Append(new(schema.Nulls(c.Field, 1)))
+	c.Append(new(columnar.Nulls(c.Field, 1)))
 	roundTrip(t, c, writer.Tuning{PageSize: 4})
 }

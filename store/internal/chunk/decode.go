@@ -13,6 +13,7 @@ import (
 	"github.com/parqflow/parqflow/internal/parquet/reader"
 	"github.com/parqflow/parqflow/internal/parquet/tree"
 	"github.com/parqflow/parqflow/internal/parquet/writer"
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/schema"
 )
 
@@ -38,7 +39,7 @@ func (l *Layout) Column(vectors []column.Vector, rows int, memory *arena.Arena) 
 	}
 	v := &vectors[0]
 	if v.Count() == 0 || l.Node.Kind == tree.Null {
-		return schema.Nulls(l.Field, rows)
+		return columnar.Nulls(l.Field, rows)
 	}
 	c := schema.Column{Field: l.Field}
 	if v.Count() < rows {

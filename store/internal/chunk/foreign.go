@@ -10,6 +10,7 @@ import (
 	"github.com/parqflow/parqflow/internal/parquet/column"
 	"github.com/parqflow/parqflow/internal/parquet/tree"
 	"github.com/parqflow/parqflow/internal/parquet/wire"
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/schema"
 )
 
@@ -64,7 +65,7 @@ func DescribedForeign(text string) (*Foreign, error) {
 }
 
 func (f *Foreign) pack(l *Layout, vectors []column.Vector, rows int) schema.Column {
-	c := schema.Nulls(l.Field, rows)
+	c := columnar.Nulls(l.Field, rows)
 	raise := f.node.Def - l.Node.Def
 	next := make([]struct{ entry, value int }, len(vectors))
 	var packed []byte

@@ -8,6 +8,7 @@ import (
 	"github.com/parqflow/parqflow/internal/arena"
 	"github.com/parqflow/parqflow/internal/parquet/column"
 	"github.com/parqflow/parqflow/internal/parquet/tree"
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/internal/store/block"
 	"github.com/parqflow/parqflow/schema"
 )
@@ -26,7 +27,7 @@ func (l *Layout) Vector(leaves []column.Vector, rows int, memory *arena.Arena) b
 	if v.Count() == rows {
 		return block.Vector{Values: dictionary, Codes: v.Indexes}
 	}
-	null := schema.Nulls(l.Field, 1)
+	null := columnar.Nulls(l.Field, 1)
 	dictionary.Append(&null)
 	codes, next := arena.Numbers[int32](memory, rows), 0
 	for row, level := range v.Def {

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/parqflow/parqflow/internal/arena"
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/schema"
 )
 
@@ -40,7 +41,7 @@ var zeros [1 << 17]int64
 // Nulls returns a column of nulls, which must not be changed.
 func Nulls(field schema.Field, rows int) schema.Column {
 	if rows > len(zeros) || field.Type.Storage() == schema.InTexts {
-		return schema.Nulls(field, rows)
+		return columnar.Nulls(field, rows)
 	}
 	c := schema.Column{Field: field, Present: unsafecast.Slice[byte](zeros[:])[:rows:rows]}
 	if field.Type.Storage() == schema.InInts {

@@ -14,6 +14,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/parqflow/parqflow/internal/disk"
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/catalog"
 	"github.com/parqflow/parqflow/store/internal/change"
@@ -211,7 +212,7 @@ func (ch *changer) describeEvicted() error {
 
 // isDividing reports whether the rows themselves choose the folders of a name.
 func (ch *changer) isDividing(folder string) bool {
-	return paths.IsPeriod(folder) || schema.IndexOf(ch.before.Fields, folder) >= 0
+	return paths.IsPeriod(folder) || columnar.IndexOf(ch.before.Fields, folder) >= 0
 }
 
 // plan checks the change against the dataset.

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/parqflow/parqflow/internal/schema/columnar"
+	"github.com/parqflow/parqflow/internal/schema/option"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/operation"
 )
@@ -15,7 +17,7 @@ var varyingPart = regexp.MustCompile(`[0-9a-fA-F-]*[0-9][0-9a-fA-F-]*`)
 // checkNewColumns refuses a new column whose name is like those of a quarter of all the columns that there may be,
 // unless the rows bring most of those too, as a wide table does. So a device that invents names leaves room for the others.
 func checkNewColumns(stored []schema.Field, bound *schema.Bound, o *operation.Options) error {
-	limit := cmp.Or(o.Limits.Columns, schema.DefaultMaxColumns) / 4
+	limit := cmp.Or(o.Limits.Columns, option.DefaultMaxColumns) / 4
 	if len(bound.Fields) == len(stored) || len(stored) < limit {
 		return nil
 	}
@@ -41,11 +43,11 @@ func checkNewColumns(stored []schema.Field, bound *schema.Bound, o *operation.Op
 // so that those and the new ones can still be read together.
 func (t *transaction) withFormerTypes(fields []schema.Field) []schema.Field {
 	for i := len(t.Fields); i < len(fields) && len(t.Former) > 0; i++ {
-		at := schema.IndexOf(t.Former, fields[i].Name)
+		at := columnar.IndexOf(t.Former, fields[i].Name)
 		if at < 0 {
 			continue
 		}
-		if wider, ok := schema.Widen(fields[i], t.Former[at]); ok {
+		if wider, ok := columnar.Widen(fields[i], t.Former[at]); ok {
 			fields[i].Type, fields[i].Undecided, fields[i].Local = wider.Type, wider.Undecided, wider.Local
 		}
 		t.Former = slices.Delete(slices.Clone(t.Former), at, at+1)

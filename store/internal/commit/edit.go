@@ -9,6 +9,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/parqflow/parqflow/internal/disk"
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/catalog"
 	"github.com/parqflow/parqflow/store/internal/history"
@@ -164,8 +165,8 @@ func (t *transaction) adopt(e *edit, draft *table.Draft, key []string) error {
 		return err
 	}
 	for _, name := range key {
-		if file.Rows > 0 && schema.IndexOf(file.Fields, name) < 0 {
-			return schema.UnknownColumn("in the stored rows, the key", name, file.Fields)
+		if file.Rows > 0 && columnar.IndexOf(file.Fields, name) < 0 {
+			return columnar.UnknownColumn("in the stored rows, the key", name, file.Fields)
 		}
 	}
 	var rule merge.Rule

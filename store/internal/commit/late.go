@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/parqflow/parqflow/internal/order"
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/change"
 	"github.com/parqflow/parqflow/store/internal/operation"
@@ -53,9 +54,9 @@ func afterChanges(given *operation.Options, changes change.Changes) (o *operatio
 		o.Key, o.Fields, o.Schema, o.Types = one.Names(o.Key), one.Names(o.Fields), one.Fields(o.Schema), one.Fields(o.Types)
 		o.Partition, o.TimeFrom = one.Names(o.Partition), one.Names(o.TimeFrom)
 		o.TimeColumn, _ = one.Name(o.TimeColumn)
-		o.Types = slices.DeleteFunc(o.Types, func(f schema.Field) bool { return schema.IndexOf(c.Alter.Types, f.Name) >= 0 })
+		o.Types = slices.DeleteFunc(o.Types, func(f schema.Field) bool { return columnar.IndexOf(c.Alter.Types, f.Name) >= 0 })
 		for i, field := range o.Schema {
-			if at := schema.IndexOf(c.Alter.Types, field.Name); at >= 0 {
+			if at := columnar.IndexOf(c.Alter.Types, field.Name); at >= 0 {
 				o.Schema[i].Type = c.Alter.Types[at].Type
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/parqflow/parqflow/internal/order"
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/change"
 	"github.com/parqflow/parqflow/store/internal/history"
@@ -103,7 +104,7 @@ func (t *transaction) place(e *edit, p *portion) error {
 		return c.Alter != nil && c.Alter.Rebuilds && op.Receipt.YieldsTo(c.Position)
 	})
 	placeFormat1(e, p)
-	zoneless := slices.ContainsFunc(t.Key, func(name string) bool { return t.Fields[schema.IndexOf(t.Fields, name)].Local })
+	zoneless := slices.ContainsFunc(t.Key, func(name string) bool { return t.Fields[columnar.IndexOf(t.Fields, name)].Local })
 	p.rule = merge.Rule{
 		Merge: p.write.Merge, Partial: p.write.Partial, KeepDisplaced: zoneless, KeepOwnDisplaced: true,
 		IfAbsent: op.IfAbsent || p.write.InDoubt, OnlyStored: !op.IfAbsent,
@@ -228,7 +229,7 @@ func (t *transaction) without(part history.Part, w *history.Write) *schema.Batch
 		case own != nil:
 			batch.Columns = append(batch.Columns, *own)
 		case !w.Merge && !w.Partial:
-			batch.Columns = append(batch.Columns, schema.Nulls(field, batch.Len))
+			batch.Columns = append(batch.Columns, columnar.Nulls(field, batch.Len))
 		}
 	}
 	return batch

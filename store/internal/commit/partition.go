@@ -10,6 +10,7 @@ import (
 
 	"github.com/ncruces/go-strftime"
 
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/catalog"
 	"github.com/parqflow/parqflow/store/internal/operation"
@@ -48,7 +49,7 @@ func (t *transaction) newRouter(op *operation.Operation, fields []schema.Field) 
 	}
 	r.insertAboveFile(folders)
 	for i, p := range r.pieces {
-		switch isColumn := schema.IndexOf(fields, p.Name) >= 0; {
+		switch isColumn := columnar.IndexOf(fields, p.Name) >= 0; {
 		case p.Name == "":
 		case p.Name == "now" && (p.Format != "" || !isColumn):
 			if len(t.Key) > 0 && op.Kind == operation.Upsert {
@@ -63,7 +64,7 @@ func (t *transaction) newRouter(op *operation.Operation, fields []schema.Field) 
 		case !isColumn && p.Name == "part":
 			r.pieces[i] = textPiece(paths.Numbered(paths.PartMark, 0))
 		case !isColumn:
-			return nil, schema.UnknownColumn("partition or placeholder", p.Name, fields)
+			return nil, columnar.UnknownColumn("partition or placeholder", p.Name, fields)
 		case len(t.Key) > 0 && !slices.Contains(t.Key, p.Name):
 			return nil, schema.Errorf(schema.ErrUnusable, "column %q chooses the file, so the key (%s) must hold it; otherwise one key could be stored in two files",
 				p.Name, strings.Join(t.Key, ","))

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/parqflow/parqflow/internal/disk"
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/catalog"
 	"github.com/parqflow/parqflow/store/internal/change"
@@ -179,7 +180,7 @@ func firstValues(ch *changer, path string, h *catalog.Handle, column string) (*s
 	if err != nil {
 		return nil, err
 	}
-	at := schema.IndexOf(file.Fields, column)
+	at := columnar.IndexOf(file.Fields, column)
 	if at < 0 {
 		return nil, nil
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/catalog"
 	"github.com/parqflow/parqflow/store/internal/operation"
@@ -45,7 +46,7 @@ func (t *transaction) addUnlistedFiles(op *operation.Operation, portions []*port
 				return conflict.Err()
 			}
 			for _, fields := range []catalog.Columns{wider.Fields, before.Fields} {
-				fields[schema.IndexOf(fields, conflict.Column)].Declared = true
+				fields[columnar.IndexOf(fields, conflict.Column)].Declared = true
 			}
 		}
 		t.Fields, t.before.Fields = wider.Fields, before.Fields
@@ -55,5 +56,5 @@ func (t *transaction) addUnlistedFiles(op *operation.Operation, portions []*port
 }
 
 func declares(o *operation.Options, column string) bool {
-	return schema.IndexOf(o.Types, column) >= 0 || schema.IndexOf(o.Schema, column) >= 0
+	return columnar.IndexOf(o.Types, column) >= 0 || columnar.IndexOf(o.Schema, column) >= 0
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/catalog"
 	"github.com/parqflow/parqflow/store/internal/operation"
@@ -23,7 +24,7 @@ func (t *transaction) beginMultiFile(distrust bool) error {
 		t.Manifest = *t.saved
 		if t.Version > 0 && t.Widest != "" && t.wasRemoved(t.Widest) {
 			// Columns go with the files that had them.
-			t.Former = slices.Concat(t.Fields, slices.DeleteFunc(slices.Clone(t.Former), func(f schema.Field) bool { return schema.IndexOf(t.Fields, f.Name) >= 0 }))
+			t.Former = slices.Concat(t.Fields, slices.DeleteFunc(slices.Clone(t.Former), func(f schema.Field) bool { return columnar.IndexOf(t.Fields, f.Name) >= 0 }))
 			t.Fields, t.First = nil, ""
 		} else if t.Version > 0 && !distrust {
 			return nil
@@ -37,7 +38,7 @@ func (t *transaction) beginMultiFile(distrust bool) error {
 		if !declares(t.ops[0].Options, conflict.Column) {
 			return conflict.Err()
 		}
-		t.Fields[schema.IndexOf(t.Fields, conflict.Column)].Declared = true
+		t.Fields[columnar.IndexOf(t.Fields, conflict.Column)].Declared = true
 	}
 	return nil
 }
@@ -131,7 +132,7 @@ func (t *transaction) outdatedFiles(edits []*edit) (outdated []*edit, err error)
 		}
 		e := &edit{path: path, forced: true, width: max(width, need)}
 		t.Narrowest = min(t.Narrowest, e.width)
-		lacks := slices.ContainsFunc(t.Fields[:need], func(f schema.Field) bool { return schema.IndexOf(file.Fields, f.Name) < 0 })
+		lacks := slices.ContainsFunc(t.Fields[:need], func(f schema.Field) bool { return columnar.IndexOf(file.Fields, f.Name) < 0 })
 		if err := t.each([]*edit{e}, func(e *edit) error { return t.check(e, file, rekeyed) }); err != nil {
 			return nil, err
 		}
@@ -154,7 +155,7 @@ func (t *transaction) leadFile(edits []*edit, others int) *edit {
 	name, _, _ := strings.Cut(folder, "=")
 	earliest := map[string]string{"date": "0001-01-01", "month": "0001-01"}[strings.TrimSuffix(name, "_part")]
 	path := filepath.Join(t.dataset.Root, name+"="+earliest, rest)
-	keyFits := !slices.ContainsFunc(t.Key, func(name string) bool { return schema.IndexOf(t.Fields[:t.Narrowest], name) < 0 })
+	keyFits := !slices.ContainsFunc(t.Key, func(name string) bool { return columnar.IndexOf(t.Fields[:t.Narrowest], name) < 0 })
 	if _, err := t.FS.Stat(path); err == nil || earliest == "" || path >= edits[0].path || !keyFits {
 		return nil
 	}
@@ -181,7 +182,7 @@ func (t *transaction) mayLead(edits []*edit) bool {
 func widthOf(own, dataset []schema.Field) (width int) {
 	for i, field := range own {
 		if i >= len(dataset) || dataset[i].Name != field.Name {
-			i = schema.IndexOf(dataset, field.Name)
+			i = columnar.IndexOf(dataset, field.Name)
 		}
 		width = max(width, i+1)
 	}
@@ -196,8 +197,8 @@ func (t *transaction) check(e *edit, file *catalog.Summary, rekeyed bool) error 
 		key = t.Key
 	}
 	fields := slices.DeleteFunc(slices.Clone(t.Fields), func(f schema.Field) bool {
-		at := schema.IndexOf(file.Fields, f.Name)
-		return !slices.Contains(key, f.Name) && (at < 0 || schema.SameType(file.Fields[at], f) || !f.Declared && file.Notes.Written > 0)
+		at := columnar.IndexOf(file.Fields, f.Name)
+		return !slices.Contains(key, f.Name) && (at < 0 || columnar.SameType(file.Fields[at], f) || !f.Declared && file.Notes.Written > 0)
 	})
 	if len(fields) == 0 {
 		return nil

@@ -13,6 +13,7 @@ import (
 	"github.com/parqflow/parqflow/internal/disk"
 	"github.com/parqflow/parqflow/internal/order"
 	"github.com/parqflow/parqflow/internal/parquet/wire"
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/catalog"
 	"github.com/parqflow/parqflow/store/internal/merge"
@@ -80,7 +81,7 @@ func (e *edit) othersToKeep() []wire.KeyValue {
 	if e.stored == nil || e.replaced {
 		return nil
 	}
-	if slices.EqualFunc(e.stored.Fields, e.draft.Fields(), func(a, b schema.Field) bool { return a.Name == b.Name && schema.SameType(a, b) }) {
+	if slices.EqualFunc(e.stored.Fields, e.draft.Fields(), func(a, b schema.Field) bool { return a.Name == b.Name && columnar.SameType(a, b) }) {
 		return e.stored.Others
 	}
 	return slices.DeleteFunc(slices.Clone(e.stored.Others), func(entry wire.KeyValue) bool {

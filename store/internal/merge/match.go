@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/parqflow/parqflow/internal/arena"
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/columns"
 	"github.com/parqflow/parqflow/store/internal/rowkey"
@@ -191,7 +192,7 @@ func (m *Matching) fold(column int, stored *schema.Column) (folded *schema.Colum
 	}
 	folded = own
 	if m.inherits {
-		folded = new(schema.Nulls(own.Field, own.Len()))
+		folded = new(columnar.Nulls(own.Field, own.Len()))
 		columns.CopyRows(folded, 0, own, 0, own.Len())
 	}
 	first := nothing  // the stored row under the present key

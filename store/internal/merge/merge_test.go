@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/schema"
 )
 
@@ -20,7 +21,7 @@ type row [3]int64
 func batchOf(rows []row, width int) *schema.Batch {
 	batch := &schema.Batch{Len: len(rows)}
 	for i, field := range fields[:width] {
-		c := schema.Nulls(field, len(rows))
+		c := columnar.Nulls(field, len(rows))
 		for at, r := range rows {
 			c.Ints[at], c.Present[at] = r[i], byte(min(r[i], 1))
 		}

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/parqflow/parqflow/internal/arena"
+	"github.com/parqflow/parqflow/internal/schema/cell"
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/columns"
 	"github.com/parqflow/parqflow/store/internal/rowkey"
@@ -118,8 +120,8 @@ func (in *Rows) gatherColumns(fields []schema.Field, parts []Part) error {
 
 // copyPart copies source into dst from row at. Dst starts as all nulls, unless source fills it alone.
 func copyPart(dst *schema.Column, field schema.Field, source *schema.Column, at, rows int) error {
-	if !schema.SameType(source.Field, field) {
-		converted, err := schema.Convert(source, field)
+	if !columnar.SameType(source.Field, field) {
+		converted, err := cell.Convert(source, field)
 		if err != nil {
 			return err
 		}
@@ -131,7 +133,7 @@ func copyPart(dst *schema.Column, field schema.Field, source *schema.Column, at,
 		return nil
 	}
 	if dst.Type == 0 {
-		*dst = schema.Nulls(field, rows)
+		*dst = columnar.Nulls(field, rows)
 	}
 	columns.CopyRows(dst, at, source, 0, source.Len())
 	return nil

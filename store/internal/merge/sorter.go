@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/parqflow/parqflow/internal/arena"
+	"github.com/parqflow/parqflow/internal/schema/cell"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/columns"
 	"github.com/parqflow/parqflow/store/internal/rowkey"
@@ -118,7 +119,7 @@ func (s *Sorter) conform(fields []schema.Field) (err error) {
 			if j == len(chunk.columns) {
 				chunk.columns = append(chunk.columns, columns.Nulls(field, chunk.keys.Len()))
 			}
-			chunk.columns[j], err = schema.Convert(&chunk.columns[j], field)
+			chunk.columns[j], err = cell.Convert(&chunk.columns[j], field)
 			if err != nil {
 				return err
 			}

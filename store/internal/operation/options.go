@@ -16,6 +16,8 @@ import (
 
 	"github.com/parqflow/parqflow/internal/duration"
 	"github.com/parqflow/parqflow/internal/parquet/codec"
+	"github.com/parqflow/parqflow/internal/schema/columnar"
+	"github.com/parqflow/parqflow/internal/schema/option"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/table"
 )
@@ -46,16 +48,16 @@ var (
 )
 
 // Settings lists the options as users spell them: node properties, query parameters and flags. Their Set functions write to o.
-func (o *Options) Settings() []schema.Setting {
+func (o *Options) Settings() []option.Setting {
 	settings := append(o.Options.Settings(),
 		choice("upsert", "What a row does to the stored row with its key: replace it, or merge its non-null fields into it.",
 			[]string{"replace", "merge"}, func(chosen string) { o.Merge = chosen == "merge" }),
 		choice("compression", "The codec. A file keeps its codec until a write names another.", codecNames, func(chosen string) { o.Compression = chosen }),
 		choice("pageEncoding", "compact uses dictionaries and deltas; plain makes larger files, which parquetjs reads too. A file keeps it until a write names the other.",
 			pageEncodings, func(chosen string) { o.PageEncoding = chosen }),
-		schema.Setting{Name: "partition", Help: "month, day, hour and column names: Hive folders above the file, chosen row by row.",
+		option.Setting{Name: "partition", Help: "month, day, hour and column names: Hive folders above the file, chosen row by row.",
 			Set: func(text string) (err error) {
-				o.Partition, err = schema.ParseList(text)
+				o.Partition, err = option.ParseList(text)
 				return err
 			}},
 		limit("retain", "Remove the files whose rows are all older than this, such as 90d. The dataset remembers it; none ends it.", &o.Retain, checkDuration),
@@ -83,8 +85,8 @@ func (o *Options) Settings() []schema.Setting {
 	return settings
 }
 
-func choice(name, help string, choices []string, set func(string)) schema.Setting {
-	return schema.Setting{Name: name, Help: help, Default: choices[0], Choices: choices, Set: func(text string) error {
+func choice(name, help string, choices []string, set func(string)) option.Setting {
+	return option.Setting{Name: name, Help: help, Default: choices[0], Choices: choices, Set: func(text string) error {
 		if text != "" && !slices.Contains(choices, strings.ToLower(text)) {
 			return fmt.Errorf("%q is not one of %s", text, strings.Join(choices, ", "))
 		}
@@ -96,10 +98,10 @@ func choice(name, help string, choices []string, set func(string)) schema.Settin
 // None takes a setting away from a dataset.
 const None = "none"
 
-func limit(name, help string, option *string, check func(string) error) schema.Setting {
-	return schema.Setting{Name: name, Help: help, Set: func(text string) error {
-		*option = strings.ReplaceAll(text, " ", "")
-		return checkLimit(*option, check)
+func limit(name, help string, target *string, check func(string) error) option.Setting {
+	return option.Setting{Name: name, Help: help, Set: func(text string) error {
+		*target = strings.ReplaceAll(text, " ", "")
+		return checkLimit(*target, check)
 	}}
 }
 
@@ -127,10 +129,10 @@ func checkSize(text string) error {
 	return nil
 }
 
-func number(name, help string, option *int, most int) schema.Setting {
-	return schema.Setting{Name: name, Help: help, Set: func(text string) (err error) {
-		*option, err = strconv.Atoi(cmp.Or(text, "0"))
-		if err != nil || *option < 0 || *option > most {
+func number(name, help string, target *int, most int) option.Setting {
+	return option.Setting{Name: name, Help: help, Set: func(text string) (err error) {
+		*target, err = strconv.Atoi(cmp.Or(text, "0"))
+		if err != nil || *target < 0 || *target > most {
 			return fmt.Errorf("%q is not a whole number from 0 to %d", text, most)
 		}
 		return nil
@@ -176,7 +178,7 @@ func (o *Options) With(spelled map[string]string) (*Options, error) {
 		}
 	}
 	for _, field := range o.Types {
-		if schema.IndexOf(clone.Types, field.Name) < 0 {
+		if columnar.IndexOf(clone.Types, field.Name) < 0 {
 			clone.Types = append(slices.Clip(clone.Types), field)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/schema"
 )
 
@@ -88,7 +89,7 @@ func isNumber(f schema.Field) bool {
 // Fields returns the columns that Add needs.
 func (s *Summary) Fields(all []schema.Field) []schema.Field {
 	return slices.DeleteFunc(slices.Clone(all), func(f schema.Field) bool {
-		return f.Name != s.time.Name && schema.IndexOf(slices.Concat(s.series, s.labels, s.numbers), f.Name) < 0
+		return f.Name != s.time.Name && columnar.IndexOf(slices.Concat(s.series, s.labels, s.numbers), f.Name) < 0
 	})
 }
 
@@ -132,7 +133,7 @@ func columnsOf(batch *schema.Batch, fields []schema.Field) *schema.Batch {
 	for _, field := range fields {
 		column := batch.Column(field.Name)
 		if column == nil {
-			column = new(schema.Nulls(field, batch.Len))
+			column = new(columnar.Nulls(field, batch.Len))
 		}
 		chosen.Columns = append(chosen.Columns, *column)
 	}
@@ -242,10 +243,10 @@ func (s *Summary) Batch() *schema.Batch {
 	n := len(s.order)
 	batch := &schema.Batch{Len: n, Columns: []schema.Column{s.timeColumn("", func(row *summaryRow) int64 { return row.start.UnixMicro() })}}
 	for i, field := range slices.Concat(s.series, s.labels) {
-		column := schema.Nulls(field, 0)
+		column := columnar.Nulls(field, 0)
 		for _, row := range s.order {
 			if label := i - len(s.series); label >= 0 && row.varies[label] {
-				column.Append(new(schema.Nulls(field, 1)))
+				column.Append(new(columnar.Nulls(field, 1)))
 			} else if label < 0 && row.first.Columns[i].IsNull(0) {
 				column.Append(&schema.Column{Field: field, Texts: []string{""}})
 			} else {
@@ -257,7 +258,7 @@ func (s *Summary) Batch() *schema.Batch {
 	for i, field := range s.numbers {
 		count := schema.Column{Field: schema.Field{Name: field.Name + countSuffix, Type: schema.Int64}, Ints: make([]int64, n)}
 		statistic := func(suffix string) schema.Column {
-			return schema.Nulls(schema.Field{Name: field.Name + suffix, Type: schema.Double}, n)
+			return columnar.Nulls(schema.Field{Name: field.Name + suffix, Type: schema.Double}, n)
 		}
 		least, mean, greatest := statistic(minSuffix), statistic(meanSuffix), statistic(maxSuffix)
 		for at, row := range s.order {

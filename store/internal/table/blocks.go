@@ -11,6 +11,8 @@ import (
 	"github.com/parqflow/parqflow/internal/arena"
 	"github.com/parqflow/parqflow/internal/parquet/column"
 	"github.com/parqflow/parqflow/internal/parquet/reader"
+	"github.com/parqflow/parqflow/internal/schema/cell"
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/internal/store/block"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/chunk"
@@ -110,7 +112,7 @@ func (b *groupBlock) Stats(field schema.Field) block.Stats {
 
 // statsAs gives the statistics of a stored column for the type that it is read as.
 func statsAs(field schema.Field, stats block.Stats) block.Stats {
-	if stats.Bounds.Len() > 0 && !schema.SameType(stats.Bounds.Field, field) {
+	if stats.Bounds.Len() > 0 && !columnar.SameType(stats.Bounds.Field, field) {
 		stats.Bounds = schema.Column{} // a conversion need not keep the order
 	}
 	return stats
@@ -130,7 +132,7 @@ func (b *groupBlock) Read(field schema.Field, memory *arena.Arena) (block.Vector
 		return block.Vector{}, b.source.Explain(err)
 	}
 	v := layout.Vector(leaves, b.Len(), memory)
-	v.Values, err = schema.Convert(&v.Values, field)
+	v.Values, err = cell.Convert(&v.Values, field)
 	if err != nil {
 		return v, fmt.Errorf("%s: %w", b.source.Name, err)
 	}

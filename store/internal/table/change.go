@@ -4,6 +4,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/schema"
 )
 
@@ -12,7 +13,7 @@ import (
 // Delete removes the rows that choose lists, in ascending order, and returns their number.
 // Spare, which may be nil, is shown the first and last time of a group in one column, and passes a group over unread.
 func (d *Draft) Delete(column string, spare func(bounds *schema.Column) bool, choose func(*schema.Batch) ([]int32, error)) (deleted int64, err error) {
-	at := schema.IndexOf(d.fields, column)
+	at := columnar.IndexOf(d.fields, column)
 	var kept []*group
 	for _, g := range d.groups {
 		if bounds := g.bounds(at); bounds != nil && spare != nil && spare(bounds) {
@@ -174,7 +175,7 @@ func (d *Draft) Convert(fields []schema.Field, c Converter) error {
 			next = d.newGroup(whole.Columns, 0, whole.Len)
 		}
 		for _, values := range converted.Columns {
-			next.columns[schema.IndexOf(fields, values.Name)] = decodedChunk(values)
+			next.columns[columnar.IndexOf(fields, values.Name)] = decodedChunk(values)
 		}
 		groups = append(groups, next)
 		if err := d.spillLarge(groups[len(groups)-1:]); err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/parqflow/parqflow/internal/parquet/wire"
 	"github.com/parqflow/parqflow/internal/parquet/writer"
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/chunk"
 	"github.com/parqflow/parqflow/store/internal/columns"
@@ -79,7 +80,7 @@ func (d *Draft) Fields() []schema.Field { return d.fields }
 // SetFields widens and adds columns. The present ones keep their places. A column of nulls is no change.
 func (d *Draft) SetFields(fields []schema.Field) {
 	for i, field := range d.fields {
-		d.changed = d.changed || !schema.SameType(field, fields[i])
+		d.changed = d.changed || !columnar.SameType(field, fields[i])
 	}
 	d.fields = fields
 }

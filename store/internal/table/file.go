@@ -15,6 +15,8 @@ import (
 	"github.com/parqflow/parqflow/internal/parquet/reader"
 	"github.com/parqflow/parqflow/internal/parquet/tree"
 	"github.com/parqflow/parqflow/internal/parquet/wire"
+	"github.com/parqflow/parqflow/internal/schema/cell"
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/chunk"
 	"github.com/parqflow/parqflow/store/internal/columns"
@@ -120,7 +122,7 @@ func (f *File) Read(ctx context.Context, scan Scan) iter.Seq2[*schema.Batch, err
 	layouts := make([]*chunk.Layout, len(scan.Fields))
 	var leaves []*tree.Node
 	for i, field := range scan.Fields {
-		if at := schema.IndexOf(f.Fields, field.Name); at >= 0 {
+		if at := columnar.IndexOf(f.Fields, field.Name); at >= 0 {
 			layouts[i], leaves = f.layouts[at], append(leaves, f.layouts[at].Node.Leaves...)
 		}
 	}
@@ -163,11 +165,11 @@ func typed(raw reader.Batch, layouts []*chunk.Layout, fields []schema.Field) (*s
 	return batch, columns.Each(len(fields), raw.Rows, func(i int) (err error) {
 		l := layouts[i]
 		if l == nil {
-			batch.Columns[i] = schema.Nulls(fields[i], raw.Rows)
+			batch.Columns[i] = columnar.Nulls(fields[i], raw.Rows)
 			return nil
 		}
 		stored := l.Column(raw.Vectors[l.Node.First:][:len(l.Node.Leaves)], raw.Rows, nil)
-		batch.Columns[i], err = schema.Convert(&stored, fields[i])
+		batch.Columns[i], err = cell.Convert(&stored, fields[i])
 		return err
 	})
 }

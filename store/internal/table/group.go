@@ -8,6 +8,7 @@ import (
 
 	"github.com/parqflow/parqflow/internal/arena"
 	"github.com/parqflow/parqflow/internal/parquet/writer"
+	"github.com/parqflow/parqflow/internal/schema/cell"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/chunk"
 	"github.com/parqflow/parqflow/store/internal/columns"
@@ -112,7 +113,7 @@ func (s sources) of(c *columnChunk) io.ReaderAt {
 func (s sources) load(c *columnChunk, field schema.Field) (schema.Column, error) {
 	switch {
 	case c.values != nil:
-		return schema.Convert(c.values, field)
+		return cell.Convert(c.values, field)
 	case c.allNull():
 		return columns.Nulls(field, c.rows), nil
 	case c.leaves != nil:
@@ -120,7 +121,7 @@ func (s sources) load(c *columnChunk, field schema.Field) (schema.Column, error)
 		if err != nil {
 			return values, err
 		}
-		return schema.Convert(&values, field)
+		return cell.Convert(&values, field)
 	}
 	joined := columns.Empty(field, c.rows, s.memory)
 	for _, piece := range c.pieces {

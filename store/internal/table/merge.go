@@ -6,6 +6,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/parqflow/parqflow/internal/arena"
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/columns"
 	"github.com/parqflow/parqflow/store/internal/merge"
@@ -79,7 +80,7 @@ func (m *merger) mergeKey(in *merge.Rows) error {
 	defer memory.Free()
 	parts, changed := make([]*schema.Column, len(m.key)), make([]bool, len(m.key))
 	for i, name := range m.key {
-		column := schema.IndexOf(m.fields, name)
+		column := columnar.IndexOf(m.fields, name)
 		stored, err := m.withArena(memory).load(m.old.column(column), m.fields[column])
 		if err != nil {
 			return err
@@ -88,7 +89,7 @@ func (m *merger) mergeKey(in *merge.Rows) error {
 	}
 	m.Matching = merge.Match(parts, m.old.rows, in, m.streamed)
 	for i, name := range m.key {
-		*parts[i], changed[i] = m.Apply(schema.IndexOf(m.fields, name), parts[i], memory)
+		*parts[i], changed[i] = m.Apply(columnar.IndexOf(m.fields, name), parts[i], memory)
 	}
 	if m.Inserts > 0 {
 		m.pieces = m.cut(parts, m.Placed)
@@ -96,7 +97,7 @@ func (m *merger) mergeKey(in *merge.Rows) error {
 		m.pieces = []*group{{rows: m.old.rows, columns: make([]*columnChunk, len(m.fields)), first: m.old.first, last: m.old.last, hot: true}}
 	}
 	for i, name := range m.key {
-		if err := m.distribute(schema.IndexOf(m.fields, name), parts[i], changed[i]); err != nil {
+		if err := m.distribute(columnar.IndexOf(m.fields, name), parts[i], changed[i]); err != nil {
 			return err
 		}
 	}

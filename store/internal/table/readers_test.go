@@ -14,6 +14,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/parqflow/parqflow/internal/parquet/writer"
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/internal/testing/testenv"
 	"github.com/parqflow/parqflow/schema"
 )
@@ -40,7 +41,7 @@ func awkwardRows(random *rand.Rand, rows, maxBits int) *schema.Batch {
 		intColumn("int64", schema.Int64, rows, func(int) int64 { return anyOf(maxBits) }),
 		intColumn("repeats", schema.Int64, rows, func(int) int64 { return anyOf(9) }),
 		intColumn("flag", schema.Boolean, rows, func(int) int64 { return anyOf(1) & 1 }),
-		schema.Nulls(schema.Field{Name: "nulls", Type: schema.Int64}, rows),
+		columnar.Nulls(schema.Field{Name: "nulls", Type: schema.Int64}, rows),
 	}
 	if maxBits == 64 { // and the types that some of the parquetjs family lack
 		local := intColumn("local", schema.TimestampMillis, rows, func(row int) int64 { return int64(row) })

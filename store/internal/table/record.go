@@ -12,6 +12,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/parqflow/parqflow/internal/parquet/wire"
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/internal/version"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/rowkey"
@@ -95,7 +96,7 @@ func (f *File) readRecord() error {
 		layout = addToLayout(layout, group.Rows, group.Compressed)
 	}
 	f.Notes = r.Notes
-	if !slices.ContainsFunc(r.Key, func(name string) bool { return schema.IndexOf(f.Fields, name) < 0 }) {
+	if !slices.ContainsFunc(r.Key, func(name string) bool { return columnar.IndexOf(f.Fields, name) < 0 }) {
 		f.Key = r.Key
 	}
 	f.storeLayout = r.Version > 0 && r.Layout == layout && createdByStore(wire.Or(f.file.Footer.CreatedBy)) &&

@@ -10,6 +10,7 @@ import (
 
 	"github.com/parqflow/parqflow/internal/disk"
 	"github.com/parqflow/parqflow/internal/heap"
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/merge"
 )
@@ -19,7 +20,7 @@ func randomChunk(random *rand.Rand, number, rows int, key func() int64) *schema.
 	value := intColumn("value", schema.Int32, rows, func(int) int64 { return random.Int64N(3) })
 	batch := batchOf(intColumn("id", schema.Int64, rows, func(int) int64 { return key() }), value)
 	if number >= 3 {
-		note := schema.Nulls(schema.Field{Name: "note", Type: schema.String}, rows)
+		note := columnar.Nulls(schema.Field{Name: "note", Type: schema.String}, rows)
 		for row := range rows / 2 {
 			note.Texts[2*row], note.Present[2*row] = fmt.Sprint(random.IntN(2)), 1
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/parqflow/parqflow/internal/parquet/wire"
 	"github.com/parqflow/parqflow/internal/parquet/writer"
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/chunk"
 	"github.com/parqflow/parqflow/store/internal/merge"
@@ -22,7 +23,7 @@ const cachedValues = 256 << 10
 func (d *Draft) updateLayouts() error {
 	same := len(d.layouts) == len(d.fields)
 	for i := 0; same && i < len(d.fields); i++ {
-		same = schema.SameType(d.layouts[i].Field, d.fields[i])
+		same = columnar.SameType(d.layouts[i].Field, d.fields[i])
 	}
 	if same {
 		return nil
@@ -34,7 +35,7 @@ func (d *Draft) updateLayouts() error {
 
 // current reports whether a chunk's bytes can be copied as they are.
 func (d *Draft) current(c *columnChunk, column int) bool {
-	if c.leaves == nil || !schema.SameType(c.layout.Field, d.fields[column]) {
+	if c.leaves == nil || !columnar.SameType(c.layout.Field, d.fields[column]) {
 		return false
 	}
 	old := d.previous
@@ -197,7 +198,7 @@ func (v *Version) footer() []byte {
 	var sorting []format.SortingColumn
 	for _, name := range v.Key {
 		// Times that are stored as text sort as instants, which is not the order that readers would assume of text.
-		i := schema.IndexOf(v.Fields, name)
+		i := columnar.IndexOf(v.Fields, name)
 		if v.Fields[i].Type.Storage() == schema.InTexts {
 			break
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/schema"
 )
 
@@ -59,7 +60,7 @@ func TestAColumnOfNullsTakesFewBytes(t *testing.T) {
 		narrow := len((&memoryFile{t: t, tuning: Tuning{defaults.Tuning, rows}}).upsert(batch).data)
 		const added = 500
 		for i := range added {
-			batch.Columns = append(batch.Columns, schema.Nulls(schema.Field{Name: fmt.Sprintf("f%04d", i), Type: schema.Double}, rows))
+			batch.Columns = append(batch.Columns, columnar.Nulls(schema.Field{Name: fmt.Sprintf("f%04d", i), Type: schema.Double}, rows))
 		}
 		file := (&memoryFile{t: t, tuning: Tuning{defaults.Tuning, rows}}).upsert(batch)
 		if each := (len(file.data) - narrow) / added; each > 78 {

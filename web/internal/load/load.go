@@ -11,6 +11,7 @@ import (
 
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/internal/httpio"
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store"
 	"github.com/parqflow/parqflow/web/internal/selection"
@@ -40,7 +41,7 @@ func (a *API) Remembered(r *http.Request) (map[string]string, error) {
 	}
 	// A write can name only columns and periods. Other folders are in the target's name.
 	if slices.ContainsFunc(stored.Partition, func(by string) bool {
-		return !slices.Contains([]string{"month", "day", "hour"}, by) && schema.IndexOf(stored.Fields, by) < 0
+		return !slices.Contains([]string{"month", "day", "hour"}, by) && columnar.IndexOf(stored.Fields, by) < 0
 	}) {
 		stored.Partition = nil
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/internal/store/block"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store"
@@ -30,7 +31,7 @@ func Open(ctx context.Context, files *store.Store, name string) (*Dataset, error
 	d := &Dataset{snapshot, slices.Clone(snapshot.Fields)}
 	for _, file := range snapshot.Files {
 		for _, folder := range file.Folders {
-			if schema.IndexOf(d.Columns, folder.Name) < 0 {
+			if columnar.IndexOf(d.Columns, folder.Name) < 0 {
 				d.Columns = append(d.Columns, schema.Field{Name: folder.Name, Type: schema.String})
 			}
 		}
@@ -82,7 +83,7 @@ func (d *Dataset) Series() []string {
 	series := []string{}
 	if slices.Contains(d.Key, d.TimeColumn) {
 		series = slices.DeleteFunc(slices.Clone(d.Key), func(name string) bool { return name == d.TimeColumn })
-	} else if schema.IndexOf(d.Fields, "topic") >= 0 {
+	} else if columnar.IndexOf(d.Fields, "topic") >= 0 {
 		series = append(series, "topic")
 	}
 	for _, folder := range d.Columns[len(d.Fields):] {
@@ -92,16 +93,18 @@ func (d *Dataset) Series() []string {
 }
 
 // IsFolder reports whether a column's values are those of name=value folders alone.
-func (d *Dataset) IsFolder(name string) bool { return schema.IndexOf(d.Columns, name) >= len(d.Fields) }
+func (d *Dataset) IsFolder(name string) bool {
+	return columnar.IndexOf(d.Columns, name) >= len(d.Fields)
+}
 
 // HasWallClock reports whether the rows' times are readings of a clock in no known zone.
 func (d *Dataset) HasWallClock() bool {
-	at := schema.IndexOf(d.Fields, d.TimeColumn)
+	at := columnar.IndexOf(d.Fields, d.TimeColumn)
 	return at >= 0 && d.Fields[at].Local
 }
 
 func (d *Dataset) column(name string) (schema.Field, error) {
-	if at := schema.IndexOf(d.Columns, name); at >= 0 {
+	if at := columnar.IndexOf(d.Columns, name); at >= 0 {
 		return d.Columns[at], nil
 	}
 	return schema.Field{}, malformed("%s has no column %q; it may have been renamed or dropped", d.Name, name)

@@ -14,6 +14,8 @@ import (
 
 	"github.com/influxdata/influxql"
 
+	"github.com/parqflow/parqflow/internal/schema/columnar"
+	"github.com/parqflow/parqflow/internal/schema/option"
 	"github.com/parqflow/parqflow/query"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store"
@@ -169,7 +171,7 @@ func (s *Selection) plainColumns() (names []string) {
 		return nil
 	}
 	for _, f := range s.Columns {
-		if s.chosen == nil || f.Name == s.TimeColumn || slices.Contains(s.By, f.Name) || schema.IndexOf(s.chosen, f.Name) >= 0 {
+		if s.chosen == nil || f.Name == s.TimeColumn || slices.Contains(s.By, f.Name) || columnar.IndexOf(s.chosen, f.Name) >= 0 {
 			names = append(names, f.Name)
 		}
 	}
@@ -265,7 +267,7 @@ func (s *Selection) URL(format string) string {
 // List spells names as a list parameter: with commas, or as JSON where that would change one.
 func List(names []string) string {
 	plain := strings.Join(names, ",")
-	if read, _ := schema.ParseList(plain); slices.Equal(read, names) {
+	if read, _ := option.ParseList(plain); slices.Equal(read, names) {
 		return plain
 	}
 	text, _ := json.Marshal(names) // strings always can be

@@ -14,8 +14,8 @@ import (
 	"github.com/parqflow/parqflow/internal/delimited"
 	"github.com/parqflow/parqflow/internal/numeral"
 	"github.com/parqflow/parqflow/internal/parquet/tree"
+	"github.com/parqflow/parqflow/internal/schema/option"
 	"github.com/parqflow/parqflow/internal/textblock"
-	"github.com/parqflow/parqflow/schema"
 )
 
 // csvParser reads blocks of whole records.
@@ -108,7 +108,7 @@ func (p *csvParser) addCell(n *tree.Node, cell string) error {
 		p.addAbsent(n, 0)
 		return nil
 	case !n.IsFlat():
-		if err := value.Validate([]byte(cell), schema.DefaultMaxDepth); err != nil {
+		if err := value.Validate([]byte(cell), option.DefaultMaxDepth); err != nil {
 			return fmt.Errorf("field %q is nested, and its cell is not JSON: %w", n, err)
 		}
 		return p.addField(n, value.Raw(strings.TrimSpace(cell)), 0)

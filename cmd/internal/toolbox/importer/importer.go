@@ -10,8 +10,8 @@ import (
 	"github.com/parqflow/parqflow/internal/parquet/column"
 	"github.com/parqflow/parqflow/internal/parquet/parse"
 	"github.com/parqflow/parqflow/internal/parquet/tree"
+	"github.com/parqflow/parqflow/internal/schema/option"
 	"github.com/parqflow/parqflow/internal/textblock"
-	"github.com/parqflow/parqflow/schema"
 )
 
 // Options describe the input.
@@ -45,7 +45,7 @@ func Read(ctx context.Context, r io.Reader, root *tree.Node, o Options, emit fun
 	if err != nil {
 		return err
 	}
-	j := &job{Options: o, ctx: ctx, root: root, text: textblock.NewReader(text, schema.DefaultMaxBytes), emit: emit, warned: map[string]bool{}}
+	j := &job{Options: o, ctx: ctx, root: root, text: textblock.NewReader(text, option.DefaultMaxBytes), emit: emit, warned: map[string]bool{}}
 	head, err := j.text.Peek()
 	switch {
 	case err != nil:

@@ -12,8 +12,8 @@ import (
 
 	"github.com/parqflow/parqflow/flow/value"
 	"github.com/parqflow/parqflow/internal/delimited"
+	"github.com/parqflow/parqflow/internal/schema/option"
 	"github.com/parqflow/parqflow/internal/textblock"
-	"github.com/parqflow/parqflow/schema"
 )
 
 const jsonSpace = " \t\r\n"
@@ -113,7 +113,7 @@ func (p *jsonParser) next(text []byte, first bool) (rest []byte, err error) {
 		}
 		text = text[1:]
 	}
-	record, rest, err := value.Cut(text, schema.DefaultMaxDepth)
+	record, rest, err := value.Cut(text, option.DefaultMaxDepth)
 	if syntax, ok := errors.AsType[*value.SyntaxError](err); ok {
 		return nil, fmt.Errorf("it is not valid JSON: %s", syntax.Reason)
 	}

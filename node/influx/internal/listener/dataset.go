@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/internal/schema/influx"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store"
@@ -106,7 +107,7 @@ func (w *write) relabel(points *schema.Batch) *schema.Batch {
 		case timeColumn:
 			column.Name += "_1"
 		case influx.SeriesColumn:
-			if schema.IndexOf(w.stored, column.Name) < 0 {
+			if columnar.IndexOf(w.stored, column.Name) < 0 {
 				continue
 			}
 		}
@@ -145,7 +146,7 @@ func (w *write) hasNumberForText() bool {
 		}
 	}
 	for name, afterText := range w.Numbers {
-		if afterText && schema.IndexOf(w.stored, name) < 0 {
+		if afterText && columnar.IndexOf(w.stored, name) < 0 {
 			return true
 		}
 	}
@@ -168,7 +169,7 @@ func (d *datasets) refuseCollisions(ctx context.Context, w *write, batch *schema
 	for row := batch.Len - 1; row >= 0; row-- {
 		owners[spell(batch, key, row)] = spell(batch, tags, row)
 	}
-	query := store.Query{Columns: slices.DeleteFunc(slices.Concat(key, tags), func(name string) bool { return schema.IndexOf(w.stored, name) < 0 })}
+	query := store.Query{Columns: slices.DeleteFunc(slices.Concat(key, tags), func(name string) bool { return columnar.IndexOf(w.stored, name) < 0 })}
 	if times := batch.Column(w.options.TimeColumn); slices.Contains(key, times.Name) {
 		span := schema.Column{Field: times.Field, Ints: []int64{slices.Min(times.Ints), slices.Max(times.Ints) + 1}}
 		query.From, _ = span.Time(0)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/parqflow/parqflow/internal/order"
 	"github.com/parqflow/parqflow/internal/parquet/wire"
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store"
 )
@@ -111,7 +112,7 @@ func (o origins) state(path string) error {
 // leadingRowsIn counts the first rows of a with which b begins. With gaps, b may have other rows among them.
 func leadingRowsIn(a, b *store.File, gaps bool) (rows int64, err error) {
 	// Compared in the columns that both have, and in the wider of their types.
-	fields := slices.DeleteFunc(widened(a.Fields, b.Fields), func(f schema.Field) bool { return schema.IndexOf(b.Fields, f.Name) < 0 })
+	fields := slices.DeleteFunc(widened(a.Fields, b.Fields), func(f schema.Field) bool { return columnar.IndexOf(b.Fields, f.Name) < 0 })
 	next, stop := iter.Pull2(rowTexts(b, fields))
 	defer stop()
 	for text, err := range rowTexts(a, fields) {

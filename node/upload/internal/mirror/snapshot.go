@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/node/upload/internal/ledger"
-	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store"
 )
 
@@ -133,7 +133,7 @@ func (s *snapshot) verifyNames() error {
 		return err
 	}
 	for _, chunk := range footer.RowGroups[0].Columns {
-		if chunk.Meta == nil || len(chunk.Meta.Path) == 0 || schema.IndexOf(s.table.Fields, chunk.Meta.Path[0]) < 0 {
+		if chunk.Meta == nil || len(chunk.Meta.Path) == 0 || columnar.IndexOf(s.table.Fields, chunk.Meta.Path[0]) < 0 {
 			return errors.New("its footer names a column in two ways")
 		}
 	}

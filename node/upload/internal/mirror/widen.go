@@ -3,6 +3,8 @@ package mirror
 import (
 	"slices"
 
+	"github.com/parqflow/parqflow/internal/schema/cell"
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/schema"
 )
 
@@ -11,11 +13,11 @@ import (
 func widened(object, dataset []schema.Field) []schema.Field {
 	fields := slices.Clone(object)
 	for i, own := range fields {
-		at := schema.IndexOf(dataset, own.Name)
+		at := columnar.IndexOf(dataset, own.Name)
 		if at < 0 || dataset[at].Undecided {
 			continue
 		}
-		if wider, ok := schema.Widen(dataset[at], own); ok && (own.Undecided || !schema.SameType(wider, own)) {
+		if wider, ok := columnar.Widen(dataset[at], own); ok && (own.Undecided || !columnar.SameType(wider, own)) {
 			fields[i] = wider
 		}
 	}
@@ -45,9 +47,9 @@ func (c *converted) batch() (*schema.Batch, error) {
 	for i, field := range c.to {
 		column := bound.Batch.Column(field.Name)
 		if column == nil {
-			column = new(schema.Nulls(field, batch.Len))
+			column = new(columnar.Nulls(field, batch.Len))
 		}
-		batch.Columns[i], err = schema.Convert(column, field)
+		batch.Columns[i], err = cell.Convert(column, field)
 		if err != nil {
 			return nil, err
 		}

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/parqflow/parqflow/internal/charset"
-	"github.com/parqflow/parqflow/schema/internal/clock"
-	"github.com/parqflow/parqflow/schema/internal/columnar"
-	"github.com/parqflow/parqflow/schema/internal/fault"
+	"github.com/parqflow/parqflow/internal/schema/clock"
+	"github.com/parqflow/parqflow/internal/schema/columnar"
+	"github.com/parqflow/parqflow/internal/schema/fault"
 )
 
 // Setting is one option as users spell it: a node property, a query parameter and a flag.

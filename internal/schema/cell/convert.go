@@ -7,10 +7,10 @@ import (
 
 	"github.com/parquet-go/bitpack/unsafecast"
 
-	"github.com/parqflow/parqflow/schema/internal/clock"
-	"github.com/parqflow/parqflow/schema/internal/columnar"
-	"github.com/parqflow/parqflow/schema/internal/fault"
-	"github.com/parqflow/parqflow/schema/internal/option"
+	"github.com/parqflow/parqflow/internal/schema/clock"
+	"github.com/parqflow/parqflow/internal/schema/columnar"
+	"github.com/parqflow/parqflow/internal/schema/fault"
+	"github.com/parqflow/parqflow/internal/schema/option"
 )
 
 // Convert returns stored values in a wider or a declared type. It fails, with [fault.ErrUnusable], if that would change any.

@@ -3,7 +3,7 @@ package cell
 import (
 	"github.com/parquet-go/bitpack/unsafecast"
 
-	"github.com/parqflow/parqflow/schema/internal/columnar"
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 )
 
 // Untyped returns the column as tagged cells.

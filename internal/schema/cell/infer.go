@@ -3,7 +3,7 @@ package cell
 import (
 	"math"
 
-	"github.com/parqflow/parqflow/schema/internal/columnar"
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 )
 
 // Infer gives a new column the type that all its values share. InTime says that it is the time column or part

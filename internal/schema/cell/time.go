@@ -7,10 +7,10 @@ import (
 
 	"github.com/parquet-go/bitpack/unsafecast"
 
-	"github.com/parqflow/parqflow/schema/internal/clock"
-	"github.com/parqflow/parqflow/schema/internal/columnar"
-	"github.com/parqflow/parqflow/schema/internal/fault"
-	"github.com/parqflow/parqflow/schema/internal/option"
+	"github.com/parqflow/parqflow/internal/schema/clock"
+	"github.com/parqflow/parqflow/internal/schema/columnar"
+	"github.com/parqflow/parqflow/internal/schema/fault"
+	"github.com/parqflow/parqflow/internal/schema/option"
 )
 
 // WrittenTag returns the cell for a written date. One that has no time of day, names its zone by an abbreviation,
@@ -251,4 +251,15 @@ func (c *Column) HasShortDottedDates() bool {
 	row := c.First(everyForm << eitherDotted)
 	return row >= 0 && c.Everywhere()&(everyForm<<dayFirst|everyForm<<monthFirst) == 0 && len(strings.TrimSpace(c.Texts[row])) == len("04.08.21") &&
 		strings.LastIndexByte(strings.TrimSpace(c.Texts[row]), '.') == len("04.08")
+}
+
+// ParseUTC is [ParseTime] with no options, and is quick for RFC 3339 and plain dates.
+func ParseUTC(text string) (time.Time, error) {
+	if t, ok := columnar.ParseRFC3339(text); ok {
+		return t, nil
+	}
+	if t, err := time.Parse(time.DateOnly, text); err == nil {
+		return t, nil
+	}
+	return ParseTime(text, nil)
 }

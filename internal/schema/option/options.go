@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/parqflow/parqflow/schema/internal/clock"
-	"github.com/parqflow/parqflow/schema/internal/columnar"
-	"github.com/parqflow/parqflow/schema/internal/fault"
+	"github.com/parqflow/parqflow/internal/schema/clock"
+	"github.com/parqflow/parqflow/internal/schema/columnar"
+	"github.com/parqflow/parqflow/internal/schema/fault"
 )
 
 // OnInvalid says what becomes of a row with an invalid value.

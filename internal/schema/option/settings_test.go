@@ -1,13 +1,13 @@
 package option_test
 
 import (
+	"net/url"
 	"reflect"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/parqflow/parqflow/schema/internal/option"
-	"github.com/parqflow/parqflow/schema/internal/schematest"
+	"github.com/parqflow/parqflow/internal/schema/option"
 )
 
 func TestLists(t *testing.T) {
@@ -40,8 +40,14 @@ func TestBadSettingsSayWhatIsAllowed(t *testing.T) {
 }
 
 func TestEmptyTextRestoresEveryDefault(t *testing.T) {
-	o := schematest.Options(t, "key=a&schema=a:json&types=b:date&fields=a&onInvalid=fail&nullValues=x&timeColumn=t&timeFrom=a&timezone=UTC&timeFormat=dmy&rows=r&splitValue=v"+
+	texts, _ := url.ParseQuery("key=a&schema=a:json&types=b:date&fields=a&onInvalid=fail&nullValues=x&timeColumn=t&timeFrom=a&timezone=UTC&timeFormat=dmy&rows=r&splitValue=v" +
 		"&topicColumn=c&receivedColumn=d&inputFormat=csv&encoding=utf-8&delimiter=tab&decimal=comma&headerRow=none&dataRow=2&sheet=s&footerRows=1&words=keep")
+	o := &option.Options{}
+	for _, setting := range o.Settings() {
+		if err := setting.Set(texts.Get(setting.Name)); err != nil {
+			t.Fatalf("%s: %v", setting.Name, err)
+		}
+	}
 	value := reflect.ValueOf(o).Elem()
 	for i := range value.NumField() {
 		if name := value.Type().Field(i).Name; value.Field(i).IsZero() && name != "Limits" {

@@ -4,7 +4,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/parqflow/parqflow/schema/internal/clock"
+	"github.com/parqflow/parqflow/internal/schema/clock"
 )
 
 // SecondsPerDay takes no account of leap seconds, as epoch times do not.

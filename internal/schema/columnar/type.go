@@ -7,7 +7,7 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
-	"github.com/parqflow/parqflow/schema/internal/fault"
+	"github.com/parqflow/parqflow/internal/schema/fault"
 )
 
 // Type is the type of a column.

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"unicode/utf8"
 
+	"github.com/parqflow/parqflow/internal/schema/clock"
 	"github.com/parqflow/parqflow/internal/textfmt"
-	"github.com/parqflow/parqflow/schema/internal/clock"
 )
 
 // AppendJSON appends one row as an object, nulls included. Package print is faster for many rows.

@@ -10,9 +10,9 @@ import (
 
 	"github.com/parquet-go/bitpack/unsafecast"
 
+	"github.com/parqflow/parqflow/internal/schema/clock"
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/internal/textfmt"
-	"github.com/parqflow/parqflow/schema/internal/clock"
-	"github.com/parqflow/parqflow/schema/internal/columnar"
 )
 
 // Column is a column whose type is not settled. A finished one is never changed.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/parqflow/parqflow/schema/internal/clock"
+	"github.com/parqflow/parqflow/internal/schema/clock"
 )
 
 // NullMarkers are the values of the nullValues option. A number matches by value, so -7999 matches -7999.0.
