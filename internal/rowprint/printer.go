@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/parquet-go/bitpack/unsafecast"
 
@@ -21,6 +22,8 @@ type Printer struct {
 	// queue holds the pieces that are being formatted or written, oldest first.
 	queue []*piece
 	err   error
+	// room is what a new text is likely to need.
+	room atomic.Int64
 }
 
 // New returns a printer. JSON has no use for the header, which may be nil. Close finishes the output.
@@ -99,7 +102,11 @@ func (p *Printer) Go(format func(dst []byte) ([]byte, error), done func()) error
 		defer close(next.done)
 		text := texts.Get().(*[]byte)
 		defer texts.Put(text)
+		if *text == nil {
+			*text = make([]byte, 0, p.room.Load())
+		}
 		*text, next.err = format((*text)[:0])
+		p.room.Store(int64(len(*text) + len(*text)/16))
 		if before != nil {
 			<-before.done
 			next.err = cmp.Or(before.err, next.err)

@@ -14,13 +14,16 @@ type Cell func(dst []byte, row int) []byte
 type Column struct {
 	Cell Cell
 	// Indexes, where it is set, has each row's place in Offsets, which mark cells in Text.
-	// Text has [Stride] bytes of capacity after the last.
+	// Those hold their lead, so Lead is then empty.
 	Indexes []int32
 	Offsets []uint32
 	Text    []byte
 	// Values, where it is set, has what follows Lead in each row. Those that are long lie in Text.
 	Values []Value
 	Lead   []byte
+
+	shortLead  [Stride]byte
+	leadLength int
 }
 
 // Value is a spelling. One of up to seven bytes is a [textfmt.Short].
@@ -60,6 +63,9 @@ func Complete(values []Value, text, words []byte, spell Cell) []byte {
 // IsShort reports whether the value needs no Text.
 func (v Value) IsShort() bool { return v < longValue }
 
+// place returns where a long value lies.
+func (v Value) place() (from, size int) { return int(uint32(v)), int(v &^ longValue >> longValueBits) }
+
 // Stride is how many bytes are copied at once for a short cell, which is faster than copying just enough.
 const Stride = 32
 
@@ -73,20 +79,21 @@ func AppendShort(dst, text []byte) []byte {
 	return dst[:len(dst)+len(text)]
 }
 
-// AppendRows appends the rows from..to. It is safe for concurrent use.
+// AppendRows appends the rows from..to. It is safe for concurrent use, with other columns.
 func (p *Printer) AppendRows(dst []byte, columns []Column, from, to int) []byte {
+	for i := range columns {
+		columns[i].shortLead, columns[i].leadLength = [Stride]byte{}, len(columns[i].Lead)
+		copy(columns[i].shortLead[:], columns[i].Lead)
+	}
 	for row := from; row < to; row++ {
 		start := len(dst)
-		for i := 0; ; i++ {
-			var n int
-			i, n = copyShortCells(dst[:cap(dst)], len(dst), columns, i, row)
-			dst = dst[:n]
-			if i == len(columns) {
-				break
+		for i := 0; i < len(columns); i++ {
+			if c := &columns[i]; c.Values != nil || c.Indexes != nil {
+				copied, length := copyShortCells(dst[:cap(dst)], len(dst), columns[i:], row)
+				dst, i = dst[:length], i+copied
 			}
-			dst = columns[i].appendCell(dst, row)
-			if i == len(columns)-1 {
-				break
+			if i < len(columns) {
+				dst = columns[i].appendCell(dst, row)
 			}
 		}
 		if len(dst) == start {
@@ -99,35 +106,44 @@ func (p *Printer) AppendRows(dst []byte, columns []Column, from, to int) []byte 
 	return dst
 }
 
-// copyShortCells copies a row's cells from column i on to out[n:], for as long as they are ready, short and have room.
+// copyShortCells copies a row's cells to out[n:], for as long as they are ready, short and have room.
 // It returns how far it came in both. It calls nothing, so that its variables stay in registers.
-func copyShortCells(out []byte, n int, columns []Column, i, row int) (column, length int) {
-	for ; i < len(columns) && n <= len(out)-2*Stride; i++ {
-		c, room := &columns[i], (*[2 * Stride]byte)(out[n:n+2*Stride])
-		if row < len(c.Values) {
-			value, lead := c.Values[row], uint(len(c.Lead))
-			if !value.IsShort() || lead > Stride || cap(c.Lead) < Stride {
-				break
+func copyShortCells(out []byte, n int, columns []Column, row int) (copied, length int) {
+	for i := range columns {
+		if n > len(out)-2*Stride {
+			return i, n
+		}
+		c, room := &columns[i], (*[2 * Stride]byte)(out[n:n+2*Stride:n+2*Stride])
+		var from, size int
+		switch lead := uint(c.leadLength); {
+		case lead > Stride:
+			return i, n
+		case uint(row) < uint(len(c.Values)):
+			value := c.Values[row]
+			*(*[Stride / 2]byte)(room[:]) = [Stride / 2]byte(c.shortLead[:])
+			if lead > Stride/2 {
+				*(*[Stride / 2]byte)(room[Stride/2:]) = [Stride / 2]byte(c.shortLead[Stride/2:])
 			}
-			cell := [Stride]byte(c.Lead[:Stride])
-			*(*[Stride]byte)(room[:]) = cell
-			binary.LittleEndian.PutUint64(room[lead:lead+8], uint64(value))
-			n += int(lead) + textfmt.Short(value).Len()
-			continue
+			if value.IsShort() {
+				binary.LittleEndian.PutUint64(room[lead:lead+8], uint64(value))
+				n += int(lead) + textfmt.Short(value).Len()
+				continue
+			}
+			from, size = value.place()
+		case uint(row) < uint(len(c.Indexes)):
+			index := int(c.Indexes[row])
+			from, size = int(c.Offsets[index]), int(c.Offsets[index+1]-c.Offsets[index])
+		default:
+			return i, n
 		}
-		if row >= len(c.Indexes) {
-			break
-		}
-		index := int(c.Indexes[row])
-		from, to := int(c.Offsets[index]), int(c.Offsets[index+1])
-		if to-from > Stride {
-			break
+		if size > Stride || from > cap(c.Text)-Stride {
+			return i, n
 		}
 		cell := [Stride]byte(c.Text[from : from+Stride])
-		*(*[Stride]byte)(room[:]) = cell
-		n += to - from
+		*(*[Stride]byte)(room[c.leadLength:]) = cell
+		n += c.leadLength + size
 	}
-	return i, n
+	return len(columns), n
 }
 
 func (c *Column) appendCell(dst []byte, row int) []byte {
@@ -143,5 +159,6 @@ func (c *Column) appendCell(dst []byte, row int) []byte {
 	if value.IsShort() {
 		return textfmt.Short(value).Append(dst)
 	}
-	return AppendShort(dst, c.Text[uint32(value):][:value&^longValue>>longValueBits])
+	from, size := value.place()
+	return append(dst, c.Text[from:from+size]...)
 }

@@ -15,6 +15,8 @@ const FieldSlack = 24
 type FieldScanner struct {
 	// mark is the decimal mark, and stop ends a field.
 	mark, stop byte
+	// longest is the length up to which scanLong takes a field.
+	longest int
 	// These have the form that a field may have, by which of its first eight bytes are no digits.
 	// Starts are those of longer decimals, whose length ends with the mark.
 	decimals, wholes, starts [256]form
@@ -41,7 +43,10 @@ func FieldScannerFor(mark, stop byte) *FieldScanner {
 	if known, ok := fieldScanners.Load(key); ok {
 		return known.(*FieldScanner)
 	}
-	s := &FieldScanner{mark: mark, stop: stop}
+	s := &FieldScanner{mark: mark, stop: stop, longest: longestField}
+	if mark == ',' {
+		s.longest = exactDigits // as in WithComma
+	}
 	for marks := range uint(len(s.decimals)) {
 		s.addForms(marks)
 	}
@@ -75,7 +80,6 @@ func (s *FieldScanner) addForms(marks uint) {
 	switch {
 	case end == point+1:
 	case end == 8:
-		f.tag = s.decimalTag(0)
 		s.starts[marks] = f
 	default:
 		f.signs, f.want = f.signs|span(end, end+1), f.want|at(s.stop, end)
@@ -141,44 +145,32 @@ func (s *FieldScanner) scanShort(text string, places []int, tags []Tag, bits []i
 	return len(places)
 }
 
-// longField is a decimal whose digits have been read.
-type longField struct {
-	// mantissa has zeros added, as if the field were [longestField] bytes long.
-	mantissa uint64
-	length   int
-	form     *form
-}
-
 const longestField = 20
 
-// scanLong is Scan for decimals of eight to twenty bytes, with the mark among the first seven. Reading the digits and
-// finding the double are separate loops, as a core overlaps more turns of a short one.
+// longFields are decimals whose digits have been read, with zeros added as if each field were [longestField] bytes long.
+type longFields struct {
+	numbers [32]longDecimal
+	signs   [32]uint8
+}
+
+// scanLong is Scan for decimals of eight to twenty bytes, with the mark among the first seven.
 func (s *FieldScanner) scanLong(text string, places []int, tags []Tag, bits []int64) (n int) {
-	var memory [32]longField
-	for n < len(places) {
-		fields := memory[:min(len(memory), len(places)-n)]
-		read := s.readLong(text, places[n:], fields)
-		for i := range fields[:read] {
-			f := &fields[i]
-			decimals, padding := longestField-f.form.length, longestField-f.length
-			quotient := float64(int64(f.mantissa>>1)) / (powersOfTen[decimals] / 2)
-			value, settled := nearest(quotient, f.mantissa, decimals, wholePowersOfTen[padding])
-			if !settled || s.mark == ',' && f.length > exactDigits { // where [WithComma] ends
-				return n
-			}
-			tags[n], places[n] = f.form.tag+Tag(decimals-padding), places[n]+f.length+1
-			bits[n] = int64(math.Float64bits(math.Copysign(value, f.form.divisor)))
-			n++
-		}
-		if read < len(fields) {
-			break
+	var f longFields
+	base := s.decimalTag(0)
+	for settled := len(f.numbers); settled == len(f.numbers); n += settled {
+		settled = settle(f.numbers[:s.readLong(text, places[n:min(len(places), n+len(f.numbers))], &f)])
+		places, tags, bits := places[n:][:settled], tags[n:][:settled], bits[n:][:settled]
+		for i := range f.numbers[:settled] {
+			number := &f.numbers[i]
+			tags[i], bits[i] = base+Tag(number.decimals-number.padding), int64(number.bits)|int64(f.signs[i])<<63
+			places[i] += longestField + 1 - int(number.padding)
 		}
 	}
 	return n
 }
 
-func (s *FieldScanner) readLong(text string, places []int, fields []longField) int {
-	for i, at := range places[:len(fields)] {
+func (s *FieldScanner) readLong(text string, places []int, fields *longFields) int {
+	for i, at := range places {
 		first, second, third := swar.Load3(text, at)
 		first, second, third = first^'0'*swar.Ones, second^'0'*swar.Ones, third^'0'*swar.Ones
 		f := &s.starts[swar.Pack(nonDigitsOf(first))]
@@ -190,10 +182,12 @@ func (s *FieldScanner) readLong(text string, places []int, fields []longField) i
 		secondMask, thirdMask := swar.Before(nonDigitsOf(second)), swar.Before(nonDigitsOf(third)|0x80<<32)
 		thirdMask &= uint64(int64(secondMask) >> 63)
 		length := 8 + int((secondMask&swar.Ones+thirdMask&swar.Ones)*swar.Ones>>56)
-		if text[at+length] != s.stop {
+		if text[at+length] != s.stop || length > s.longest {
 			return i
 		}
-		fields[i] = longField{uint64(mantissa + eightDigits(second&secondMask)*1e4 + eightDigits(third&thirdMask<<32)), length, f}
+		number := &fields.numbers[i%32]
+		number.mantissa = uint64(mantissa + eightDigits(second&secondMask)*1e4 + eightDigits(third&thirdMask<<32))
+		number.decimals, number.padding, fields.signs[i%32] = uint8(longestField-f.length), uint8(longestField-length), uint8(math.Float64bits(f.divisor)>>63)
 	}
-	return len(fields)
+	return len(places)
 }

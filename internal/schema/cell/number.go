@@ -82,12 +82,13 @@ func scanAnyNumber(s string, at int) (t Tag, bits int64, end int, spelled bool) 
 	case i < len(s) && s[i]|0x20 == 'e', decimals > 0 && digits+decimals > wordDigits+int(BoolBits(s[first] == '0')):
 		return scanLongFloat(s, at, i)
 	case decimals > 0:
-		v, settled := float64(mantissa)/powersOfTen[decimals], true
+		v := float64(int64(mantissa)) / powersOfTen[decimals]
 		if digits+decimals > exactDigits && mantissa > 0 {
-			v, settled = nearest(v, mantissa, decimals, 1)
-		}
-		if !settled {
-			return scanLongFloat(s, at, i)
+			long := [1]longDecimal{{mantissa: mantissa, decimals: uint8(decimals)}}
+			if settle(long[:]) == 0 {
+				return scanLongFloat(s, at, i)
+			}
+			v = math.Float64frombits(long[0].bits)
 		}
 		if negative {
 			v = -v
@@ -126,28 +127,51 @@ const wordDigits = 19
 
 var wholePowersOfTen = [wordDigits + 1]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19}
 
-// nearest corrects a quotient that was rounded twice to the double nearest to mantissa / 10^decimals. Settled says that it
-// is that, and that printing it down to the digit that counts lastDigit in the mantissa gives those digits again.
-// Programs print doubles with 17 digits, which strconv reads at a third of this speed.
-func nearest(quotient float64, mantissa uint64, decimals int, lastDigit uint64) (v float64, settled bool) {
-	const hidden = 1 << 52
-	bits := math.Float64bits(quotient)
-	fraction, shift := bits%hidden, uint(1075-int(bits/hidden)-decimals)
-	// Times 10^decimals and 2^shift, the quotient and the true value are whole, and neighbouring doubles are step apart.
-	// The two are so close that the low 64 bits give their difference.
-	step := int64(wholePowersOfTen[decimals] >> (decimals & 63))
-	off := 2 * int64((fraction+hidden)*uint64(step)-mantissa<<(shift&63))
-	correction := (step-off)>>63 - (step+off)>>63
-	off += 2 * correction * step
-	bits += uint64(correction)
-	// It must be within half a step, and within half of the last digit. Should that overflow, the test only gets stricter.
-	limit := min(uint64(step), lastDigit<<(shift&63)-1)
-	// At a power of two, the step changes.
-	if uint64(off)+limit-1 >= 2*limit-1 || shift-1 >= 62 || bits%hidden-2 >= hidden-4 {
-		return 0, false
-	}
-	return math.Float64frombits(bits), true
+// longDecimal is mantissa / 10^decimals. The last so many digits of padding were not in its text.
+type longDecimal struct {
+	mantissa          uint64
+	decimals, padding uint8
+	// bits are those of the nearest double.
+	bits uint64
 }
+
+// settle sets the bits of some numbers. It counts those before the first of which it is not sure, or whose digits the
+// double would not give back. Programs print doubles with 17 digits, which strconv reads at a third of this speed.
+func settle(numbers []longDecimal) int {
+	// This rounds twice, and so may be a step off. A core overlaps more turns of two short loops than of a long one.
+	for i := range numbers {
+		n := &numbers[i]
+		n.bits = math.Float64bits(float64(n.mantissa) / powersOfTen[n.decimals])
+	}
+	for i := range numbers {
+		n := &numbers[i]
+		shift := 1075 - n.bits/hidden - uint64(n.decimals)
+		// Times 10^decimals and 2^shift, the double and the true value are whole, and neighbouring doubles are step apart.
+		// The two are so close that the low 64 bits give their difference.
+		step := powersOfFive[n.decimals]
+		off := 2 * ((n.bits%hidden+hidden)*step - n.mantissa<<(shift&63))
+		correction := uint64(int64(step-off)>>63 - int64(step+off)>>63)
+		off += 2 * correction * step
+		n.bits += correction
+		// It must be within half a step, and within half of the last digit. Should that overflow, the test only gets stricter.
+		limit := min(step, wholePowersOfTen[n.padding]<<(shift&63)-1)
+		// At a power of two, the step changes.
+		if off+limit-1 >= 2*limit-1 || shift-1 >= 62 || n.bits%hidden-2 >= hidden-4 {
+			return i
+		}
+	}
+	return len(numbers)
+}
+
+// hidden is the bit of a double's mantissa that is not stored. In its place is the lowest of the exponent.
+const hidden = 1 << 52
+
+var powersOfFive = func() (powers [wordDigits + 1]uint64) {
+	for i := range powers {
+		powers[i] = wholePowersOfTen[i] >> i
+	}
+	return powers
+}()
 
 // scanLongFloat finishes a number whose digits end at i, before any exponent.
 func scanLongFloat(s string, at, i int) (t Tag, bits int64, end int, spelled bool) {

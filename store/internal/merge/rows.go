@@ -190,5 +190,5 @@ func (in *Rows) Part(rule *Rule) Part {
 // Whole returns rows that have all of a file's columns, and one rule.
 func Whole(all []schema.Column, key []string, rule *Rule) *Rows {
 	rows := all[0].Len()
-	return &Rows{Columns: all, Keys: rowkey.Of(columns.Named(all, key), rows), rules: slices.Repeat([]*Rule{rule}, rows)}
+	return &Rows{Columns: all, Keys: rowkey.Of(columns.Named(all, key), rows), rules: rule.repeated(rows)}
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/parquet-go/parquet-go/format"
+
 	"github.com/parqflow/parqflow/internal/parquet/column"
 	"github.com/parqflow/parqflow/internal/parquet/reader"
 	"github.com/parqflow/parqflow/internal/parquet/tree"
@@ -25,6 +27,9 @@ func (p *printer) dictionaries(batch reader.Batch, rows int64) []*dictionaryText
 		if f.spell == nil {
 			continue
 		}
+		if *f.node.Type == format.Boolean {
+			indexBooleans(&batch.Vectors[f.node.First])
+		}
 		d := batch.Vectors[f.node.First].Dictionary
 		if d == nil || float64(d.Len()) > float64(rows)*p.Sample/2 {
 			continue
@@ -35,6 +40,19 @@ func (p *printer) dictionaries(batch reader.Batch, rows int64) []*dictionaryText
 		texts[i] = p.latest[i]
 	}
 	return texts
+}
+
+var booleans = &column.Values{Width: 1, Data: []byte{0, 1}}
+
+// indexBooleans gives a vector of booleans a dictionary.
+func indexBooleans(v *column.Vector) {
+	if v.Dictionary != nil {
+		return
+	}
+	v.Dictionary, v.Indexes = booleans, make([]int32, len(v.Values.Data))
+	for i, value := range v.Values.Data {
+		v.Indexes[i] = int32(value)
+	}
 }
 
 // spellAll spells the values of a dictionary, and after them a null.
