@@ -2,7 +2,10 @@ package codec
 
 import (
 	"bytes"
+	"compress/gzip"
 	"errors"
+	"io"
+	"math/rand/v2"
 	"testing"
 
 	"github.com/parquet-go/parquet-go/format"
@@ -30,6 +33,27 @@ func TestEveryCodecRoundTripsAtItsEndLevels(t *testing.T) {
 				if err != nil || !bytes.Equal(got, data) {
 					t.Errorf("%v at level %d: %v", codec, level, err)
 				}
+			}
+		}
+	}
+}
+
+func TestQuickGzipIsReadByTheStandardLibrary(t *testing.T) {
+	compress, _ := Quick(format.Gzip)
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, size := range []int{0, 1, 13, 200, 4000, 32<<10 - 1, 32 << 10, 100_000} {
+		for _, kinds := range []int{1, 4, 256} {
+			page := make([]byte, size)
+			for i := range page {
+				page[i] = byte(random.IntN(kinds))
+			}
+			packed, err := compress(nil, page)
+			r, unframed := gzip.NewReader(bytes.NewReader(packed))
+			if err := errors.Join(err, unframed); err != nil {
+				t.Fatal(err)
+			}
+			if got, err := io.ReadAll(r); err != nil || !bytes.Equal(got, page) {
+				t.Errorf("%d bytes of %d kinds came back wrong: %v", size, kinds, err)
 			}
 		}
 	}

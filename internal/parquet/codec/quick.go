@@ -1,8 +1,12 @@
 package codec
 
 import (
+	"bytes"
+	"encoding/binary"
+	"hash/crc32"
 	"sync"
 
+	"github.com/klauspost/compress/flate"
 	"github.com/parquet-go/parquet-go/compress/gzip"
 	"github.com/parquet-go/parquet-go/format"
 )
@@ -44,7 +48,7 @@ func sampledGzip(search Compressor) Compressor {
 	}{{huffmanGzip, 0.96}, {search, 0.85}}
 	return func(dst, src []byte) ([]byte, error) {
 		if len(src) < 8*sampleSize {
-			return search(dst, src)
+			return smallGzip(dst, src)
 		}
 		sample := src[len(src)/2:][:sampleSize]
 		best, size := StoredGzip, float64(sampleSize)
@@ -59,4 +63,14 @@ func sampledGzip(search Compressor) Compressor {
 		}
 		return best(dst, src)
 	}
+}
+
+// smallGzip is for pages of under 32 KiB. Its search keeps no state, and so has a table an eighth the size,
+// which a commit need not fetch from memory. The gzip package would end each page with an empty block.
+func smallGzip(dst, src []byte) ([]byte, error) {
+	const header = "\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\xff" // RFC 1952: deflate, with no name, time or system
+	out := bytes.NewBuffer(append(dst[:0], header...))
+	err := flate.StatelessDeflate(out, src, true, nil)
+	packed := binary.LittleEndian.AppendUint32(out.Bytes(), crc32.ChecksumIEEE(src))
+	return binary.LittleEndian.AppendUint32(packed, uint32(len(src))), err
 }
