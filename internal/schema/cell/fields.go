@@ -77,11 +77,9 @@ func (s *FieldScanner) addForms(marks uint) {
 		f.lead = f.signs
 	}
 	f.want, f.after = f.want|at(s.mark, point), span(point+1, end)
-	switch {
-	case end == point+1:
-	case end == 8:
+	if end == 8 && point < 7 {
 		s.starts[marks] = f
-	default:
+	} else if end > point+1 {
 		f.signs, f.want = f.signs|span(end, end+1), f.want|at(s.stop, end)
 		f.tag, f.length = s.decimalTag(end-point-1), end+1
 		s.decimals[marks] = f

@@ -4,6 +4,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -197,4 +200,23 @@ func TestWhatFirmwareSends(t *testing.T) {
 		{Name: "a battery alone", Input: `[{"bv":3.6},{"bv":3.5}]`, Want: "bv:double\n3.6\n3.5"},
 		{Name: "no SenML", Input: `[{"bt":3.1,"rssi":-70}]`, Want: "bt:double rssi:int64\n3.1|-70"},
 	})
+}
+
+func TestShortStringsThatLookAlikeStayApart(t *testing.T) {
+	words := []string{"", "a", "a\x00", "a\"", "a\\", "ab", "é", "a\n", "sevenby", "eightbyt", "NaN", "n/a", "idle"}
+	random := rand.New(rand.NewPCG(1, 2))
+	var want []string
+	var body []byte
+	for range 2000 {
+		word := words[random.IntN(len(words))]
+		if random.IntN(2) == 0 {
+			word = strconv.Itoa(random.IntN(300))
+		}
+		row, _ := json.Marshal(map[string]string{"v": word})
+		want, body = append(want, word), append(body, row...)
+	}
+	rows, err := decode.Decode(body, option.Origin{}, nil)
+	if err != nil || !slices.Equal(rows.Columns[0].Texts, want) {
+		t.Fatalf("the texts differ, with the error %v", err)
+	}
 }

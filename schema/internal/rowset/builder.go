@@ -216,8 +216,11 @@ func (c *Cell) borrow() {
 		b.loan = new(arena.Arena)
 	}
 	// Large arrays all start on a page, so a row's cells would compete for one set of the processor's cache.
-	const cacheLine = 64
-	offset := len(b.columns) % 32 * cacheLine
+	const cacheLine, large = 64, 1024
+	offset := 0
+	if b.Reserved >= large {
+		offset = len(b.columns) % 32 * cacheLine
+	}
 	c.Tags, c.Bits = arena.Numbers[cell.Tag](b.loan, offset+b.Reserved)[offset:], arena.Numbers[int64](b.loan, offset/8+b.Reserved)[offset/8:]
 	clear(c.Tags)
 	clear(c.Bits)

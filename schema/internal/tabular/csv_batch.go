@@ -11,6 +11,9 @@ import (
 // Tests change it; with 0, every record is read by itself.
 var batchLines = 256
 
+// batchCells bounds the fields that may have to wait.
+const batchCells = 128 << 10
+
 // batch is a run of lines that are read a column at a time. That is several times faster than a record at a time:
 // one loop meets one kind of value, and no field has to wait for the end of the one before it.
 //
@@ -77,7 +80,7 @@ func (p *csvParser) readBatch() bool {
 // findLines starts a batch with the next lines of data, and counts them.
 func (p *csvParser) findLines() int {
 	b, text := &p.batch, p.Text[:max(0, len(p.Text)-cell.FieldSlack)]
-	most := min(max(b.limit, 4), batchLines)
+	most := min(max(b.limit, 4), batchLines, batchCells/len(p.cells))
 	for _, c := range p.cells {
 		most = min(most, len(c.Tags)-b.first)
 	}
