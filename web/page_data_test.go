@@ -162,6 +162,19 @@ func TestDataSaysThatTimesHaveNoZone(t *testing.T) {
 	expectMention(t, downloaded(page), ",1,-\n2026-07-13T07:00:00,2,-5 °C")
 }
 
+func TestDataRecoversFromASelectionThatIsRefused(t *testing.T) {
+	_, page := openData(t, "vat.parquet?key=t,vat", vats(30), `vat.parquet?filter=["gone","=","1"]`)
+	page.See(".rows .error", `no column "gone"`)
+	page.Click(".chip.chosen", "gone is 1")
+	page.See(".card", "of 30")
+	page.Type("[name=from]", "soon"+browser.Enter)
+	page.See(".rows .error", "soon")
+	expectCount(page, ".plot, .rows td", 0)
+	page.Type("[name=from]", "2030-01-01"+browser.Enter)
+	page.See(".empty", "no reading to draw")
+	page.See(".empty", "The selection has no rows")
+}
+
 func TestDataFindsAnyDatasetAndAnyDay(t *testing.T) {
 	days := linesOf("t,v", 210, func(i int) string { return monday.AddDate(0, 0, i).Format(time.RFC3339) + ",1" })
 	bed, page := openData(t, "year.parquet?key=t&partition=day", days, "")

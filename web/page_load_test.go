@@ -121,6 +121,19 @@ func TestCancellingALoadStoresNothingEvenIfTheFileArrivesLater(t *testing.T) {
 	expectRows(t, bed, "vat.parquet", 0)
 }
 
+func TestCancellingALoadThatIsStoredSaysSo(t *testing.T) {
+	bed, page := behindRelay(t, func(_ http.ResponseWriter, r *http.Request, pass http.Handler) {
+		pass.ServeHTTP(httptest.NewRecorder(), r)
+		<-r.Context().Done()
+	})
+	offer(t, page, "vat.csv", vats(10))
+	page.Click("dialog button", "Load")
+	testbed.Eventually(t, "the rows", func() bool { return len(bed.Rows("vat.parquet")) == 10 })
+	page.Click("dialog button", "Cancel")
+	page.See("dialog .note", "too late to cancel")
+	expectLoaded(page, 10, 0, 0, 0)
+}
+
 func TestLoadOverACutConnectionSaysWhatWasStored(t *testing.T) {
 	bed, page := behindRelay(t, func(_ http.ResponseWriter, r *http.Request, pass http.Handler) {
 		if r.URL.Query().Get("source") == "half.csv" {

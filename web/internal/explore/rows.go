@@ -101,6 +101,9 @@ func (a *API) Latest(r *http.Request) (*Latest, error) {
 	if err != nil {
 		return nil, err
 	}
+	if chosen.NoTime != nil {
+		return nil, schema.Errorf(schema.ErrUnusable, "no row is the latest, since %w", chosen.NoTime)
+	}
 	chosen.Every = 0
 	columns := append(slices.Clone(chosen.By), chosen.TimeColumn)
 	for _, f := range chosen.Readings() {

@@ -133,17 +133,17 @@ async function loadFile(file, title, choices) {
     }
   }
 
-  await dialog(title, (close) => ({
+  const isFinished = await dialog(title, (close) => ({
     wide: true,
     body: fields,
     notice,
-    actions: button("Load", () => load(close), { class: "primary" }),
+    actions: button("Load", () => load(() => close(true)), { class: "primary" }),
   }));
   reading.abort();
   cancel.abort();
   const loaded = await loading;
   if (loading && !loaded) toast("Cancelled. Nothing was stored.");
-  return { loaded, choices: form.choices() };
+  return { loaded, isTooLate: !isFinished, choices: form.choices() };
 }
 
 /**
@@ -162,7 +162,10 @@ export async function loadFiles(files) {
     [dataset, choices] = [loaded.dataset, done.choices];
     void poll();
     await dialog(`${file.name} is stored in ${dataset}`, () => ({
-      body: resultOf(loaded),
+      body: [
+        done.isTooLate && h("p", { class: "note", "data-tone": "warn" }, "It was too late to cancel."),
+        ...resultOf(loaded),
+      ],
       cancel: i + 1 < files.length ? "Next file" : "Close",
       actions: null,
     }));

@@ -3,7 +3,7 @@
 import { addressOf } from "../address.js";
 import { get, latest, post } from "../api.js";
 import { h, redrawer, set } from "../dom.js";
-import { bytes, count, plural, stamp, timeRange } from "../format.js";
+import { bytes, count, localZone, plural, stamp, timeRange } from "../format.js";
 import { icon } from "../icons.js";
 import { poll } from "../live.js";
 import { attempt, button, card, iconButton } from "../widgets.js";
@@ -69,7 +69,7 @@ function rejectionLine(cause, { id, time, reason, topic, text }, act) {
 function causeLine(cause, listed, act, toggle) {
   const { cause: id, count: rows, field, example, dropped, oldest, newest } = cause;
   const batch = { chosen: { cause: id, through: example?.id }, count: rows, causes: [cause] };
-  const times = oldest && newest && timeRange(Date.parse(oldest), Date.parse(newest));
+  const times = oldest && newest && `${timeRange(Date.parse(oldest), Date.parse(newest))}, ${localZone}`;
   const dismiss = () => act(() => post("rejected/dismiss", { cause: id }), id);
   const about = h(
     "div",
