@@ -51,7 +51,7 @@ func TestProblemsShowsEachCauseWithTheFixThatFits(t *testing.T) {
 	bed.Expect(200, "PATCH", "/data/coarse.parquet?key=t,vat", "")
 	page.Click(causeOf(page, "has its key")+"button", "Retry")
 	page.Click(ready, "")
-	page.See(".toast", "Stored 2 rows")
+	page.See(".toast", "2 rows got past the cause")
 	expectRows(t, bed, "coarse.parquet", 4)
 }
 
@@ -151,4 +151,27 @@ func TestProblemsClearsTheNodeAndTheBadgeWithTheLastRow(t *testing.T) {
 	page.Click(`.causes [aria-label="Discard"]`, "")
 	page.Click("dialog button", "Discard")
 	page.See(".statuses", "no rows are set aside")
+}
+
+func TestProblemsRetriesTimesInTheirSpellingAndMessagesThroughMendedFlows(t *testing.T) {
+	const flows = `[{"id":"in","type":"http in","method":"post","url":"/in","wires":[["code"]]},
+		{"id":"code","type":"function","func":"if (msg.payload.v > 9) throw new Error('too high'); return msg;","wires":[["file"]]},
+		{"id":"file","type":"parquet file","filename":"a.parquet","types":"t:timestamp","timezone":"UTC"}]`
+	bed, page := openProblems(t, testbed.Config{Flow: flows}, func(bed *testbed.Bed) {
+		bed.Expect(422, "POST", "/in", `{"t":"13|07|2026","v":1}`)
+		bed.Expect(202, "POST", "/in", `{"t":"2026-07-14T00:00:00Z","v":10}`, "Prefer", "respond-async")
+	})
+	page.See(causeOf(page, "too high"), "Mend the node")
+	page.Click(causeOf(page, "13|07")+"button", "Retry")
+	page.Type("dialog .remedy [name=timeFormat]", "%d|%m|%Y")
+	page.Click(ready, "")
+	expectCount(page, ".causes > li", 1)
+
+	bed.Expect(200, "POST", "/flows", strings.Replace(flows, "> 9", "> 99", 1))
+	page.Click(".causes button", "Retry")
+	page.Click(ready, "")
+	page.See(".empty", "Nothing has been turned away")
+	page.Click(".top a", "Data")
+	page.See(".rows td", "2026-07-13")
+	page.See(".rows td", "2026-07-14")
 }

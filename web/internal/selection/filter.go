@@ -149,12 +149,12 @@ func pattern(text string) string {
 // sql spells the filter for DuckDB.
 func (f filter) sql() string {
 	name := sqlName(f.column.Name)
-	switch {
-	case f.operator == "empty":
+	switch f.operator {
+	case "empty":
 		return "coalesce(" + name + "::VARCHAR, '') = ''"
-	case f.operator == "not empty":
+	case "not empty":
 		return name + "::VARCHAR != ''"
-	case f.operator == "contains":
+	case "contains":
 		return f.join(func(value string) string {
 			return "regexp_matches(" + name + ", " + sqlText("(?i)"+pattern(value)) + ")"
 		})

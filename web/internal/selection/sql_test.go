@@ -73,7 +73,10 @@ func plant(t *testing.T, random *rand.Rand) (s *store.Store, names []string) {
 	} {
 		write(t, s, d[0], drawnRows(random, d[1]), map[string]string{"key": "t,id", "types": "f:float", "partition": d[2]})
 	}
-	return s, []string{"plain.parquet", "wall [1].parquet", "plant/vat.parquet", "plant/date=2026-10-25/vat.parquet", "sites/vat.parquet"}
+	for _, unit := range []string{"millis", "nanos"} {
+		write(t, s, unit+".parquet", drawnRows(random, time.RFC3339), map[string]string{"types": "n:uint64,t:timestamp_" + unit})
+	}
+	return s, []string{"millis.parquet", "nanos.parquet", "plain.parquet", "wall [1].parquet", "plant/vat.parquet", "plant/date=2026-10-25/vat.parquet", "sites/vat.parquet"}
 }
 
 func asJSON(parts ...string) string {
@@ -86,7 +89,7 @@ func drawnSelection(random *rand.Rand, name string) url.Values {
 		"name": {name}, "timezone": {pick(random, "UTC", "Europe/Berlin", "Asia/Kathmandu")},
 		"from": {pick(random, "", "2026-10-24 07:50", "-30h", "yesterday")}, "to": {pick(random, "", "2026-10-26T01:00:00+02:00", "now")},
 		"every": {pick(random, "", "", "15m", "1h", "1d", "1w")}, "function": {pick(random, functions...)},
-		"by": {pick(random, asJSON(), asJSON(tag), asJSON("open", tag))}, "column": pick(random, nil, []string{temp}, []string{"n", "f", "note"}),
+		"by": {pick(random, asJSON(), asJSON(tag), asJSON("open", tag), asJSON("note"), asJSON("n"))}, "column": pick(random, nil, []string{temp}, []string{"n", "f", "note"}),
 	}
 	comparison := pick(random, "=", "!=", "<", "<=", ">", ">=")
 	filters := []string{

@@ -82,6 +82,7 @@ export async function retry(batch) {
   const more = batch.causes.length === 1 && cause.target ? await optionFields() : undefined;
   const others = more?.fields.map(({ element }) => element);
   let result = { stored: 0, kept: 0, reasons: [""] };
+  let said = "";
   const done = await review({
     title: `Retry ${plural(batch.count, "row")}`,
     verb: "Retry",
@@ -106,15 +107,16 @@ export async function retry(batch) {
         ],
         async apply() {
           result = await post("retry", { ...batch.chosen, ...options }, undefined, { timeout: longTimeout });
-          return `Stored ${plural(result.stored, "row")}.`;
+          // What passes through the flows again may be turned away further on, for another cause.
+          const isDirect = Object.keys(options).length > 0 && batch.causes.every(({ target }) => target);
+          const rows = plural(result.stored, "row");
+          said = isDirect ? `Stored ${rows}.` : `${rows} got past the cause. Any that met another are listed anew.`;
+          return said;
         },
       };
     },
   });
   if (done && result.kept > 0) {
-    toast(
-      `Stored ${count(result.stored)}, and ${count(result.kept)} still set aside: ${result.reasons[0] ?? ""}`,
-      "bad",
-    );
+    toast(`${result.stored ? said : ""} ${count(result.kept)} still set aside: ${result.reasons[0] ?? ""}`, "bad");
   }
 }

@@ -88,7 +88,7 @@ export function remediesFor(causes) {
         asItIs,
       ];
     case "time":
-      return [spelling, zone, asNull, asItIs];
+      return [...(/timeFormat/.test(reason) ? [spelling, zone] : [zone, spelling]), asNull, asItIs];
     case "altered":
       return [asNull, asItIs];
     default:

@@ -30,6 +30,7 @@ export const nodeLink = (id, label) => h("a", { href: addressOf("flows", id) }, 
 /** @param {number | null} days */
 function lasts(days) {
   if (days === null) return "Not known yet";
+  if (days < 1) return "Less than a day";
   return days >= 3650 ? "Over ten years" : plural(Math.floor(days), "day");
 }
 
