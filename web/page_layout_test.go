@@ -39,6 +39,9 @@ func TestPageEditsOnAPhoneInTheDark(t *testing.T) {
 		page.Click(".outdated button", "Choose")
 		expectInWindow(page, "dialog :is(button, label, pre)")
 		screenshot(t, page, "conflict")
+		page.Press(browser.Escape)
+		importFlows(page, `[{"id":"far","type":"tab","label":"The farthest tab"}]`)
+		expectInWindow(page, ".bar .tab[aria-current]")
 	})
 }
 

@@ -43,9 +43,11 @@ function shift(area, outwards) {
  * Starts a line as deep as the one before, or deeper after an opening bracket.
  * @param {HTMLTextAreaElement} area
  */
-function breakLine({ value, selectionStart }) {
+function breakLine(area) {
+  const { value, selectionStart } = area;
   const before = value.slice(lineStart(value, selectionStart), selectionStart);
   type(`\n${before.match(/^[ \t]*/)?.[0]}${/[[({]\s*$/.test(before) ? indent : ""}`);
+  area.scrollLeft = 0;
 }
 
 /**

@@ -157,7 +157,7 @@ export function inspector(model, actions) {
   });
   const preview = rowPreview(model, single);
   const drawStatus = redrawer(status, (/** @type {(string | undefined)[]} */ [colour, text, failed, reason]) => [
-    text && h("div", { class: "row" }, set(dot(""), { "data-fill": colour }), h("span", {}, text)),
+    text && text !== reason && h("div", { class: "row" }, set(dot(""), { "data-fill": colour }), h("span", {}, text)),
     reason && h("div", { class: "note", "data-tone": "bad" }, h("b", {}, `Last error, ${failed}`), reason),
   ]);
   /** @type {import("../live.js").Live | undefined} */

@@ -44,6 +44,7 @@ function tabBar(model) {
       iconButton("add", "New tab", add),
     ],
   );
+  let shown = "";
   model.listen(() => {
     const faulty = model.findings
       .filter(({ severity }) => severity === "error")
@@ -56,6 +57,9 @@ function tabBar(model) {
       faulty: faulty.includes(tab.id),
     });
     draw(model.tabs().map(describe));
+    if (model.tab !== shown)
+      element.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+    shown = model.tab;
   });
   return element;
 }
