@@ -10,10 +10,11 @@ import (
 // Guess returns the delimiter that gives the most of the first records one same number of fields.
 // A space is one only between numbers.
 func Guess(head string) byte {
+	const enough = 200
 	best, bestScore, limit := byte(','), 0, 2000
 	// The comma loses ties, since it is also a decimal mark.
 	for _, delimiter := range []byte("\t;,| ") {
-		score, lines := evenRecords(head, delimiter, limit)
+		score, lines := evenRecords(head, delimiter, limit, max(enough, bestScore+1))
 		if score > bestScore {
 			best, bestScore = delimiter, score
 		}
@@ -24,8 +25,7 @@ func Guess(head string) byte {
 
 // evenRecords counts the first records that have the commonest number of fields. It passes comments, and
 // stops at a limit, or sooner where it has seen enough. Lines is the limit that rival delimiters should then keep to.
-func evenRecords(head string, delimiter byte, limit int) (most, lines int) {
-	const enough = 200
+func evenRecords(head string, delimiter byte, limit, enough int) (most, lines int) {
 	if strings.IndexByte(head[:min(len(head), 128<<10)], delimiter) < 0 {
 		return 0, limit
 	}
@@ -39,13 +39,24 @@ func evenRecords(head string, delimiter byte, limit int) (most, lines int) {
 		if delimiter == ' ' {
 			fields = slices.DeleteFunc(fields, func(field string) bool { return field == "" })
 		}
-		if len(fields) < 2 || strings.HasPrefix(fields[0], "# ") || delimiter == ' ' && !mostlyNumbers(fields) {
+		if len(fields) < 2 || strings.HasPrefix(fields[0], "# ") || delimiter == ' ' && !mostlyNumbers(fields) || delimiter == ',' && splitAtDecimalMarks(fields) {
 			continue
 		}
 		widths[len(fields)]++
 		most = max(most, widths[len(fields)])
 	}
 	return most, limit
+}
+
+// splitAtDecimalMarks reports whether a record has another delimiter, and commas only between digits.
+func splitAtDecimalMarks(fields []string) bool {
+	isDigit := func(c byte) bool { return '0' <= c && c <= '9' }
+	for i, after := range fields[1:] {
+		if before := fields[i]; before == "" || after == "" || !isDigit(before[len(before)-1]) || !isDigit(after[0]) {
+			return false
+		}
+	}
+	return slices.ContainsFunc(fields, func(field string) bool { return strings.ContainsAny(field, ";\t") })
 }
 
 // mostlyNumbers asks for more than a date and a time, or the groups of one number, would give.
