@@ -41,6 +41,7 @@ export function setServerTime(now) {
 export function ago(time) {
   if (!time) return "never";
   const seconds = (Date.now() + clockAhead - time) / 1000;
+  if (seconds < -60) return `${span(-seconds)} ahead`;
   return seconds < 3 ? "just now" : `${span(seconds)} ago`;
 }
 

@@ -25,6 +25,8 @@ export function datasetList(footer) {
   let [limit, chosen] = [pageSize, ""];
   /** @type {Found} */
   let found = { all: 0, matching: 0, items: [] };
+  /** Enter opens the first match of whichever answer comes next, since a refresh may cancel the one that it asked for. */
+  let opensFirst = false;
   const ask = latest();
   const search = h("input", { type: "search", placeholder: "Search datasets", "aria-label": "Search datasets" });
   const links = h("nav", { class: "live", "aria-label": "Datasets", onclick: onListClick, onkeydown: onArrow });
@@ -78,17 +80,20 @@ export function datasetList(footer) {
   async function refresh() {
     found = await ask("datasets", { search: search.value, limit });
     draw();
+    if (opensFirst) anchors()[0]?.click();
+    opensFirst = false;
     return found;
   }
 
   set(search, {
     oninput() {
-      limit = pageSize;
+      [limit, opensFirst] = [pageSize, false];
       void attempt(refresh);
     },
     onkeydown(event) {
-      if (event.key === "Enter") void attempt(() => refresh().then(() => anchors()[0]?.click()));
-      else onArrow(event);
+      if (event.key !== "Enter") return onArrow(event);
+      opensFirst = true;
+      void attempt(refresh);
     },
   });
   unfold(false);

@@ -94,7 +94,7 @@ function causeLine(cause, listed, act, toggle) {
   });
   return h(
     "li",
-    { "data-key": id },
+    { "data-key": id, tabindex: -1 },
     h("span", { class: "tally" }, count(rows)),
     about,
     example && h("div", { class: "row" }, unfold, actionsFor(batch, id, act)),
@@ -133,7 +133,7 @@ export function causesCard() {
     try {
       await action();
     } finally {
-      await Promise.all([refresh(), poll()]);
+      await Promise.allSettled([refresh(), poll()]); // one that fails or is cancelled is made up by the next
       // The button that was pressed may be gone. The focus goes to what it belonged to, and never to another's button.
       const own = [...body.querySelectorAll("li")].find((line) => line.dataset.key === key) ?? body;
       if (!document.activeElement?.matches("button, input, a"))
