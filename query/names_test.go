@@ -45,3 +45,22 @@ func TestARenamedTagStaysATag(t *testing.T) {
 	}
 	b.expect("SHOW TAG KEYS FROM m", "tagKey host line", "SELECT last(v) FROM m GROUP BY host", "time,host,last 2026-07-13T06:00:00Z,a,1")
 }
+
+func TestATagThatTheFirstPointsLackIsATag(t *testing.T) {
+	b := open(t, query.Limits{})
+	// An archive writes empty text for a missing tag, and line protocol a null.
+	b.write("m.parquet?key=time,series&partition=day&types=series:string,line:string,note:string", `[
+		{"time":"2026-07-13T06:00:00Z","series":"id=1","id":"1","line":"","note":"","v":1},
+		{"time":"2026-07-14T06:00:00Z","series":"id=1","id":"1","line":"","note":"","v":2},
+		{"time":"2026-07-14T07:00:00Z","series":"id=1,line=a","id":"1","line":"a","note":"x","v":4},
+		{"time":"2026-07-15T06:00:00Z","series":"id=1","id":"1","v":8}]`)
+	for range 2 {
+		b.expect(
+			"SHOW TAG KEYS FROM m", "tagKey id line",
+			"SHOW TAG VALUES FROM m WITH KEY = line", "key,value line,a",
+			"SELECT sum(v) FROM m WHERE line = ''", "time,sum 1970-01-01T00:00:00Z,11",
+			"SELECT sum(v) FROM m WHERE line != 'a' AND time >= '2026-07-15'", "time,sum 2026-07-15T00:00:00Z,8",
+			"SELECT sum(v) FROM m GROUP BY *", `time,id,line,sum 1970-01-01T00:00:00Z,1,"",11 1970-01-01T00:00:00Z,1,a,4`,
+		)
+	}
+}

@@ -3,6 +3,8 @@ package catalog
 import (
 	"sync"
 
+	"github.com/influxdata/influxql"
+
 	"github.com/parqflow/parqflow/internal/store/block"
 	"github.com/parqflow/parqflow/query/internal/filter"
 	"github.com/parqflow/parqflow/query/internal/frame"
@@ -11,6 +13,8 @@ import (
 
 // sample is what the series of one row shows.
 type sample struct {
+	// found is false if there was no row to sample.
+	found bool
 	// isTag says that the series has the sampled column as a tag.
 	isTag bool
 	// plain marks text that is not a list of tags.
@@ -28,58 +32,76 @@ type sampleCache struct {
 	samples map[sampleKey]sample
 }
 
-// of samples the first row that has a value in a column. Old files come first, and they seldom change.
+// of samples the first of the [tellingRows]. Old files come first, and they seldom change.
 // A file that cannot be read is passed over: it fails the queries that need its rows.
 func (c *sampleCache) of(files []*block.File, series, column schema.Field) sample {
-	const mostKept = 10_000
 	for _, file := range files {
 		if file.Presence[column.Name] == block.Empty {
 			continue
 		}
-		key := sampleKey{file.Version, column.Name}
-		c.mu.Lock()
-		s, found := c.samples[key]
-		c.mu.Unlock()
-		if found {
+		if s := c.ofFile(file, series, column); s.found {
 			return s
 		}
-		s, found = readSample(file, series, column)
-		if !found {
-			continue
-		}
-		c.mu.Lock()
-		if c.samples == nil || len(c.samples) >= mostKept {
-			c.samples = map[sampleKey]sample{}
-		}
-		if file.Version != 0 {
-			c.samples[key] = s
-		}
-		c.mu.Unlock()
-		return s
 	}
 	return sample{}
 }
 
-func readSample(file *block.File, series, column schema.Field) (s sample, found bool) {
+func (c *sampleCache) ofFile(file *block.File, series, column schema.Field) sample {
+	const mostKept = 100_000
+	key := sampleKey{file.Version, column.Name}
+	c.mu.Lock()
+	s, known := c.samples[key]
+	c.mu.Unlock()
+	if known {
+		return s
+	}
+	s, err := readSample(file, series, column)
+	if err != nil {
+		return sample{}
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.samples == nil || len(c.samples) >= mostKept {
+		c.samples = map[sampleKey]sample{}
+	}
+	if file.Version != 0 {
+		c.samples[key] = s
+	}
+	return s
+}
+
+// tellingRows chooses the rows that show what a column is. Empty text shows nothing, as an archive writes it for a
+// missing tag. But an empty series is that of a point without tags.
+func tellingRows(series, column schema.Field) filter.Filter {
+	if column.Name == series.Name {
+		return filter.HasValue{Stored: series}
+	}
+	compiler := filter.Compiler{Bind: func(*influxql.VarRef) frame.Column { return frame.Column{Stored: column} }}
+	return compiler.Compile(&influxql.BinaryExpr{Op: influxql.NEQ, LHS: &influxql.VarRef{Val: column.Name}, RHS: &influxql.StringLiteral{}})
+}
+
+func readSample(file *block.File, series, column schema.Field) (s sample, err error) {
 	blocks, release, err := file.Open()
 	if err != nil {
-		return s, false
+		return s, err
 	}
 	defer release()
-	for i := 0; i < len(blocks) && !found; i++ {
+	telling := tellingRows(series, column)
+	for i := 0; i < len(blocks) && !s.found && err == nil; i++ {
 		f := frame.New(blocks[i])
-		filter.Apply(filter.HasValue{Stored: column}, f)
+		filter.Apply(telling, f)
 		if len(f.Rows) > 0 {
 			row := f.Take([]frame.Column{{Stored: series}, {Stored: column}}, f.Rows[:1])
 			text, value := row.Columns[0].Texts[0], row.Columns[1].Texts[0]
 			tags := tagColumns(text)
-			s.plain, found = text != "" && len(tags) == 0, f.Err() == nil
+			s.found, s.plain = true, text != "" && len(tags) == 0
 			for name, tagValue := range tags {
 				// A tag whose column was renamed keeps its old name in the series.
 				s.isTag = s.isTag || name == column.Name || tagValue == value && file.Presence[name] == block.Empty
 			}
 		}
+		err = f.Err()
 		f.Free()
 	}
-	return s, found
+	return s, err
 }
