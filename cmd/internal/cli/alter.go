@@ -2,6 +2,8 @@ package cli
 
 import (
 	"context"
+	"fmt"
+	"maps"
 	"net/url"
 	"slices"
 
@@ -45,10 +47,26 @@ func (c *alterCommand) Run(ctx context.Context, console *Console) error {
 		if err != nil {
 			return nil, withFlagNames(err)
 		}
-		if !c.DryRun {
-			expire(ctx, d.Store, d.name, console)
-		}
 		fromFolder(d.folder, altered.Files)
+		if c.DryRun {
+			return altered, reportExpiring(ctx, d, alter, console)
+		}
+		expire(ctx, d.Store, d.name, console)
 		return altered, nil
 	})
+}
+
+// reportExpiring names the files that a new retention would remove.
+func reportExpiring(ctx context.Context, d *openDataset, alter store.Alter, console *Console) error {
+	// The other options are left out, since they may use names that only a rename brings.
+	retention := maps.Clone(alter.Options)
+	maps.DeleteFunc(retention, func(name, _ string) bool { return name != "retain" && name != "retainSize" })
+	if len(retention) == 0 {
+		return nil
+	}
+	files, err := d.Expiring(ctx, d.name, retention)
+	for _, file := range files {
+		_, _ = fmt.Fprintf(console.Err, "retention would remove %s\n", file.Name)
+	}
+	return err
 }

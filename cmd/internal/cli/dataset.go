@@ -3,8 +3,10 @@ package cli
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -57,6 +59,9 @@ func (a *datasetArgument) change(ctx context.Context, console *Console, label st
 	}
 	result, err := work(ctx, d)
 	status.Clear()
+	if errors.Is(err, fs.ErrNotExist) && d.folder != "" {
+		return fmt.Errorf("in %s: %w; give its path from the current folder, such as data/plant/vat.parquet", d.folder, err)
+	}
 	if err != nil {
 		return err
 	}

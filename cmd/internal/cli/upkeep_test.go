@@ -13,7 +13,7 @@ func TestDeleteAndAlterChangeADataset(t *testing.T) {
 	s.run("", "append --key t --partition day --types tmp:string data/v.parquet in.csv", 0)
 	s.run("", "delete data/v.parquet", 1, "set all")
 	s.run("", "delete data/v.parquet --to now --where=", 1, "where is empty")
-	s.run("", "delete other/v.parquet --all", 1, "no such file")
+	s.run("", "delete other/v.parquet --all", 1, "in other/: ", "no such file")
 	s.run("", "delete data/v.parquet --where vat='b' --dry-run", 0, `{"rowsDeleted":1,"files":["data/date=2026-07-03/v.parquet"]}`)
 	s.run("", "delete data/v.parquet --from 2026-07-03", 0, `"rowsDeleted":1`)
 	s.run("", "alter data/v.parquet --types tmp:double", 1, "n/a yet")
@@ -34,4 +34,17 @@ func TestAppendAppliesRetention(t *testing.T) {
 		t.Errorf("exit status %d; it printed %s", status, &printed)
 	}
 	s.run("", "row-count v.parquet", 0, "2\n")
+}
+
+func TestADryRunNamesWhatRetentionWouldRemove(t *testing.T) {
+	s := newAppendSite(t, map[string]string{"in.csv": threeDays})
+	s.run("", "append --key t --partition day v.parquet in.csv", 0)
+	for _, flags := range []string{"--retain 3m", "--retain-size 1kB", "--retain 3m --rename t:time --key time,vat"} {
+		var printed strings.Builder
+		status := Run(t.Context(), strings.Fields("alter v.parquet --dry-run "+flags), &Console{Out: io.Discard, Err: &printed})
+		if want := "retention would remove date=2026-07-01/v.parquet\nretention would remove date=2026-07-02/v.parquet\n"; status != 0 || printed.String() != want {
+			t.Errorf("%s: exit status %d; it printed %s", flags, status, &printed)
+		}
+	}
+	s.run("", "row-count v.parquet", 0, "3\n")
 }
