@@ -111,6 +111,16 @@ func (g *runGroup) postpone(e event) bool {
 	return true
 }
 
+// afterBacklog has fn run on the loop once all that waits for the group is handled. If nothing waits, it only reports false.
+func (g *runGroup) afterBacklog(fn func()) bool {
+	if !g.isBusy() && len(g.arrivals) == 0 {
+		return false
+	}
+	g.arrivals = append(g.arrivals, event{kind: eventCall, fn: fn})
+	g.planResume()
+	return true
+}
+
 // rejoin takes the result of code that ran in the background, and handles the work that has waited for it.
 func (g *runGroup) rejoin(n *Node, m *Msg, err error) {
 	g.leaveBackground()

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -57,6 +58,34 @@ func TestPollingSeesEveryAcknowledgedRowAndCausesNoCommit(t *testing.T) {
 	// The pace allows two commits a second.
 	if commits, seconds := bed.Metric("parqflow_commits_total"), time.Since(began).Seconds(); commits > 2*seconds+1 {
 		t.Errorf("%v commits in %.1f s", commits, seconds)
+	}
+}
+
+func TestReadsWaitForABacklogOfBriefCode(t *testing.T) {
+	bed := start(t, testbed.Config{Flow: `[
+		{"id":"post","type":"http in","method":"post","url":"/v","rows":true,"wires":[["work"]]},
+		{"id":"work","type":"function","func":"const end = Date.now() + 3; while (Date.now() < end); return msg;","wires":[["write"]]},
+		{"id":"write","type":"parquet file","filename":"plant/v.parquet"},
+		{"id":"get","type":"http in","method":"get","url":"/data/*","rows":true,"wires":[["read"]]},
+		{"id":"read","type":"parquet file","mode":"read","query":true,"wires":[["out"]]},
+		{"id":"out","type":"http response"}]`})
+	const burst = 20
+	sent := 0
+	for _, path := range []string{queryPath("SELECT count(n) FROM v"), "/data/plant/v.parquet?select=count(n)"} {
+		// On a busy machine even brief code may seem slow, and is then not waited for.
+		complete := false
+		for try := 0; try < 5 && !complete; try++ {
+			var senders sync.WaitGroup
+			for range burst {
+				senders.Go(func() { bed.Expect(202, "POST", "/v", `{"n":1}`, "Prefer", "respond-async") })
+			}
+			senders.Wait()
+			sent += burst
+			complete = strings.Contains(string(bed.Expect(200, "GET", path, "").Body), fmt.Sprint(sent))
+		}
+		if !complete {
+			t.Errorf("%s never showed all acknowledged rows", path)
+		}
 	}
 }
 

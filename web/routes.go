@@ -52,6 +52,11 @@ func (s *Server) serveFlows(w http.ResponseWriter, r *http.Request) error {
 		}
 		method := strings.ToUpper(candidate.Method)
 		if method == r.Method || method == http.MethodGet && r.Method == http.MethodHead {
+			if method == http.MethodGet && candidate.Pattern == dataPrefix+"*" {
+				if err := s.catchUp(r); err != nil {
+					return err
+				}
+			}
 			candidate.Handler.ServeHTTP(w, r)
 			return nil
 		}
@@ -93,10 +98,18 @@ func isQuery(r *http.Request) bool {
 
 // query answers InfluxQL, whichever flows are running.
 func (s *Server) query(w http.ResponseWriter, r *http.Request) error {
+	if err := s.catchUp(r); err != nil {
+		return err
+	}
+	return influxapi.Serve(w, r, s.Query)
+}
+
+// catchUp lets a request that reads rows find those that were acknowledged before it.
+func (s *Server) catchUp(r *http.Request) error {
 	ctx, cancel := context.WithTimeout(r.Context(), catchUpWait)
 	defer cancel()
 	if err := s.Runtime.CatchUp(ctx); err != nil {
 		return httpio.Errorf(http.StatusServiceUnavailable, "rows that were acknowledged are still on their way through the flows; ask again in a moment")
 	}
-	return influxapi.Serve(w, r, s.Query)
+	return nil
 }
