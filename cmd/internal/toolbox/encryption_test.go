@@ -23,7 +23,7 @@ func TestEveryKindOfEncryptionReadsBack(t *testing.T) {
 			path := encrypted(t, original, strings.Fields(columns+" "+mode)...)
 			equal(t, columns+mode, rows(t, path, keys...), readingLines(0, 1000))
 			equal(t, "skipping", rows(t, path, append(keys, "-k", "777", "-l", "5")...), readingLines(777, 782))
-			equal(t, "values or bounds show: "+columns+mode, strings.Contains(read(t, path), "vat-"), columns == "")
+			equal(t, "values or bounds show: "+columns+mode, strings.Contains(read(t, path), "vat-"), false)
 			contains(t, run(t, append([]string{"schema", path}, keys...)...), "bloomfiltersize=1024")
 		}
 	}

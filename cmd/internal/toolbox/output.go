@@ -38,7 +38,7 @@ type Tuning struct {
 
 // Encryption encrypts a file.
 type Encryption struct {
-	WriterFooterKey     string   `placeholder:"KEY" help:"AES key that encrypts or signs the footer, in base64. Alone, it leaves the columns in plaintext."`
+	WriterFooterKey     string   `placeholder:"KEY" help:"AES key that encrypts or signs the footer, in base64. Alone, it encrypts every column too."`
 	WriterColumnKey     []string `sep:"none" placeholder:"PATH=KEY" help:"AES key of a column, in base64, or @footer-key. Repeat it for each column."`
 	WriterKeyFile       string   `placeholder:"FILE" help:"JSON file with footer_key and column_keys. Flags override it."`
 	EncryptAllColumns   bool     `help:"Encrypt the columns that have no key of their own with the footer key."`
@@ -105,7 +105,8 @@ func (s *Encryption) encryption(access *Access) (*writer.Encryption, error) {
 	case err != nil:
 		return nil, err
 	case keys.Footer != nil:
-		return &writer.Encryption{Keys: keys, AllColumns: s.EncryptAllColumns, PlaintextFooter: s.PlaintextFooter, Counter: algorithm == ctr}, nil
+		all := s.EncryptAllColumns || len(keys.Columns) == 0
+		return &writer.Encryption{Keys: keys, AllColumns: all, PlaintextFooter: s.PlaintextFooter, Counter: algorithm == ctr}, nil
 	case len(keys.Columns) > 0 || s.EncryptAllColumns || s.PlaintextFooter || s.WriterKeyFile != "":
 		return nil, errors.New("every kind of encryption needs --writer-footer-key, or footer_key in --writer-key-file")
 	}
