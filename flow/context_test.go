@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/parqflow/parqflow/flow"
@@ -87,17 +88,19 @@ const saveTime = 1300 * time.Millisecond
 
 func TestSavedStateNeverFiltersOutAReplay(t *testing.T) {
 	t.Parallel()
-	f := flowtest.Start(t, chain(`"type":"changed"`, heldFile))
-	f.Accept("in", payload(1))
-	f.Next("out")
-	time.Sleep(saveTime)
-	f.Crash()
-	f.Expect("out", payload(1)).Done(nil)
-	wantBacklog(f, 0)
-	f.Crash()
-	f.Accept("in", payload(1))
-	f.Accept("in", payload(2))
-	f.Expect("out", payload(2)).Done(nil)
+	synctest.Test(t, func(t *testing.T) {
+		f := flowtest.Start(t, chain(`"type":"changed"`, heldFile))
+		f.Accept("in", payload(1))
+		f.Next("out")
+		time.Sleep(saveTime)
+		f.Crash()
+		f.Expect("out", payload(1)).Done(nil)
+		wantBacklog(f, 0)
+		f.Crash()
+		f.Accept("in", payload(1))
+		f.Accept("in", payload(2))
+		f.Expect("out", payload(2)).Done(nil)
+	})
 }
 
 // TestKillsLoseNothing runs rows through a filter, a pause, a join and a collector, with kills and

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/flowtest"
@@ -178,20 +179,22 @@ func TestRedeployUnderLoadDeliversEachMessageOnce(t *testing.T) {
 }
 
 func TestWhatDoesNotDrainIsReplayedInTheNewFlows(t *testing.T) {
-	f := impatient(t, chain(`"type":"changed"`, heldFile), flow.Options{})
-	f.Accept("in", payload(1))
-	stale := f.Next("out")
-	f.Redeploy(chain(`"type":"changed"`, heldFile))
-	stale.Done(nil)
-	f.Expect("out", payload(1)).Done(nil)
-	wantBacklog(f, 0)
+	synctest.Test(t, func(t *testing.T) {
+		f := impatient(t, chain(`"type":"changed"`, heldFile), flow.Options{})
+		f.Accept("in", payload(1))
+		stale := f.Next("out")
+		f.Redeploy(chain(`"type":"changed"`, heldFile))
+		stale.Done(nil)
+		f.Expect("out", payload(1)).Done(nil)
+		wantBacklog(f, 0)
 
-	f.Redeploy(chain(heldFile))
-	ticket := f.Emit("in", payload(2))
-	f.Redeploy(`[]`)
-	if err := f.Wait(ticket); !errors.Is(err, flow.ErrStopped) {
-		t.Fatalf("the waiting source got %v", err)
-	}
+		f.Redeploy(chain(heldFile))
+		ticket := f.Emit("in", payload(2))
+		f.Redeploy(`[]`)
+		if err := f.Wait(ticket); !errors.Is(err, flow.ErrStopped) {
+			t.Fatalf("the waiting source got %v", err)
+		}
+	})
 }
 
 func TestSavingTheFileDeploysIt(t *testing.T) {

@@ -139,6 +139,7 @@ func chain(nodes ...string) string {
 func payload(v any) *value.Object { return value.NewObject("payload", v) }
 
 // impatient runs a flow that gives up on stalled messages quickly.
+// Call it under [synctest.Test], where a busy machine cannot look like a stall.
 func impatient(t *testing.T, flows string, options flow.Options) *flowtest.Flow {
 	t.Helper()
 	options.Stall = 30 * time.Millisecond

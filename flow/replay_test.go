@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/parqflow/parqflow/flow"
@@ -95,29 +96,31 @@ func TestWaitingMessageNeverOvertakesAnAcknowledgedOne(t *testing.T) {
 }
 
 func TestTemporaryFailureIsRetriedInOrder(t *testing.T) {
-	out := make(writes, 10)
-	f := flowtest.Start(t, chain(`"type":"receipts"`), out)
-	f.Accept("in", payload(1))
-	f.Accept("in", payload(2))
-	first, second := <-out, <-out
-	f.Node("out").Post(func() { // both, before the first retry
-		second.Done(errFull)
-		first.Done(errFull)
-	})
-	f.Eventually("bad health", func() bool { return f.Health() != nil })
-	wantError(t, f.Health(), "disk full")
-	f.Accept("in", payload(3))
-	f.Eventually("the third message", func() bool { return f.Node("out").Stats().Received == 3 })
-	(<-out).Done(errFull)
-	for want := range int64(3) {
-		retry := <-out
-		if retry.Payload() != want+1 || !retry.Repeat || want == 0 && retry.Serial != first.Serial {
-			t.Fatalf("got %v with %+v, want %d", retry.Payload(), retry.Receipt, want+1)
+	synctest.Test(t, func(t *testing.T) {
+		out := make(writes, 10)
+		f := flowtest.Start(t, chain(`"type":"receipts"`), out)
+		f.Accept("in", payload(1))
+		f.Accept("in", payload(2))
+		first, second := <-out, <-out
+		f.Node("out").Post(func() { // both, before the first retry
+			second.Done(errFull)
+			first.Done(errFull)
+		})
+		f.Eventually("bad health", func() bool { return f.Health() != nil })
+		wantError(t, f.Health(), "disk full")
+		f.Accept("in", payload(3))
+		f.Eventually("the third message", func() bool { return f.Node("out").Stats().Received == 3 })
+		(<-out).Done(errFull)
+		for want := range int64(3) {
+			retry := <-out
+			if retry.Payload() != want+1 || !retry.Repeat || want == 0 && retry.Serial != first.Serial {
+				t.Fatalf("got %v with %+v, want %d", retry.Payload(), retry.Receipt, want+1)
+			}
+			retry.Done(nil)
 		}
-		retry.Done(nil)
-	}
-	wantBacklog(f, 0)
-	must(t, f.Health())
+		wantBacklog(f, 0)
+		must(t, f.Health())
+	})
 }
 
 func TestUnusableMessageIsSetAsideAndTheStreamGoesOn(t *testing.T) {
@@ -160,68 +163,78 @@ func TestEntryStaysUntilItIsSetAside(t *testing.T) {
 }
 
 func TestEntryOfARemovedSourceIsSetAside(t *testing.T) {
-	f := impatient(t, chain(heldFile), flow.Options{})
-	f.Accept("in", payload(1))
-	f.Next("out")
-	f.Redeploy(`[]`)
-	wantBacklog(f, 0)
-	if rejects := f.Rejects(); len(rejects) != 1 || string(rejects[0].Payload) != `{"payload":1}` || !strings.Contains(rejects[0].Reason, "no longer") {
-		t.Fatalf("set aside %+v", rejects)
-	}
+	synctest.Test(t, func(t *testing.T) {
+		f := impatient(t, chain(heldFile), flow.Options{})
+		f.Accept("in", payload(1))
+		f.Next("out")
+		f.Redeploy(`[]`)
+		wantBacklog(f, 0)
+		if rejects := f.Rejects(); len(rejects) != 1 || string(rejects[0].Payload) != `{"payload":1}` || !strings.Contains(rejects[0].Reason, "no longer") {
+			t.Fatalf("set aside %+v", rejects)
+		}
+	})
 }
 
 func TestBacklogWaitsOnDiskAndSlowsWaitingSources(t *testing.T) {
-	var flushes atomic.Int32
-	f := flowtest.StartWith(t, chain(heldFile), flow.Options{MemoryLimit: 5000, Flush: func() { flushes.Add(1) }})
-	for i := range 50 {
-		f.Accept("in", payload(i))
-	}
-	if _, err := f.Node("in").Emit(briefly(t), flow.Arrival{Properties: payload("late")}); !errors.Is(err, flow.ErrBusy) {
-		t.Fatalf("got %v", err)
-	}
-	f.Eventually("a flush and the oldest entry's age", func() bool { return flushes.Load() > 0 && !f.Backlog().Oldest.IsZero() })
-	if b := f.Backlog(); b.InFlight > 5 || b.Entries != 50 {
-		t.Fatalf("backlog %+v", b)
-	}
-	for i := range 50 {
-		f.Expect("out", payload(i)).Done(nil)
-	}
+	synctest.Test(t, func(t *testing.T) {
+		var flushes atomic.Int32
+		f := flowtest.StartWith(t, chain(heldFile), flow.Options{MemoryLimit: 5000, Flush: func() { flushes.Add(1) }})
+		for i := range 50 {
+			f.Accept("in", payload(i))
+		}
+		if _, err := f.Node("in").Emit(briefly(t), flow.Arrival{Properties: payload("late")}); !errors.Is(err, flow.ErrBusy) {
+			t.Fatalf("got %v", err)
+		}
+		f.Eventually("a flush and the oldest entry's age", func() bool { return flushes.Load() > 0 && !f.Backlog().Oldest.IsZero() })
+		if b := f.Backlog(); b.InFlight > 5 || b.Entries != 50 {
+			t.Fatalf("backlog %+v", b)
+		}
+		for i := range 50 {
+			f.Expect("out", payload(i)).Done(nil)
+		}
+	})
 }
 
 func TestFullMemoryReleasesWhatIsHeld(t *testing.T) {
-	f := impatient(t, chain(`"type":"gather","count":1000`, `"type":"test out","stores":true`), flow.Options{MemoryLimit: 10_000})
-	for i := range 30 {
-		f.Accept("in", payload(i))
-	}
-	f.Eventually("the held messages to go on", func() bool { return f.Backlog().Entries < 10 })
+	synctest.Test(t, func(t *testing.T) {
+		f := impatient(t, chain(`"type":"gather","count":1000`, `"type":"test out","stores":true`), flow.Options{MemoryLimit: 10_000})
+		for i := range 30 {
+			f.Accept("in", payload(i))
+		}
+		f.Eventually("the held messages to go on", func() bool { return f.Backlog().Entries < 10 })
+	})
 }
 
 func TestTimersWaitWhileMemoryIsFull(t *testing.T) {
-	f := impatient(t, chain(`"type":"pass"`, heldFile), flow.Options{MemoryLimit: 10_000})
-	n := f.Node("n1")
-	var tick func()
-	tick = func() { n.Send(flow.NewMsg()); n.After(0, tick) }
-	n.Post(tick)
-	f.Eventually("memory to fill", func() bool { return f.Backlog().Memory >= 20_000 })
-	time.Sleep(50 * time.Millisecond)
-	held := f.Take("out")
-	if len(held) > 20 {
-		t.Fatalf("%d messages were made", len(held))
-	}
-	for _, m := range held {
-		m.Done(nil)
-	}
-	f.Next("out")
+	synctest.Test(t, func(t *testing.T) {
+		f := impatient(t, chain(`"type":"pass"`, heldFile), flow.Options{MemoryLimit: 10_000})
+		n := f.Node("n1")
+		var tick func()
+		tick = func() { n.Send(flow.NewMsg()); n.After(0, tick) }
+		n.Post(tick)
+		f.Eventually("memory to fill", func() bool { return f.Backlog().Memory >= 20_000 })
+		time.Sleep(50 * time.Millisecond)
+		held := f.Take("out")
+		if len(held) > 20 {
+			t.Fatalf("%d messages were made", len(held))
+		}
+		for _, m := range held {
+			m.Done(nil)
+		}
+		f.Next("out")
+	})
 }
 
 func TestNodeThatNeverLetsGoHasItsMessagesSetAside(t *testing.T) {
-	f := impatient(t, chain(`"type":"test out","hold":true`, heldFile), flow.Options{MemoryLimit: 1000})
-	f.Accept("in", payload(1))
-	f.Accept("in", payload(2))
-	wantBacklog(f, 1)
-	if rejects := f.Rejects(); len(rejects) != 1 || !strings.Contains(rejects[0].Reason, "held this message") {
-		t.Fatalf("set aside %+v", rejects)
-	}
+	synctest.Test(t, func(t *testing.T) {
+		f := impatient(t, chain(`"type":"test out","hold":true`, heldFile), flow.Options{MemoryLimit: 1000})
+		f.Accept("in", payload(1))
+		f.Accept("in", payload(2))
+		wantBacklog(f, 1)
+		if rejects := f.Rejects(); len(rejects) != 1 || !strings.Contains(rejects[0].Reason, "held this message") {
+			t.Fatalf("set aside %+v", rejects)
+		}
+	})
 }
 
 func TestStragglersDoNotPinTheInbox(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/parqflow/parqflow/flow"
@@ -133,24 +134,26 @@ func TestRowsThatSlowCodeCollectsSurvive(t *testing.T) {
 }
 
 func TestDeployGoesOnWithoutCodeThatOutlastsIt(t *testing.T) {
-	flows := chain(`"type":"slow"`, `"type":"test out","stores":true`)
-	runs := 0
-	f := flowtest.StartWith(t, flows, flow.Options{Stall: 10 * time.Millisecond, Services: []any{script{"n1": func(n *flow.Node, m *flow.Msg) error {
-		runs++
-		if runs == 1 {
-			time.Sleep(400 * time.Millisecond)
+	synctest.Test(t, func(t *testing.T) {
+		flows := chain(`"type":"slow"`, `"type":"test out","stores":true`)
+		runs := 0
+		f := flowtest.StartWith(t, flows, flow.Options{Stall: 10 * time.Millisecond, Services: []any{script{"n1": func(n *flow.Node, m *flow.Msg) error {
+			runs++
+			if runs == 1 {
+				time.Sleep(400 * time.Millisecond)
+			}
+			n.Send(m)
+			return nil
+		}}}})
+		f.Accept("in", payload(1))
+		f.Accept("in", payload(2))
+		f.Redeploy(flows)
+		f.Expect("out", payload(1))
+		wantBacklog(f, 0)
+		if rest := f.Take("out"); len(rest) == 0 || rest[len(rest)-1].Payload() != int64(2) {
+			t.Errorf("then came %v", rest)
 		}
-		n.Send(m)
-		return nil
-	}}}})
-	f.Accept("in", payload(1))
-	f.Accept("in", payload(2))
-	f.Redeploy(flows)
-	f.Expect("out", payload(1))
-	wantBacklog(f, 0)
-	if rest := f.Take("out"); len(rest) == 0 || rest[len(rest)-1].Payload() != int64(2) {
-		t.Errorf("then came %v", rest)
-	}
+	})
 }
 
 func TestSlowCodeCannotUseContextThatItDoesNotDeclare(t *testing.T) {
