@@ -43,8 +43,7 @@ type httpIn struct {
 	node     *flow.Node
 	pattern  *httpio.Pattern
 	maxDepth int
-	// showsHeaders says that its messages reach a node which may read any header.
-	showsHeaders bool
+	wiring
 }
 
 func newHTTPIn(n *flow.Node, c *httpInConfig) (*httpIn, error) {
@@ -61,7 +60,7 @@ func newHTTPIn(n *flow.Node, c *httpInConfig) (*httpIn, error) {
 
 // Check reports a route that would never be reached.
 func (h *httpIn) Check() {
-	h.showsHeaders = h.mayReadHeaders() // the wires are known now, and no request has come
+	h.wiring = wiringOf(h.node) // the wires are known now, and no request has come
 	path := "/" + strings.Trim(h.URL, "/")
 	if httpio.Reserved(h.Method, path) {
 		h.node.Warn("parqflow answers %s %s itself, so this node gets no requests; choose another path", h.Method, path)
@@ -79,42 +78,6 @@ func (h *httpIn) Check() {
 	}
 }
 
-// mayReadHeaders reports whether the messages reach any node but those that store rows or answer.
-func (h *httpIn) mayReadHeaders() bool {
-	for seen, queue := map[*flow.Node]bool{}, slices.Clone(h.node.Wired(0)); len(queue) > 0; queue = queue[1:] {
-		switch n := queue[0]; {
-		case n.Type() != "parquet file" && n.Type() != "http response":
-			return true
-		case !seen[n]:
-			seen[n], queue = true, append(queue, n.Wired(0)...)
-		}
-	}
-	return false
-}
-
-// writers returns the parquet file nodes that get the body untouched, or none if it has another way to a file too.
-func (h *httpIn) writers() (writers []rowdata.Writer) {
-	for _, next := range h.node.Wired(0) {
-		if writer, ok := next.Impl().(rowdata.Writer); ok {
-			writers = append(writers, writer)
-		} else if next.LeadsToFile() {
-			return nil
-		}
-	}
-	return writers
-}
-
-// vet returns the fault of a request that no file would take, while its sender can still be told.
-func vet(writers []rowdata.Writer, properties *value.Object, received time.Time) (err error) {
-	for _, writer := range writers {
-		err = writer.Vet(properties, received)
-		if err == nil {
-			break
-		}
-	}
-	return err
-}
-
 func (h *httpIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err := h.serve(w, r); err != nil {
 		// The store's errors name the file, which tells a sender more than a node's name does.
@@ -127,9 +90,9 @@ func (h *httpIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (h *httpIn) serve(w http.ResponseWriter, r *http.Request) error {
-	writers, async := h.writers(), h.Method != http.MethodGet && prefersAsync(r.Header)
+	async := h.Method != http.MethodGet && prefersAsync(r.Header)
 	var memory *arena.Arena
-	if len(writers) > 0 && !async {
+	if len(h.nextWriters) > 0 && !async {
 		memory = new(arena.Arena)
 		httpio.Borrow(r, memory)
 	}
@@ -143,7 +106,7 @@ func (h *httpIn) serve(w http.ResponseWriter, r *http.Request) error {
 	}
 	// Decoding here and not on the way through the flow lets parallel requests use every core.
 	if async {
-		if err := vet(writers, properties, received); err != nil {
+		if err := h.vet(request, properties, received); err != nil {
 			return err
 		}
 		delivery := flow.Delivery{Head: request.head(), Data: request.body, Received: received}
@@ -152,10 +115,31 @@ func (h *httpIn) serve(w http.ResponseWriter, r *http.Request) error {
 		}
 		return h.accept(w, r, delivery)
 	}
-	if len(writers) > 0 {
-		defer writers[0].DecodeAhead(properties, received)()
+	if len(h.nextWriters) > 0 {
+		defer h.nextWriters[0].DecodeAhead(properties, received)()
 	}
 	return h.emit(w, r, flow.Arrival{Properties: properties, Received: received, Pack: request.pack}, memory)
+}
+
+// vet returns the fault of a request that no file would take, while its sender can still be told.
+// A data endpoint refuses a body that cannot be read, whatever nodes follow. The file's name, its key and
+// the options are known only where no node comes before the writer.
+func (h *httpIn) vet(request *inboundRequest, properties *value.Object, received time.Time) (err error) {
+	writers, check := h.nextWriters, rowdata.Writer.Vet
+	if len(writers) == 0 && h.Rows {
+		writers, check = h.allWriters, rowdata.Writer.VetBody
+	}
+	if text, ok := request.parsed.(value.Raw); ok && len(writers) > 0 {
+		request.parsed = jsonBody(text) // it keeps the rows that the check decodes
+		properties.Set("payload", request.parsed)
+	}
+	for _, writer := range writers {
+		err = check(writer, properties, received)
+		if err == nil {
+			break
+		}
+	}
+	return err
 }
 
 func (h *httpIn) read(r *http.Request) (request *inboundRequest, err error) {
@@ -200,6 +184,7 @@ func (h *httpIn) Unpack(m *flow.Msg, data []byte) error {
 	if err != nil {
 		return err
 	}
+	request.holdsRows = decoded != nil
 	if err := request.fill(m.Object); err != nil {
 		m.Set("payload", request.body)
 		return err

@@ -31,6 +31,8 @@ type inboundRequest struct {
 	// parsed and files are req.body and req.files. Nodes get copies, so they stay as they arrived.
 	parsed any
 	files  []any
+	// holdsRows says that the body was decoded before it went into the inbox, and needs no second check.
+	holdsRows bool
 }
 
 // fill gives a message the properties that Node-RED's http in does.
@@ -92,7 +94,7 @@ func (r *inboundRequest) parseBody() (any, error) {
 	}
 	media, parameters, _ := mime.ParseMediaType(contentType)
 	switch {
-	case media == "application/json":
+	case media == jsonType:
 		return r.parseJSON()
 	case media == "application/x-www-form-urlencoded":
 		// It is what curl -d and many devices call any body.
@@ -115,18 +117,41 @@ func (r *inboundRequest) parseJSON() (any, error) {
 	if len(text) == 0 {
 		return value.NewObject(), nil
 	}
+	if r.holdsRows {
+		return jsonBody(text), nil
+	}
 	invalid := value.Validate(text, r.source.maxDepth)
 	if invalid == nil || !httpmsg.StartsLikeJSON(text) {
 		return value.Raw(text), invalid
 	}
 	// JSON Lines, and the NaN that devices print, are rows all the same.
-	body := &rowdata.Body{Data: text, ContentType: "application/json"}
-	body.DecodeAhead(schema.Origin{}, &schema.Options{Limits: schema.Limits{Depth: r.source.maxDepth}})
-	if _, err := body.Decoded(); err != nil && !errors.Is(err, schema.ErrManyRows) {
-		return nil, invalid
+	if !isJSONLines(text, r.source.maxDepth) {
+		rows, err := schema.DecodeChunk(text, schema.Origin{ContentType: jsonType}, &schema.Options{Limits: schema.Limits{Depth: r.source.maxDepth}})
+		if err == nil {
+			rows.Release()
+		} else if !errors.Is(err, schema.ErrManyRows) {
+			return nil, invalid
+		}
 	}
-	body.Detach()
-	return body, nil
+	return jsonBody(text), nil
+}
+
+const jsonType = "application/json"
+
+func jsonBody(text []byte) *rowdata.Body {
+	return &rowdata.Body{Data: text, ContentType: jsonType, Bare: true}
+}
+
+// isJSONLines reports whether text is a series of valid objects. It builds nothing.
+func isJSONLines(text []byte, maxDepth int) bool {
+	for len(bytes.TrimSpace(text)) > 0 {
+		row, rest, err := value.Cut(text, maxDepth)
+		if err != nil || value.Kind(row) != "object" {
+			return false
+		}
+		text = rest
+	}
+	return true
 }
 
 // parseUpload gives a data endpoint the one file that curl -F or a form sends, and any other endpoint the fields.

@@ -95,7 +95,7 @@ type storable struct{ unchecked }
 // Copy returns the payload in memory of its own.
 func (s storable) Copy() rowdata.Payload { return storable{bytes.Clone(s.unchecked)} }
 
-// Source implements node.RowSource.
+// Source implements [rowdata.Payload].
 func (s storable) Source(from schema.Origin, options *schema.Options) (schema.Source, error) {
 	data := []byte(s.unchecked)
 	isText := utf8.Valid(data)

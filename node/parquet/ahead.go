@@ -60,26 +60,55 @@ func (p *parquetWriter) Vet(properties *value.Object, received time.Time) error 
 		}
 	}
 	plan, err := p.plan(properties)
-	payload, _ := properties.Peek("payload")
-	// The inbox may be storing another huge body, and there is no memory for the columns of both.
-	if err != nil || value.Size(payload) > aheadBytes {
+	if err != nil {
 		return err
 	}
-	defer takeTurn(value.Size(payload))()
-	rows, release, err := firstChunk(payload, schema.Origin{Received: received, Bare: true}, &plan.options.Options)
-	defer release()
-	if errors.Is(err, io.EOF) || errors.Is(err, schema.ErrRestart) {
+	return withFirstChunk(properties, received, &plan.options.Options, plan.vetKey)
+}
+
+// VetBody implements [rowdata.Writer].
+func (p *parquetWriter) VetBody(properties *value.Object, received time.Time) error {
+	plan, err := p.plan(properties)
+	if err != nil {
+		plan = p.own // a node on the way may mend the query
+	}
+	err = withFirstChunk(properties, received, &plan.options.Options, func(*schema.Rows) error { return nil })
+	if errors.Is(err, schema.ErrUnusable) {
 		return nil
 	}
-	if err != nil || len(plan.options.Key) == 0 || rows.Len() == 0 || plan.keyFits.Load() {
-		return err
+	return err
+}
+
+// vetKey reports rows that lack the key. Once some have had it, later ones are not bound.
+func (plan *writePlan) vetKey(rows *schema.Rows) error {
+	if len(plan.options.Key) == 0 || rows.Len() == 0 || plan.keyFits.Load() {
+		return nil
 	}
-	_, err = rows.Bind(nil, &plan.options.Options)
+	_, err := rows.Bind(nil, &plan.options.Options)
 	if _, invalid := errors.AsType[*schema.AllInvalidError](err); invalid {
 		return nil
 	}
 	plan.keyFits.Store(err == nil)
 	return err
+}
+
+// withFirstChunk decodes the start of a request's payload, and returns its fault or that which check finds.
+func withFirstChunk(properties *value.Object, received time.Time, options *schema.Options, check func(*schema.Rows) error) error {
+	payload, _ := properties.Peek("payload")
+	// The inbox may be storing another huge body, and there is no memory for the columns of both.
+	if value.Size(payload) > aheadBytes {
+		return nil
+	}
+	defer takeTurn(value.Size(payload))()
+	rows, release, err := firstChunk(payload, schema.Origin{Received: received, Bare: true}, options)
+	defer release()
+	switch {
+	case errors.Is(err, io.EOF), errors.Is(err, schema.ErrRestart):
+		return nil
+	case err != nil:
+		return err
+	}
+	return check(rows)
 }
 
 // firstChunk leaves the rows with a body that has no more, so that its write need not decode them again.

@@ -47,7 +47,7 @@ func hasBytes(payload any) bool {
 func bytesOf(payload any) (data []byte, contentType string, bare bool) {
 	switch v := payload.(type) {
 	case *rowdata.Body:
-		return v.Data, v.ContentType, false
+		return v.Data, v.ContentType, v.Bare
 	case rowdata.Payload:
 		return v.Bytes(), "", true
 	case []byte:

@@ -15,6 +15,8 @@ import (
 type Body struct {
 	Data              []byte
 	ContentType, Name string
+	// Bare says that it may be a value in place of rows, as any payload may.
+	Bare bool
 	// ahead is handed to the first writer that asks, so that the message does not keep the columns alive.
 	ahead atomic.Pointer[decodedBody]
 }
@@ -32,9 +34,9 @@ type decodedBody struct {
 	err     error
 }
 
-// Source implements node.RowSource.
+// Source gives the rows. Those that were decoded ahead serve unless a node has since set a topic or changed the options.
 func (b *Body) Source(from schema.Origin, options *schema.Options) (schema.Source, error) {
-	if ahead := b.ahead.Swap(nil); ahead != nil && ahead.options == options {
+	if ahead := b.ahead.Swap(nil); ahead != nil && ahead.options == options && from.Topic == "" {
 		return ahead.source(b.Data, b.origin(from))
 	}
 	return Decode(b.Data, b.origin(from), options)
@@ -72,7 +74,7 @@ func (b *Body) Attach(decoded any) {
 }
 
 func (b *Body) origin(from schema.Origin) schema.Origin {
-	from.ContentType, from.Name, from.Bare = b.ContentType, b.Name, false
+	from.ContentType, from.Name, from.Bare = b.ContentType, b.Name, b.Bare
 	return from
 }
 
@@ -154,4 +156,6 @@ type Writer interface {
 	DecodeAhead(properties *value.Object, received time.Time) (answered func())
 	// Vet finds the faults of a request that will not wait for its outcome.
 	Vet(properties *value.Object, received time.Time) error
+	// VetBody is Vet for a request that other nodes may change first. It reports only a body that cannot be read.
+	VetBody(properties *value.Object, received time.Time) error
 }
