@@ -94,3 +94,17 @@ func FuzzCheck(f *testing.F) {
 		}
 	})
 }
+
+type heldByValue struct{}
+
+func (heldByValue) Input(*flow.Msg) error { return nil }
+func (*heldByValue) Release()             {}
+
+func init() {
+	register("by value", func(*flow.Node, *struct{}) (heldByValue, error) { return heldByValue{}, nil })
+}
+
+func TestNodeWhoseMethodWouldNeverBeCalledIsRefused(t *testing.T) {
+	_, err := flow.Start([]byte(`[{"id":"n","type":"by value"}]`), flow.Options{StateDir: t.TempDir()})
+	wantError(t, err, "Release has a pointer receiver")
+}

@@ -2,6 +2,7 @@ package flow
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -118,6 +119,9 @@ func Register[C, N any](spec Spec, build func(n *Node, config *C) (N, error)) {
 			return spec
 		}),
 		build: func(n *Node) (any, error) {
+			if err := checkReceivers(reflect.TypeFor[N]()); err != nil {
+				return nil, err
+			}
 			settings := new(C)
 			if err := Decode(n.properties, settings); err != nil {
 				return nil, err
@@ -125,6 +129,22 @@ func Register[C, N any](spec Spec, build func(n *Node, config *C) (N, error)) {
 			return build(n, settings)
 		},
 	}
+}
+
+// roles are the interfaces that the runtime looks for in what a build function returns.
+var roles = []reflect.Type{
+	reflect.TypeFor[Handler](), reflect.TypeFor[Unpacker](), reflect.TypeFor[Releaser](), reflect.TypeFor[Checker](),
+	reflect.TypeFor[Starter](), reflect.TypeFor[Runner](), reflect.TypeFor[Closer](), reflect.TypeFor[Presser](),
+}
+
+// checkReceivers refuses a node that is built as a value although its methods need a pointer, since they would never be called.
+func checkReceivers(node reflect.Type) error {
+	for _, role := range roles {
+		if !node.Implements(role) && reflect.PointerTo(node).Implements(role) {
+			return fmt.Errorf("the method %s has a pointer receiver, so the build function must return *%s", role.Method(0).Name, node)
+		}
+	}
+	return nil
 }
 
 // Decode fills the struct that target points to from properties, by the tags that [Register] describes.

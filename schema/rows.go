@@ -20,6 +20,7 @@ func rowsOf(set *rowset.Rows, err error) (*Rows, error) {
 }
 
 // FromBatch presents typed columns as incoming rows, sharing their memory. A new column keeps its type.
+// [Rows.Bind] refuses a column that lacks a value for each row in the slice that its type uses.
 func FromBatch(b *Batch) *Rows { return &Rows{rowset.FromBatch(b)} }
 
 // Len is the number of rows.

@@ -34,6 +34,12 @@ func Nulls(field Field, n int) Column {
 // Len is the number of rows.
 func (c *Column) Len() int { return len(c.Ints) + len(c.Floats) + len(c.Texts) }
 
+// Holds reports whether the column has n rows, all in the slice that its type uses.
+func (c *Column) Holds(n int) bool {
+	lengths := [...]int{InInts: len(c.Ints), InFloats: len(c.Floats), InTexts: len(c.Texts)}
+	return lengths[c.Type.Storage()] == n && c.Len() == n && (c.Present == nil || len(c.Present) == n)
+}
+
 // IsNull reports whether a row has no value.
 func (c *Column) IsNull(row int) bool { return c.Present != nil && c.Present[row] == 0 }
 

@@ -53,6 +53,11 @@ type binder struct {
 
 // Bind settles the rows' types against the stored fields, and changes neither. With no valid row it fails with an [*AllInvalidError].
 func Bind(r *rowset.Rows, stored []columnar.Field, o *option.Options) (*Bound, error) {
+	for i := range r.Columns {
+		if typed := r.Columns[i].Details().Typed; typed != nil && !typed.Holds(r.N) {
+			return nil, fault.Errorf(fault.ErrUnusable, "column %q of the batch needs one value for each of its %d rows, in the one slice for type %s", typed.Name, r.N, typed.Type)
+		}
+	}
 	o = o.OrDefaults()
 	b := binder{rows: r.With(option.Origin{}, o), options: o, stored: stored, splitsAll: o.SplitsAll()}
 	if err := b.bindColumns(); err != nil {
