@@ -86,7 +86,7 @@ type Format struct {
 	// Name is the format's value of the inputFormat option.
 	Name string
 	// Sniff reports whether an input is in this format, from its first 64 KiB or less.
-	// It is asked about every input before JSON and CSV are, so it must say no quickly.
+	// It is asked before the formats that were registered earlier and before JSON and CSV, so it must say no quickly.
 	Sniff func(head []byte, from Origin) bool
 	// Read puts the rows of r into b, and stops at the first error from b.EndRow, which it returns or wraps.
 	// The input is UTF-8, already decompressed and without a byte order mark. Its own errors come from [Errorf].

@@ -15,10 +15,11 @@ import (
 	"github.com/parqflow/parqflow/schema"
 )
 
+// Line protocol, whose look is the least distinct, comes first so that it is asked last.
 func init() {
-	schema.RegisterFormat(schema.Format{Name: "flux", Sniff: isFlux, Read: readWith(NewFluxReader)})
-	schema.RegisterFormat(schema.Format{Name: "influxql", Sniff: isInfluxQL, Read: readWith(NewInfluxQLReader)})
 	schema.RegisterFormat(schema.Format{Name: "line-protocol", Sniff: isLineProtocol, Read: readLines})
+	schema.RegisterFormat(schema.Format{Name: "influxql", Sniff: isInfluxQL, Read: readWith(NewInfluxQLReader)})
+	schema.RegisterFormat(schema.Format{Name: "flux", Sniff: isFlux, Read: readWith(NewFluxReader)})
 }
 
 // datatypeLine also matches what a spreadsheet or an editor has made of the annotation.

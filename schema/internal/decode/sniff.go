@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"path"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -54,9 +55,9 @@ func (r *reader) sniff(head []byte) string {
 	}
 	whole := unsafecast.String(head)
 	head = head[:min(len(head), sniffSize)]
-	for i := range addedFormats {
-		if addedFormats[i].Sniff(head, r.from) {
-			return addedFormats[i].Name
+	for _, added := range slices.Backward(addedFormats) {
+		if added.Sniff(head, r.from) {
+			return added.Name
 		}
 	}
 	text := strings.TrimSpace(unsafecast.String(head))
