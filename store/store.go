@@ -3,6 +3,10 @@
 //
 // Any number of goroutines and processes may write to the same files. A dataset equals its acknowledged
 // operations applied in order, whichever of them reaches the file first.
+//
+// A program starts with [Open], and uses [Store.Write], [Store.Read], [Store.Delete], [Store.Alter], [Store.Describe],
+// [Store.Rejected] and [Store.Retry], as the examples do. Package query has conditions and aggregates.
+// What concerns receipts, snapshots, eviction and changes serves parqflow's own server and uploads, and may change.
 package store
 
 import (

@@ -1,4 +1,5 @@
 // Package web is the HTTP server: the flows' routes, health and metrics, and the page with its API.
+// It serves the commands, and its names may change. Other programs start a server through package app.
 package web
 
 import (
