@@ -16,9 +16,9 @@ const (
 	// How long a stop or a redeploy goes on feeding the inbox's backlog to the old flows.
 	stopCatchUp   = 20 * time.Second
 	deployCatchUp = 2 * time.Second
-	// maxWriteStalls is how many stalls a write that is under way may take.
+	// maxWriteStalls is how many periods of [Options.Stall] a write that is under way may take.
 	maxWriteStalls = 5
-	// maxDrainStalls is how many stalls a drain may take in all.
+	// maxDrainStalls is how many of those periods a drain may take in all.
 	maxDrainStalls = 20
 	drainPoll      = 2 * time.Millisecond
 )
@@ -210,7 +210,7 @@ func (d *deployer) drain(g *graph) (left int64, tracked bool) {
 	}
 }
 
-// worthWaiting reports whether a drain that has made no progress for so many stalls should go on.
+// worthWaiting reports whether a drain should go on. Stalls counts the periods of [Options.Stall] without progress.
 func (d *deployer) worthWaiting(g *graph, stalls int, spent time.Duration) bool {
 	switch left, _ := d.rt.admission.Load(); {
 	case g.anyInBackground() && spent < maxWriteStalls*d.rt.options.Stall:

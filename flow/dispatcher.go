@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// maxSpin bounds the nodes that a message may pass without any holding it.
+	// maxSpin is how many nodes in a row a message may pass, none of which holds it, before it counts as in an endless cycle.
 	maxSpin = 2_000_000
 	// maxCircling bounds the messages of one outcome that may be going round a cycle.
 	maxCircling = 50_000

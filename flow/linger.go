@@ -17,12 +17,12 @@ func (n *Node) UsesClock() {
 	}
 }
 
-// MarkTimeless says that it makes no difference when the node gets a message, unless it calls [Node.UsesClock].
+// MarkTimeless says that the node gives the same result however late it gets a message, unless it calls [Node.UsesClock].
 // Nodes that store, and those of the categories common and parser, need no mark. Call it in build.
 func (n *Node) MarkTimeless() { n.timeless = true }
 
 // MayLinger reports whether the node's messages reach only timeless nodes, so that [Delivery.Linger] applies to them.
-// Any other might stamp a late message with a wrong time, or be awaited. It is known from Check and Start on.
+// Any other node might stamp a late message with a wrong time, or have someone waiting for its output. It is known from Check and Start on.
 func (n *Node) MayLinger() bool { return n.mayLinger }
 
 // IsEnd reports whether no node sees the messages that this one sends or completes.

@@ -47,7 +47,7 @@ func (g *graph) findRunGroups() {
 		group := &runGroup{rt: g.rt, name: n.contextKey()}
 		for key := range reach([]string{group.name}, func(key string) []string { return neighbours[key] }) {
 			g.owners[key] = group
-			if namesBetter(key, group.name) {
+			if isMoreStable(key, group.name) {
 				group.name = key
 			}
 		}
@@ -81,8 +81,9 @@ func (g *graph) neighbours() map[string][]string {
 	return neighbours
 }
 
-// namesBetter prefers the key that is least likely to leave a group at a deploy: global, then a flow's.
-func namesBetter(key, other string) bool {
+// isMoreStable reports whether key is less likely than other to leave its group at a deploy, and so should name the group.
+// The global context comes first, and then the keys in their order.
+func isMoreStable(key, other string) bool {
 	return key == globalContextKey || other != globalContextKey && strings.Compare(key, other) < 0
 }
 

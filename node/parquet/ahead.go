@@ -80,15 +80,15 @@ func (p *parquetWriter) VetBody(properties *value.Object, received time.Time) er
 }
 
 // vetKey reports rows that lack the key. Once some have had it, later ones are not bound.
-func (plan *writePlan) vetKey(rows *schema.Rows) error {
-	if len(plan.options.Key) == 0 || rows.Len() == 0 || plan.keyFits.Load() {
+func (p *writePlan) vetKey(rows *schema.Rows) error {
+	if len(p.options.Key) == 0 || rows.Len() == 0 || p.keyFits.Load() {
 		return nil
 	}
-	_, err := rows.Bind(nil, &plan.options.Options)
+	_, err := rows.Bind(nil, &p.options.Options)
 	if _, invalid := errors.AsType[*schema.AllInvalidError](err); invalid {
 		return nil
 	}
-	plan.keyFits.Store(err == nil)
+	p.keyFits.Store(err == nil)
 	return err
 }
 
