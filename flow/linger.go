@@ -25,6 +25,9 @@ func (n *Node) MarkTimeless() { n.timeless = true }
 // Any other node might stamp a late message with a wrong time, or have someone waiting for its output. It is known from Check and Start on.
 func (n *Node) MayLinger() bool { return n.mayLinger }
 
+// EndLinger has the messages that linger synced now. It is safe from any goroutine.
+func (n *Node) EndLinger() { n.rt.inbox.Hurry() }
+
 // IsEnd reports whether no node sees the messages that this one sends or completes.
 func (n *Node) IsEnd() bool {
 	return len(n.links)+len(n.watchers[WatchCompletions]) == 0 && !slices.ContainsFunc(n.wires, func(to []*Node) bool { return len(to) > 0 })

@@ -39,6 +39,7 @@ type receiver struct {
 	complete        int          // how many of those, from the first on, wait for no sync
 	arrivedSinceAck bool
 	window          window
+	lingersAt       *flow.Node // the last node at which a message could linger
 	probeEnd        *time.Timer
 	finished        bool // takes no more messages that the sender would send again
 	idle            chan struct{}
@@ -133,8 +134,8 @@ func (rc *receiver) enqueue(d *protocol.Delivery, now time.Time) (linger time.Du
 	}
 	rc.unacked = append(rc.unacked, pendingAck{d.Ack(), len(rc.matched)})
 	rc.arrivedSinceAck = true
-	if d.PacketID != 0 && slices.ContainsFunc(rc.matched, func(r *route) bool { return r.node.MayLinger() }) {
-		linger = rc.window.arrive(now, len(rc.unacked))
+	if i := slices.IndexFunc(rc.matched, func(r *route) bool { return r.node.MayLinger() }); i >= 0 && d.PacketID != 0 {
+		linger, rc.lingersAt = rc.window.arrive(now, len(rc.unacked)), rc.matched[i].node
 	}
 	if rc.window.probing() && rc.probeEnd == nil {
 		rc.probeEnd = time.AfterFunc(rc.window.silence(len(rc.unacked)), rc.checkProbe)
@@ -153,6 +154,8 @@ func (rc *receiver) checkProbe() {
 	}
 	if left := rc.window.probeLeft(time.Now(), len(rc.unacked)); left > 0 {
 		rc.probeEnd = time.AfterFunc(left, rc.checkProbe)
+	} else {
+		rc.lingersAt.EndLinger()
 	}
 	rc.acknowledge()
 }
@@ -184,7 +187,11 @@ func (rc *receiver) acknowledge() {
 		rc.complete++
 	}
 	if rc.window.probing() && !rc.finished {
-		return
+		if rc.complete < mostWithheld {
+			return
+		}
+		rc.window.endProbe(time.Now(), len(rc.unacked))
+		rc.lingersAt.EndLinger()
 	}
 	if rc.complete > 0 && rc.arrivedSinceAck {
 		rc.window.noteAcknowledging(len(rc.unacked))
@@ -205,6 +212,9 @@ func (rc *receiver) Finish(ctx context.Context) {
 	idle := make(chan struct{})
 	rc.mu.Lock()
 	rc.finished, rc.idle = true, idle
+	if rc.lingersAt != nil && len(rc.unacked) > 0 {
+		rc.lingersAt.EndLinger()
+	}
 	rc.acknowledge()
 	rc.mu.Unlock()
 	select {

@@ -16,6 +16,8 @@ const (
 	// firstProbeAfter is how many messages show a sender's gap, and widestProbe as many as are worth sharing a sync.
 	firstProbeAfter = 8
 	widestProbe     = 1024
+	// mostWithheld bounds the synced messages that a probe leaves unacknowledged, and that a crash would double.
+	mostWithheld = 32
 	// Probes come every probeEvery, and ever more rarely while they find nothing new.
 	probeEvery  = 5 * time.Second
 	rarestProbe = 5 * time.Minute
@@ -67,8 +69,9 @@ func (w *window) arrive(now time.Time, unacked int) (linger time.Duration) {
 	if untilFull := time.Duration(w.size-unacked) * w.gap; untilFull > syncAllowance {
 		linger = untilFull * 3 / 2
 	}
-	if w.probing() {
-		linger = max(linger, w.probeLeft(now, unacked))
+	// A probe holds the sync back too, since a crash doubles a message that is synced and not acknowledged.
+	if w.probing() && w.probeLeft(now, unacked) > 0 {
+		linger = flow.MaxLinger
 	}
 	return linger
 }
@@ -79,12 +82,16 @@ func (w *window) probeLeft(now time.Time, unacked int) time.Duration {
 	if left > 0 && unacked < widestProbe {
 		return left
 	}
+	w.endProbe(now, unacked)
+	return 0
+}
+
+func (w *window) endProbe(now time.Time, unacked int) {
 	w.probePause = min(4*w.probePause, rarestProbe)
-	if unacked != w.size {
+	if unacked > w.size*5/4 || unacked < w.size*3/4 {
 		w.probePause = probeEvery
 	}
 	w.size, w.probeBegan, w.probeEnded = unacked, time.Time{}, now
-	return 0
 }
 
 // noteAcknowledging is told when the first of some unacknowledged messages is synced.

@@ -90,7 +90,7 @@ func (c *Control) add(size int64) {
 	c.count++
 	c.used += size
 	c.unflushed = min(c.unflushed+size, c.used)
-	const flood = 100 * time.Millisecond
+	const flood = 250 * time.Millisecond
 	if c.unflushed >= c.limit/8*7 || c.unflushed >= c.limit/2 && time.Since(c.flushed) < flood {
 		c.unflushed, c.flushed = 0, time.Now()
 		c.RequestFlush()

@@ -182,7 +182,13 @@ func (in *Inbox) enqueue(e Entry, w waiter) (uint64, error) {
 	return e.Seq, nil
 }
 
-// hurry ends the lingering of the queued entries.
+// Hurry ends the lingering of the queued entries.
+func (in *Inbox) Hurry() {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.hurry()
+}
+
 func (in *Inbox) hurry() {
 	in.lingerUntil = time.Time{}
 	signal(in.work)
