@@ -104,3 +104,18 @@ func TestADeployDoesNotDropSecretsOrAHandEdit(t *testing.T) {
 	expectMention(t, bed.Expect(409, "POST", "/flows", exported, "If-Match", rev), "by hand")
 	expectMention(t, readFile(t, bed.FlowFile()), "half")
 }
+
+func TestPageKeepsSecretHeadersOutOfExports(t *testing.T) {
+	const stored = `"headers":[{"keyType":"Authorization","valueType":"other","valueValue":"Bearer s3cret-stored"}],"url"`
+	bed, page := openPage(t, testbed.Config{Flow: changed(flowWithSecret, `"url"`, stored)})
+	pick(page, "r")
+	page.Type(".rule [name=valueValue][placeholder=hidden]", "x"+browser.Backspace)
+	page.Click(".rules > button", "Add")
+	page.Type(".rule:nth-child(2) [name=keyValue]", "X-API-Key")
+	page.Type(".rule:nth-child(2) [name=valueValue]", "s3cret-typed")
+	if all := export(page) + browser.Eval[string](page, "JSON.stringify([sessionStorage, localStorage])"); strings.Contains(all, "s3cret") {
+		t.Errorf("a secret shows in %s", all)
+	}
+	deploy(page)
+	expectSaved(t, bed, `s3cret-stored"`, `"s3cret-typed"`)
+}

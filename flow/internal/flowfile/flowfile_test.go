@@ -75,3 +75,24 @@ func TestMaskedSecretsAreRestored(t *testing.T) {
 		t.Errorf("restored: %s", got)
 	}
 }
+
+func TestSecretHeadersAreMaskedAndRestored(t *testing.T) {
+	f := parse(t, `[{"id":"a","type":"known","headers":[null,
+		{"keyType":"Authorization","valueType":"other","valueValue":"Bearer s3cret"},
+		{"keyType":"other","keyValue":"x-api-key","valueType":"s3cret-key"},
+		{"keyType":"Cookie","valueType":"other","valueValue":"a=s3cret"},
+		{"keyType":"Cookie","valueType":"other","valueValue":"b=s3cret"},
+		{"keyType":"X-Token","valueType":"env","valueValue":"PUBLIC"},
+		{"keyType":"Accept","valueType":"other","valueValue":"PUBLIC"}]}]`)
+	masked := f.Masked(types)
+	if bytes.Contains(masked, []byte("s3cret")) || bytes.Count(masked, []byte("PUBLIC")) != 2 {
+		t.Errorf("masked: %s", masked)
+	}
+	if got, problems := RestoreSecrets(masked, f, types); problems != nil || !bytes.Equal(got, format(f.definitions)) {
+		t.Errorf("restored: %s", got)
+	}
+	renamed := bytes.Replace(masked, []byte("Authorization"), []byte("X-Other"), 1)
+	if _, problems := RestoreSecrets(renamed, f, types); len(problems) != 1 || !problems[0].Fatal {
+		t.Errorf("a renamed header would send the mask: %v", problems)
+	}
+}

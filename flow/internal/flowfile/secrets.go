@@ -3,6 +3,7 @@ package flowfile
 import (
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/parqflow/parqflow/flow/value"
@@ -87,6 +88,37 @@ func secretsOf(definition *value.Object, types Types) (places []secretPlace) {
 		if variable := value.AsObject(item); variable.Text("type") == "cred" {
 			places = append(places, secretPlace{variable, "value", "env " + variable.Text("name"), false})
 		}
+	}
+	return append(places, secretHeaders(definition.List("headers"))...)
+}
+
+// secretHeader matches the names of HTTP headers that carry credentials.
+var secretHeader = regexp.MustCompile(`(?i)auth|cookie|key|passw|secret|token`)
+
+// secretHeaders finds the secrets in a list of headers as an http request node has it. A masked value counts
+// whatever its header is called, so that a renamed header never sends the mask.
+func secretHeaders(headers []any) (places []secretPlace) {
+	seen := map[string]int{}
+	for _, item := range headers {
+		header := value.AsObject(item)
+		name, key := header.Text("keyType"), "valueType"
+		if name == "other" {
+			name = header.Text("keyValue")
+		}
+		switch header.Text(key) {
+		case "msg", "env":
+			continue
+		case "other":
+			key = "valueValue"
+		}
+		if !secretHeader.MatchString(name) && header.Text(key) != secretMask {
+			continue
+		}
+		seen[name]++
+		if seen[name] > 1 {
+			name += " " + strconv.Itoa(seen[name])
+		}
+		places = append(places, secretPlace{header, key, "header " + name, false})
 	}
 	return places
 }

@@ -1,9 +1,10 @@
-// Lists of rules, as the change, switch and inject nodes have them: one line of controls for each.
+// Lists of rules, as the change, switch, inject and http request nodes have them: one line of controls for each.
 
 import { fill, h } from "../dom.js";
 import { icon } from "../icons.js";
 import { button, iconButton, select } from "../widgets.js";
 import { typeChoices, valueTypes } from "./controls.js";
+import { isLost, isSealed } from "./secrets.js";
 
 /** @import { Editing } from "./form.js" */
 /** @import { Property } from "./specs.js" */
@@ -11,6 +12,8 @@ import { typeChoices, valueTypes } from "./controls.js";
 /** @typedef {{ name: string, label: string, choices?: (string | [string, string])[], initial?: string, wide?: boolean }} Cell */
 
 const scopes = ["msg", "flow", "global"];
+/** @type {Cell["choices"]} */
+const headerTypes = [["other", "text"], "msg", "env"];
 /** @type {[string, string][]} */
 const tests = [
   ["eq", "=="],
@@ -55,6 +58,15 @@ const layouts = {
       ...typed("pt", "p", "property", scopes, "msg"),
       ...(t === "change" ? typed("fromt", "from", "search for", [...valueTypes, "re"]) : []),
       ...(t === "delete" ? [] : typed("tot", "to", "to", t === "move" ? scopes : valueTypes)),
+    ],
+  },
+  "http request": {
+    fresh: { keyType: "other", keyValue: "", valueType: "other", valueValue: "" },
+    cells: () => [
+      { name: "keyType", label: "Type of name", choices: headerTypes, initial: "other" },
+      { name: "keyValue", label: "name" },
+      { name: "valueType", label: "Type of value", choices: headerTypes, initial: "other" },
+      { name: "valueValue", label: "value" },
     ],
   },
   inject: {
@@ -110,13 +122,16 @@ export function ruleList({ node, edit }, property) {
   function control(rule, { name, label, choices, initial = "", wide }) {
     const attributes = { "aria-label": label, name, class: wide && "verb" };
     const put = (/** @type {string} */ text) => edit(() => (rule[name] = text), element);
-    if (!choices)
+    if (!choices) {
+      // A secret is not shown, and stays while its field is empty.
+      const secret = isSealed(rule[name]) ? rule[name] : "";
       return h("input", {
         ...attributes,
-        placeholder: label,
-        value: rule[name],
-        oninput: (event) => put(event.target.value),
+        placeholder: !secret ? label : isLost(secret) ? "type it again" : "hidden",
+        value: secret ? "" : rule[name],
+        oninput: (event) => put(event.target.value || secret),
       });
+    }
     const choose = (/** @type {string} */ text) => {
       put(text);
       if (name !== "t") return;

@@ -36,6 +36,18 @@ export const unseal = (value) => typed.get(value) ?? value;
 const placeIn = (holder, key, name = key) => ({ name, text: holder[key], set: (text) => (holder[key] = text) });
 
 /**
+ * The place of an HTTP header's value, if that is a credential.
+ * @param {Record<string, any> | null} header
+ * @returns {Place[]}
+ */
+function secretOfHeader(header) {
+  if (!header || ["msg", "env"].includes(header.valueType)) return [];
+  const name = header.keyType === "other" ? header.keyValue : header.keyType;
+  const place = placeIn(header, header.valueType === "other" ? "valueValue" : "valueType", `header ${name}`);
+  return /auth|cookie|key|passw|secret|token/i.test(name) || isSealed(place.text) ? [place] : [];
+}
+
+/**
  * Finds a node's secrets, by the rules by which the server masks them.
  * @param {FlowNode} node
  * @returns {Place[]}
@@ -60,8 +72,11 @@ function secretsOf(node) {
   const variables = (Array.isArray(node.env) ? node.env : [])
     .filter((variable) => variable?.type === "cred")
     .map((variable) => placeIn(variable, "value", `env ${variable.name}`));
+  const headers = Array.isArray(node.headers) ? node.headers.flatMap(secretOfHeader) : [];
   const isReference = (/** @type {unknown} */ text) => /^\$(\{[^\s{}()]+\}|\([^\s{}()]+\))$/.test(String(text));
-  return [...own, ...credentials, ...variables].filter(({ text }) => text != null && text !== "" && !isReference(text));
+  return [...own, ...credentials, ...variables, ...headers].filter(
+    ({ text }) => text != null && text !== "" && !isReference(text),
+  );
 }
 
 /**
