@@ -175,3 +175,14 @@ func TestLoadOnAFullDiskSaysSoAndStoresNothing(t *testing.T) {
 	page.See("h1", "small.parquet")
 	expectCount(page, ".datasets a", 1)
 }
+
+func TestLoadWarnsOfRowsThatRetentionWouldRemoveAndNamesNewColumns(t *testing.T) {
+	_, page := openData(t, "log.parquet?key=t&partition=day&retain=5d", "t,v\n2020-07-13T06:00:00Z,1", "")
+	offer(t, page, "recent.csv", "t,w\n2020-07-12T06:00:00Z,2", "old.csv", "t,v\n2020-06-01T06:00:00Z,3")
+	page.Type("dialog [name=target]", "log.parquet")
+	page.See("dialog", "New to the dataset: w.")
+	expectCount(page, "dialog .note", 0)
+	page.Click("dialog button", "Load")
+	page.Click("dialog button", "Next file")
+	page.See("dialog .note", "keeps rows for 5d")
+}

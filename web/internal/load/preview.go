@@ -6,8 +6,11 @@ import (
 	"hash/maphash"
 	"io"
 	"io/fs"
+	"slices"
 	"time"
 
+	"github.com/parqflow/parqflow/internal/duration"
+	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store"
 	"github.com/parqflow/parqflow/web/internal/explore"
@@ -29,6 +32,12 @@ type Preview struct {
 	Repeated int      `json:"repeated"`
 	Partial  bool     `json:"partial,omitempty"`
 	Warnings []string `json:"warnings"`
+	// NewColumns are those that an existing target lacks.
+	NewColumns []string `json:"newColumns,omitempty"`
+	// PastRetention is the target's retention, if some of the rows are older than that.
+	PastRetention string `json:"pastRetention,omitempty"`
+
+	oldest, newest time.Time
 
 	keys map[uint64]struct{}
 	seed maphash.Seed
@@ -50,15 +59,17 @@ func PreviewOf(files *store.Store, source schema.Source, target string, options 
 	}
 	for {
 		p := &Preview{Table: explore.NewTable(time.UTC), Warnings: []string{}, keys: map[uint64]struct{}{}, seed: maphash.MakeSeed()}
-		if err := p.read(source, stored.Fields, &options.Options); !errors.Is(err, schema.ErrRestart) {
+		if err := p.read(source, &stored, &options.Options); !errors.Is(err, schema.ErrRestart) {
+			p.compareAge(&stored)
 			return p, err
 		}
 	}
 }
 
 // read counts all the rows, and keeps the first few with the types that the last ones end up with.
-func (p *Preview) read(source schema.Source, fields []schema.Field, options *schema.Options) error {
+func (p *Preview) read(source schema.Source, stored *store.Dataset, options *schema.Options) error {
 	var unusable error
+	fields := stored.Fields
 	for {
 		rows, err := source.Next()
 		if errors.Is(err, io.EOF) {
@@ -78,11 +89,46 @@ func (p *Preview) read(source schema.Source, fields []schema.Field, options *sch
 		p.Warnings = append(p.Warnings, bound.Warnings[:min(len(bound.Warnings), previewWarnings-len(p.Warnings))]...)
 		p.Add(bound.Batch.Slice(0, min(bound.Batch.Len, previewRows-len(p.Rows))))
 		p.countRepeats(bound.Batch, options.Key)
+		if times := bound.Batch.Column(stored.TimeColumn); times != nil && stored.Retain != "" {
+			p.noteTimes(times)
+		}
 	}
 	if p.Total == 0 {
 		return unusable
 	}
+	for _, field := range fields {
+		if len(stored.Fields) > 0 && columnar.IndexOf(stored.Fields, field.Name) < 0 {
+			p.NewColumns = append(p.NewColumns, field.Name)
+		}
+	}
 	return nil
+}
+
+func (p *Preview) noteTimes(times *schema.Column) {
+	for row := range times.Len() {
+		at, ok := times.Time(row)
+		if !ok || times.IsNull(row) {
+			continue
+		}
+		if p.oldest.IsZero() || at.Before(p.oldest) {
+			p.oldest = at
+		}
+		if at.After(p.newest) {
+			p.newest = at
+		}
+	}
+}
+
+// compareAge counts back as retention does: from the newest row, or from now if that is earlier.
+func (p *Preview) compareAge(stored *store.Dataset) {
+	age, _ := duration.Parse(stored.Retain)
+	if age == 0 || p.oldest.IsZero() {
+		return
+	}
+	newest := slices.MaxFunc([]time.Time{p.newest, stored.Total().To}, time.Time.Compare)
+	if min(newest.Sub(p.oldest), time.Since(p.oldest)) > age {
+		p.PastRetention = stored.Retain
+	}
 }
 
 func (p *Preview) countRepeats(batch *schema.Batch, key []string) {

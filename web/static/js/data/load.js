@@ -15,6 +15,9 @@ import { upload } from "./upload.js";
 /** The options that a dataset remembers. */
 const remembered = ["key", "partition", "timezone"];
 
+/** The preview follows once typing has paused for this long, in milliseconds. */
+const typingPause = 600;
+
 /** @param {File} file */
 const nameFor = (file) => `${file.name.replace(/(\.\w+)?(\.gz)?$/, "")}.parquet`;
 
@@ -82,26 +85,24 @@ async function loadForm(file, choices) {
 async function loadFile(file, title, choices) {
   const form = await loadForm(file, choices);
   const [result, notice] = [h("div", { class: "stack", "aria-live": "polite" }), h("p")];
-  const fields = h(
-    "fieldset",
-    { class: "stack load", onchange: () => (previewed = preview()) },
-    form.main,
-    result,
-    form.more,
-  );
+  const fields = h("fieldset", { class: "stack load", onchange: follow, oninput }, form.main, result, form.more);
   const cancel = new AbortController();
   let reading = new AbortController();
   /** @type {Promise<Loaded | undefined> | undefined} */
   let loading;
+  /** The fields that the preview is of. */
+  let asked = "";
   const say = (text = "", tone = "muted") => set(fill(notice, text), { class: tone });
 
   /** Resolves to whether the file can be loaded as the fields are now. */
   async function preview() {
     reading.abort();
     const { signal } = (reading = new AbortController());
+    asked = "";
     say("Reading the file…");
     try {
       await form.followTarget(signal);
+      asked = JSON.stringify(form.query());
       fill(result, previewOf(await post("preview", form.query(), file, { signal, timeout: longTimeout })));
       say();
       return true;
@@ -113,12 +114,29 @@ async function loadFile(file, title, choices) {
     }
   }
   let previewed = preview();
+  /** @type {ReturnType<typeof setTimeout> | undefined} */
+  let typing;
+  /** Previews the fields as they are, unless that has been done. */
+  function follow() {
+    clearTimeout(typing);
+    if (!cancel.signal.aborted && asked !== JSON.stringify(form.query())) previewed = preview();
+  }
+  function oninput() {
+    clearTimeout(typing);
+    typing = setTimeout(follow, typingPause);
+  }
+
+  const warnings = () => [...result.querySelectorAll(".note")].map((note) => note.textContent);
 
   /** @param {() => void} close */
   async function load(close) {
+    follow();
+    const seen = warnings();
     // A file that the preview refuses is never sent, since its rows would all be set aside.
     if (!(await previewed) && !(await (previewed = preview()))) return;
     if (cancel.signal.aborted) return;
+    if (warnings().some((text) => !seen.includes(text)))
+      return void say("Read the warning, then press Load again.", "error");
     fields.disabled = true;
     say("Loading…");
     loading = upload(file, form.query(), cancel.signal, () =>
