@@ -42,6 +42,10 @@ func TestPageEditsOnAPhoneInTheDark(t *testing.T) {
 		page.Press(browser.Escape)
 		importFlows(page, `[{"id":"far","type":"tab","label":"The farthest tab"}]`)
 		expectInWindow(page, ".bar .tab[aria-current]")
+		page.Resize(1400, 760)
+		page.Await(`document.querySelector(".bar .tabs").scrollLeft === 0`)
+		page.Resize(390, 760)
+		expectInWindow(page, ".bar .tab[aria-current]")
 	})
 }
 

@@ -115,7 +115,7 @@ func TestProblemsKeepsTheFocusOffOtherRowsButtons(t *testing.T) {
 		page.Await(`document.activeElement.matches(".problems .card :not(button)")`)
 		expectCount(page, ".badge", left)
 	}
-	page.See(".empty", "Nothing has been turned away")
+	page.See(".empty", "No rows are set aside")
 }
 
 func TestDroppedRowsShowInTheLogInHealthzAndOnThePage(t *testing.T) {
@@ -170,8 +170,16 @@ func TestProblemsRetriesTimesInTheirSpellingAndMessagesThroughMendedFlows(t *tes
 	bed.Expect(200, "POST", "/flows", strings.Replace(flows, "> 9", "> 99", 1))
 	page.Click(".causes button", "Retry")
 	page.Click(ready, "")
-	page.See(".empty", "Nothing has been turned away")
+	page.See(".empty", "No rows are set aside")
 	page.Click(".top a", "Data")
 	page.See(".rows td", "2026-07-13")
 	page.See(".rows td", "2026-07-14")
+}
+
+func TestTheBadgeCountsANodeThatThrows(t *testing.T) {
+	const flows = `[{"id":"in","type":"http in","method":"post","url":"/in","wires":[["code"]]},
+		{"id":"code","type":"function","func":"throw new Error('too high')"}]`
+	_, page := openProblems(t, testbed.Config{Flow: flows}, func(bed *testbed.Bed) { bed.Expect(422, "POST", "/in", `{}`) })
+	page.See(".figure", "Failing nodes1")
+	page.See(".top .badge", "1")
 }

@@ -50,8 +50,11 @@ function alarm() {
 function problemBadge() {
   const badge = h("span", { class: "badge live", hidden: true });
   onLive((live) => {
-    const troubled = Object.values(live.nodes).filter((node) => node.fill === "red").length;
-    const total = live.rejected + troubled + (live.health ? 1 : 0);
+    const failing = new Set([
+      ...Object.keys(live.nodes).filter((id) => live.nodes[id].fill === "red"),
+      ...Object.keys(live.errors).filter((id) => live.errors[id].current),
+    ]);
+    const total = live.rejected + failing.size + (live.health ? 1 : 0);
     badge.hidden = total === 0;
     setText(badge, total > 999 ? "999+" : count(total));
   });

@@ -65,11 +65,12 @@ export function layOut(chart, width) {
     });
     const placed = lines.map((points, at) => place(points, seriesName(chart.labels[at]), at));
     if (extremes) placed.unshift(place(extremes, "One of all series", "all"));
+    const drawn = placed.filter((line) => line.xs.length > 0);
     return {
       column,
       top,
-      ticks: ticks[i].map(({ at, label }) => ({ y: y(at), label })),
-      lines: placed.filter((line) => line.xs.length > 0),
+      ticks: drawn.length > 0 ? ticks[i].map(({ at, label }) => ({ y: y(at), label })) : [],
+      lines: drawn,
     };
   });
   return {

@@ -37,7 +37,11 @@ export function picture({ from, to, width, left, inner, bottom, panels, x }, zon
     svg(
       "g",
       {},
-      svg("text", { class: "panel-title", x: left, y: top + 20 }, column),
+      svg(
+        "text",
+        { class: "panel-title", x: left, y: top + 20 },
+        lines.length > 0 ? column : `${column}: no readings in this selection`,
+      ),
       ticks
         .map(({ y, label }) => [
           svg("line", { class: "grid", x1: left, x2: left + inner, y1: y, y2: y }),

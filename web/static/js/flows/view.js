@@ -44,6 +44,9 @@ function tabBar(model) {
       iconButton("add", "New tab", add),
     ],
   );
+  const revealCurrent = () =>
+    element.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+  new ResizeObserver(revealCurrent).observe(element);
   let shown = "";
   model.listen(() => {
     const faulty = model.findings
@@ -57,8 +60,7 @@ function tabBar(model) {
       faulty: faulty.includes(tab.id),
     });
     draw(model.tabs().map(describe));
-    if (model.tab !== shown)
-      element.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+    if (model.tab !== shown) revealCurrent();
     shown = model.tab;
   });
   return element;

@@ -112,7 +112,8 @@ function placeOf({ target, node }) {
   return node ? ["Before any file, at ", nodeLink(node, "this node")] : "Elsewhere";
 }
 
-export function causesCard() {
+/** @param {() => Promise<unknown>} acted is called after a retry or a discard */
+export function causesCard(acted) {
   /** @type {Causes} */
   let found;
   /** @type {{ cause: string, listed: Rejection[] } | undefined} */
@@ -133,7 +134,7 @@ export function causesCard() {
     try {
       await action();
     } finally {
-      await Promise.allSettled([refresh(), poll()]); // one that fails or is cancelled is made up by the next
+      await Promise.allSettled([refresh(), poll(), acted()]); // one that fails or is cancelled is made up by the next
       // The button that was pressed may be gone. The focus goes to what it belonged to, and never to another's button.
       const own = [...body.querySelectorAll("li")].find((line) => line.dataset.key === key) ?? body;
       if (!document.activeElement?.matches("button, input, a"))
@@ -152,7 +153,7 @@ export function causesCard() {
 
   const drawBody = redrawer(body, () => {
     if (!found.matching)
-      return h("p", { class: "empty" }, found.all ? "No cause has that in it." : "Nothing has been turned away.");
+      return h("p", { class: "empty" }, found.all ? "No cause has that in it." : "No rows are set aside.");
     const shown = found.causes.slice(0, most);
     const groups = [...Map.groupBy(shown, ({ target, node }) => JSON.stringify([target, node])).values()];
     const line = (/** @type {Cause} */ cause) =>

@@ -69,7 +69,7 @@ export function nodesCard({ nodes, errors, findings }) {
     .map(({ id, type, name, status, failed }) => [
       nodeLink(id, name || type),
       type,
-      h("span", { class: "row wrapping" }, set(dot("idle"), { "data-fill": status.fill }), status.text),
+      h("span", { class: "row wrapping" }, set(dot("idle"), { "data-fill": status.fill }), status.text || "No status"),
       failed ? [count(failed), h("span", { class: "unit" }, " failed")] : "",
     ]);
   const head = [{ title: "Node" }, { title: "Type" }, { title: "Status" }, { title: "Failed messages", numeric: true }];
@@ -78,7 +78,7 @@ export function nodesCard({ nodes, errors, findings }) {
   );
   return [
     card(
-      "Brokers, files and uploads",
+      "Nodes",
       null,
       rows.length
         ? h("div", { class: "statuses live" }, table(head, rows))

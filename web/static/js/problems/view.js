@@ -10,7 +10,7 @@ import { nodesCard, overview } from "./status.js";
 export function problemsView() {
   const [top, nodes] = [h("div", { class: "stack" }), h("div", { class: "stack" })];
   const [drawTop, drawNodes] = [redrawer(top, overview), redrawer(nodes, nodesCard)];
-  const [ask, causes] = [latest(), causesCard()];
+  const [ask, causes] = [latest(), causesCard(refresh)];
 
   async function refresh() {
     const problems = await ask("problems", {});
