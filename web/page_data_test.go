@@ -145,6 +145,7 @@ func TestDataShowsTheAgeOfEachSeriesAndFollowsWrites(t *testing.T) {
 	csv := "t,vat,temp\n" + reading("silent", 5*time.Hour, "1.5") + reading("busy", 6*time.Hour, "2.5") + reading("busy", 3*time.Hour, "3.5")
 	bed, page := openData(t, "vat.parquet?key=t,vat", csv, "vat.parquet?from=-4h")
 	page.See(".latest tr", "silent5 h")
+	page.See(".latest td:last-child", ":")
 	page.See(".latest tr", "busy3 h")
 	bed.Expect(202, "POST", "/data/vat.parquet", "t,vat,temp\n"+reading("busy", 2*time.Hour, "4.5"), "Content-Type", "text/csv", "Prefer", "respond-async")
 	page.See(".latest tr", "busy2 h")

@@ -41,16 +41,19 @@ export function latestCard() {
     ages = lines;
     tick();
     const head = columns.map(({ name, number }) => ({ title: name, numeric: number }));
+    // The time goes last: the age stands for it, and a phone has room for few columns.
+    const isTime = (/** @type {number} */ i) => +(columns[i].name === shown.dataset.timeColumn);
+    const order = [...columns.keys()].slice(keys).sort((a, b) => isTime(a) - isTime(b));
     const title = seriesOf(shown).join(" · ") || "Series";
     const cells = lines.map(({ row, name, cell }) => [
       keys
         ? button(name, () => showOnly(shown, row), { class: "link", name, title: "Show only this series" })
         : "All rows",
       cell,
-      ...row.slice(keys).map(cellOf),
+      ...order.map((i) => cellOf(row[i])),
     ]);
     if (rows.length)
-      replaceTable(body, table([{ title }, { title: "Age", numeric: true }, ...head.slice(keys)], cells));
+      replaceTable(body, table([{ title }, { title: "Age", numeric: true }, ...order.map((i) => head[i])], cells));
     else fill(body, h("p", { class: "empty" }, "No row meets the filters."));
     const which = series > rows.length ? `The ${count(rows.length)} oldest of ${count(series)}` : count(series);
     setText(note, `${which} series, at any time${shown.selection.filters.length ? ", within the filters" : ""}`);

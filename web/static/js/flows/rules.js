@@ -12,8 +12,6 @@ import { isLost, isSealed } from "./secrets.js";
 /** @typedef {{ name: string, label: string, choices?: (string | [string, string])[], initial?: string, wide?: boolean }} Cell */
 
 const scopes = ["msg", "flow", "global"];
-/** @type {Cell["choices"]} */
-const headerTypes = [["other", "text"], "msg", "env"];
 /** @type {[string, string][]} */
 const tests = [
   ["eq", "=="],
@@ -49,6 +47,22 @@ const typed = (type, name, label, types = valueTypes, initial = "str") => [
   { name, label },
 ];
 
+/**
+ * A header's name or value. Node-RED keeps a well-known one, such as Accept, in the place of the type.
+ * @param {Rule} header
+ * @param {"key" | "value"} part
+ * @param {string} label
+ * @returns {Cell[]}
+ */
+function headerCells(header, part, label) {
+  const type = `${part}Type`;
+  if (!["other", "msg", "env"].includes(header[type])) return [{ name: type, label, wide: true }];
+  return [
+    { name: type, label: `Type of ${label}`, choices: [["other", "text"], "msg", "env"] },
+    { name: `${part}Value`, label },
+  ];
+}
+
 /** @type {Record<string, { fresh: Rule, unset?: Rule[], cells: (rule: Rule) => Cell[] }>} */
 const layouts = {
   change: {
@@ -62,12 +76,7 @@ const layouts = {
   },
   "http request": {
     fresh: { keyType: "other", keyValue: "", valueType: "other", valueValue: "" },
-    cells: () => [
-      { name: "keyType", label: "Type of name", choices: headerTypes, initial: "other" },
-      { name: "keyValue", label: "name" },
-      { name: "valueType", label: "Type of value", choices: headerTypes, initial: "other" },
-      { name: "valueValue", label: "value" },
-    ],
+    cells: (header) => [...headerCells(header, "key", "name"), ...headerCells(header, "value", "value")],
   },
   inject: {
     fresh: { p: "", v: "", vt: "str" },
