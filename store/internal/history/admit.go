@@ -200,6 +200,7 @@ func byColumnsSet(w *Write, batch *schema.Batch, digests []uint64) (sets []rowSe
 
 // laterColumns returns what the operations that win over w have set in the row with a key.
 // The order within one position is not recorded, so a row gives way whole if its position has set one of its cells.
+// That holds only between a retried row and the rest of its write: any other row may not have been written at all.
 func (f *File) laterColumns(w *Write, digest uint64, since order.Position, sets func(column string) bool) (columns []string, whole bool) {
 	for _, r := range slices.Backward(f.records.byDigest[digest]) {
 		if w.straddles(r, since) && slices.Equal(r.key, w.Key) {
@@ -209,7 +210,8 @@ func (f *File) laterColumns(w *Write, digest uint64, since order.Position, sets 
 		if !w.yieldsTo(r) || !slices.Equal(r.key, w.Key) {
 			continue
 		}
-		if r.columns == nil || r.receipt.Position == w.Receipt.Position && slices.ContainsFunc(r.columns, sets) {
+		besideRetry := r.receipt.Position == w.Receipt.Position && (w.Receipt.Retry || !w.Leftover)
+		if r.columns == nil || besideRetry && slices.ContainsFunc(r.columns, sets) {
 			return nil, true
 		}
 		columns = append(columns, r.columns...)
