@@ -78,6 +78,14 @@ func (c *Counter) Refresh() {
 	c.last = Latest(c.last, start)
 }
 
+// Announce makes other processes count past positions that were taken while no epoch could be saved.
+// Call it before a write takes effect: the disk may have room again by then.
+func (c *Counter) Announce() {
+	if c.latest().Count >= unownedCount {
+		c.Refresh()
+	}
+}
+
 // Take is Next for an operation that had arrived by the last Refresh. It never waits.
 func (c *Counter) Take() Position {
 	c.mu.Lock()

@@ -75,6 +75,7 @@ func TestRareSeeds(t *testing.T) {
 		20342: "a late overwrite goes ahead where a delete has removed rows that it would keep",
 		7418:  "a file whose deletion on a full disk is cut short leaves its order behind",
 		14236: "a replay that a delete has overtaken merges the cells that it had not yet stored",
+		81234: "a command that began on a full disk comes before the writes that follow its answer",
 		69792: "a file that is shipped and deleted on a full disk leaves its order behind",
 	} {
 		if err := runInFolder(t, seed, filepath.Join(t.TempDir(), "s")); err != nil {

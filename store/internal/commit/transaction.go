@@ -94,6 +94,7 @@ func (t *transaction) run(distrust bool) (written int64, err error) {
 	if err != nil {
 		return 0, err
 	}
+	t.Counter.Announce()
 	// Rows that a write displaces must be safe before the file loses them.
 	t.hasEffects = true
 	if err := t.Rejected.Save(t.ctx, t.rejects.entries()); err != nil {
