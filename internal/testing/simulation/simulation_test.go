@@ -63,20 +63,21 @@ func TestSeedsWithRetention(t *testing.T) {
 func TestRareSeeds(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	for seed, rule := range map[uint64]string{
-		3874:  "a row is not merged into one that a delete has overtaken",
-		57636: "nor into one that is replayed",
-		8994:  "a replay does not give way to a retried row that stays set aside",
-		10391: "nor does a rerun",
-		53709: "a delete that spares a held row spares its retry",
-		53873: "a joined write that waited on disk keeps the place of its newest message",
-		62727: "a held row that is deleted takes no newer row along",
-		57872: "a replayed row is not batched with new ones",
-		26910: "a replayed row that is joined with newer ones passes no write between them",
-		20342: "a late overwrite goes ahead where a delete has removed rows that it would keep",
-		7418:  "a file whose deletion on a full disk is cut short leaves its order behind",
-		14236: "a replay that a delete has overtaken merges the cells that it had not yet stored",
-		81234: "a command that began on a full disk comes before the writes that follow its answer",
-		69792: "a file that is shipped and deleted on a full disk leaves its order behind",
+		3874:   "a row is not merged into one that a delete has overtaken",
+		57636:  "nor into one that is replayed",
+		8994:   "a replay does not give way to a retried row that stays set aside",
+		10391:  "nor does a rerun",
+		53709:  "a delete that spares a held row spares its retry",
+		53873:  "a joined write that waited on disk keeps the place of its newest message",
+		62727:  "a held row that is deleted takes no newer row along",
+		57872:  "a replayed row is not batched with new ones",
+		26910:  "a replayed row that is joined with newer ones passes no write between them",
+		20342:  "a late overwrite goes ahead where a delete has removed rows that it would keep",
+		7418:   "a file whose deletion on a full disk is cut short leaves its order behind",
+		14236:  "a replay that a delete has overtaken merges the cells that it had not yet stored",
+		81234:  "a command that began on a full disk comes before the writes that follow its answer",
+		101443: "a replay is not in doubt because a retry has begun its file",
+		69792:  "a file that is shipped and deleted on a full disk leaves its order behind",
 	} {
 		if err := runInFolder(t, seed, filepath.Join(t.TempDir(), "s")); err != nil {
 			t.Errorf("%s: seed %d: %v", rule, seed, err)

@@ -75,7 +75,7 @@ func (f *File) Begin(w *Write) error {
 		return err
 	}
 	horizon := f.horizon()
-	w.InDoubt = receipt.Rerun() && horizon.After(receipt.Position) || receipt.Retry && w.Leftover && horizon == receipt.Position
+	w.InDoubt = receipt.Retry && (horizon.After(receipt.Position) || w.Leftover && horizon == receipt.Position)
 	w.Stored = len(w.Key) == 0 && receipt.Repeat && f.records.serials[receipt.Serial]
 	w.Contested = f.records.leftovers[receipt.Position]
 	for _, r := range f.records.notable {
