@@ -74,7 +74,7 @@ type UpsertRule struct {
 	Listed []string `json:"listed,omitempty"`
 }
 
-// IfAbsent has the rows that were stored only because their key was absent, in a file that follows another.
+// IfAbsentRows has the rows that were stored only because their key was absent, in a file that follows another.
 // That one may have the key, and then its row must win. The map goes from a digest of the key to the columns
 // that later writes have merged into the row, which win in any case.
 type IfAbsentRows map[string][]string
