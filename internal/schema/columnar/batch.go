@@ -43,6 +43,17 @@ func (c *Column) Holds(n int) bool {
 // IsNull reports whether a row has no value.
 func (c *Column) IsNull(row int) bool { return c.Present != nil && c.Present[row] == 0 }
 
+// Float returns a row of a column of numbers.
+func (c *Column) Float(row int) float64 {
+	switch {
+	case c.Floats != nil:
+		return c.Floats[row]
+	case c.Type == Uint64:
+		return float64(uint64(c.Ints[row]))
+	}
+	return float64(c.Ints[row])
+}
+
 // AllNull reports whether the column has nulls and nothing else.
 func (c *Column) AllNull() bool { return c.Present != nil && bytes.IndexByte(c.Present, 1) < 0 }
 

@@ -69,7 +69,7 @@ func (c Column) cast(from schema.Column, memory *arena.Arena) schema.Column {
 	case schema.Double:
 		to.Floats = arena.Numbers[float64](memory, n)
 		for i := range n {
-			to.Floats[i] = float(&from, i)
+			to.Floats[i] = from.Float(i)
 		}
 	case schema.TimestampNanos:
 		to.Ints, to.Present = nanoseconds(&from, memory)
@@ -90,17 +90,6 @@ func texts(from *schema.Column) []string {
 		texts[i] = string(text)
 	}
 	return texts
-}
-
-// float returns a row of a column of numbers.
-func float(c *schema.Column, row int) float64 {
-	switch {
-	case c.Floats != nil:
-		return c.Floats[row]
-	case c.Type == schema.Uint64:
-		return float64(uint64(c.Ints[row]))
-	}
-	return float64(c.Ints[row])
 }
 
 func nanoseconds(from *schema.Column, memory *arena.Arena) (times []int64, present []byte) {

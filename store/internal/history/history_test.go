@@ -114,7 +114,7 @@ func TestLeftoverIsSupersededWhereItsOwnWriteSetTheSameCell(t *testing.T) {
 		d := newDataFile(t, "id")
 		first, leftover := d.write(1), d.write(1)
 		first.Merge, first.Receipt.Retry = true, true // as after a wait on disk
-		leftover.Merge, leftover.Leftover = true, true
+		leftover.Merge, leftover.Leftover, leftover.Receipt.Retry = true, true, true
 		d.commit(first, `{"id":1,"a":1}`)
 		if got := d.commit(leftover, row).Superseded; got == nil || got.Len != superseded {
 			t.Errorf("%s: got %v, want %d superseded", row, got, superseded)

@@ -185,15 +185,10 @@ func (s *Summary) Add(batch *schema.Batch) {
 }
 
 func numberAt(c *schema.Column, row int) (float64, bool) {
-	switch {
-	case c == nil || c.IsNull(row) || c.Texts != nil:
+	if c == nil || c.IsNull(row) || c.Texts != nil {
 		return 0, false
-	case c.Floats != nil:
-		return c.Floats[row], !math.IsNaN(c.Floats[row])
-	case c.Type == schema.Uint64:
-		return float64(uint64(c.Ints[row])), true
 	}
-	return float64(c.Ints[row]), true
+	return c.Float(row), !math.IsNaN(c.Float(row))
 }
 
 // AddStored takes in the stored summary's rows for the buckets that this one has too, so that it can replace them.

@@ -305,7 +305,7 @@ func (d *drawing) readExtremes(panels []int, by, conditions []string, find lineF
 				}
 				at, _ := rows.Columns[0].Time(row)
 				find(panel, rows.Columns[1:1+len(by)], row).add(d.sliceOf(at), at, &values, row)
-				if math.IsInf(numberAt(&values, row), 0) && !slices.Contains(infinite, panel) {
+				if math.IsInf(values.Float(row), 0) && !slices.Contains(infinite, panel) {
 					infinite = append(infinite, panel)
 				}
 			}

@@ -22,22 +22,12 @@ type reading struct {
 	text   string
 }
 
-func numberAt(c *schema.Column, row int) float64 {
-	switch {
-	case c.Floats != nil:
-		return c.Floats[row]
-	case c.Type == schema.Uint64:
-		return float64(uint64(c.Ints[row]))
-	}
-	return float64(c.Ints[row])
-}
-
 // add passes over values that have no place on an axis. A nil line takes nothing.
 func (l *Line) add(slice int64, at time.Time, values *schema.Column, row int) {
 	if l == nil || values.IsNull(row) {
 		return
 	}
-	r := reading{at, numberAt(values, row), string(values.AppendText(nil, row))}
+	r := reading{at, values.Float(row), string(values.AppendText(nil, row))}
 	if math.IsNaN(r.number) || math.IsInf(r.number, 0) {
 		return
 	}
