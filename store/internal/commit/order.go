@@ -239,7 +239,8 @@ func (t *transaction) without(part history.Part, w *history.Write) *schema.Batch
 // Where it cannot be sure of them all, the overwrite is refused.
 func (t *transaction) keepSurvivors(e *edit, p *portion) error {
 	survivors := e.history.Survivors(p.write)
-	mayLack := t.onlyDeletesOvertook(p) && !e.notes.Lineage.Follows
+	// Without a key, rows are known by all their values, which a write's types may have converted.
+	mayLack := len(t.Key) > 0 && t.onlyDeletesOvertook(p) && !e.notes.Lineage.Follows
 	p.refused = p.write.InDoubt || survivors != nil && e.stored == nil && !mayLack
 	if survivors == nil || e.stored == nil || p.refused {
 		return nil
