@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/flowtest"
@@ -59,7 +60,12 @@ func TestAnIdleFunctionKeepsNoPartOfItsLastMessage(t *testing.T) {
 		send(t, f, `{"payload":[]}`)
 		before := live()
 		send(t, f, value.NewObject("payload", value.Raw(plant.Rows{To: 10_000}.JSON())))
-		if kept := live() - before; kept > 1<<20 {
+		// The sender hears of the outcome while the code's last turn is still returning.
+		kept := live() - before
+		for deadline := time.Now().Add(time.Minute); kept > 1<<20 && time.Now().Before(deadline); kept = live() - before {
+			time.Sleep(10 * time.Millisecond)
+		}
+		if kept > 1<<20 {
 			t.Errorf("%s: %d KiB stay in memory", code, kept>>10)
 		}
 	}
