@@ -36,7 +36,7 @@ func (s stager) needed(m *Msg) bool {
 func (s stager) stage(m *Msg) {
 	n := m.node
 	w := contextstore.StagedWrite{Node: n.id, Position: s.rt.counter.Next(), Received: m.Received(), Properties: m.Object}
-	w.Number = s.rt.contexts.Stage(w)
+	w.Number = s.rt.contexts.Stage(w, m.roots[0].epoch)
 	write := s.message(n, w)
 	write.turn = m.turn
 	n.staged = append(n.staged, write)

@@ -1,6 +1,7 @@
 package contextstore
 
 import (
+	"cmp"
 	"strconv"
 	"time"
 
@@ -26,13 +27,26 @@ type StagedWrite struct {
 // often than saves do.
 func (s *Store) CanStage() bool { return s.stagedWaits || time.Since(s.lastStaged) >= s.interval()/2 }
 
-// Stage keeps a copy of w until [Store.Unstage], and returns its number.
-func (s *Store) Stage(w StagedWrite) uint64 {
+// Stage keeps a copy of w until [Store.Unstage], and returns its number. The write takes the place of a tracked
+// message, for which [Store.Track] returned since.
+func (s *Store) Stage(w StagedWrite, since Epoch) uint64 {
 	s.dirty, s.stagedWaits, s.lastStaged = true, true, time.Now()
 	s.lastNumber++
 	s.setFloor(order.Earliest(s.Floor(), w.Position))
 	saved := value.NewObject("node", w.Node, "position", w.Position.String(), "received", w.Received, "msg", w.Properties.Clone())
-	s.Values(stagedKey).Set(strconv.FormatUint(s.lastNumber, 10), saved)
+	name := strconv.FormatUint(s.lastNumber, 10)
+	s.Values(stagedKey).Set(name, saved)
+
+	// The snapshots that wait for the message lack the rows that it took, and may be saved as soon as it ends.
+	// Dropping them would save none at all while such messages overlap.
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, snapshot := range s.waitingFor(since) {
+		contexts, _ := decodeContexts(snapshot.State) // this keeps all that a restore would
+		contexts[stagedKey] = cmp.Or(contexts[stagedKey], &value.Object{})
+		contexts[stagedKey].Set(name, saved)
+		snapshot.State = encodeContexts(contexts)
+	}
 	return s.lastNumber
 }
 

@@ -120,7 +120,8 @@ func TestNothingIsSavedWhileValuesAreInUseOrInvalid(t *testing.T) {
 
 func TestStagedWriteIsRepeatedUntilASaveWithoutIt(t *testing.T) {
 	s, position := restored(t, nil), order.Position{Count: 7}
-	number := s.Stage(StagedWrite{Node: "file", Position: position, Received: time.UnixMilli(5), Properties: value.NewObject("payload", "rows")})
+	number := s.Stage(StagedWrite{Node: "file", Position: position, Received: time.UnixMilli(5), Properties: value.NewObject("payload", "rows")}, s.Track(0))
+	s.Settle(s.epoch, 0)
 	if !s.TakeRequested() {
 		t.Fatal("no snapshot was taken for the write")
 	}
@@ -144,5 +145,23 @@ func TestStagedWriteIsRepeatedUntilASaveWithoutIt(t *testing.T) {
 	s.Saved(second)
 	if left := restored(t, second.State).Recover(); len(left) > 0 || !s.Floor().IsZero() {
 		t.Errorf("%v are left, and the floor is %v", left, s.Floor())
+	}
+}
+
+func TestSnapshotThatWaitedForAMessageHoldsItsStagedWrite(t *testing.T) {
+	s := restored(t, nil)
+	set(s, "rows", "taken")
+	flush := s.Track(0)
+	if s.Next(true) != nil {
+		t.Fatal("the snapshot did not wait")
+	}
+	s.Track(0) // a later message keeps the next snapshot waiting
+	s.Stage(StagedWrite{Node: "file", Position: order.Position{Count: 7}, Properties: value.NewObject("payload", "rows")}, flush)
+	s.Settle(flush, 0)
+	s.TakeRequested()
+
+	afterCrash := restored(t, s.Next(false).State)
+	if writes := afterCrash.Recover(); len(writes) != 1 || afterCrash.Values("global").Text("rows") != "taken" {
+		t.Errorf("recovered %v beside %v", writes, afterCrash.Values("global"))
 	}
 }

@@ -62,3 +62,20 @@ func TestTimerFlushThatIsRepeatedUndoesNoLaterWrite(t *testing.T) {
 		g.holds("", "v", "new")
 	})
 }
+
+func TestFlushThatIsHeldOnItsWaySurvivesAKillAtAnyTime(t *testing.T) {
+	f := newFlowFile()
+	pause := node{"type": "delay", "pauseType": "delay", "timeout": 900, "timeoutUnits": "milliseconds"}
+	chain(httpIn, node{"type": "function", "func": collectInContext, "initialize": flushOnInterval}, pause, file("key", "id"))(f)
+	for wait := time.Duration(0); wait < 2*time.Second; wait += 100 * time.Millisecond {
+		scenario(t, f.encode(), func(g *gateway) {
+			g.async("POST /in", `{"id":1}`)
+			time.Sleep(1300 * time.Millisecond)
+			g.async("POST /in", `{"id":2}`)
+			time.Sleep(wait)
+			g.restart()
+			g.stop()
+			g.holds("", "id", "1 2")
+		})
+	}
+}
