@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"runtime/debug"
+	"strings"
 	"testing"
 	"time"
 )
@@ -16,6 +18,7 @@ var (
 	firstSeed = flag.Uint64("seed", 1, "the first seed to run")
 	seedCount = flag.Uint64("seeds", 300, "how many seeds to run; with 1, the history includes the server's log")
 	shown     = flag.Int("histories", 3, "how many failures to print with their history")
+	having    = flag.String("having", "", "a regular expression; only seeds whose datasets and routes match it run and count")
 )
 
 // TestSeeds runs a range of seeds. A seed fixes the flows, the steps and the faults, but not Go's scheduler or the
@@ -30,9 +33,14 @@ func TestSeeds(t *testing.T) {
 	}
 	defer os.RemoveAll(scratch)
 	failures, kinds := 0, map[string]int{}
-	for seed := *firstSeed; seed < *firstSeed+*seedCount; seed++ {
-		if done := seed - *firstSeed; done > 0 && done%1000 == 0 {
-			t.Logf("%d ran", done)
+	wanted := regexp.MustCompile("(?s)" + *having)
+	for done, seed := uint64(0), *firstSeed; done < *seedCount; seed++ {
+		if !wanted.MatchString(planOf(seed)) {
+			continue
+		}
+		done++
+		if done%1000 == 0 {
+			t.Logf("%d have begun, up to seed %d", done, seed)
 		}
 		err := runInFolder(t, seed, filepath.Join(scratch, "s"))
 		if err == nil {
@@ -48,6 +56,14 @@ func TestSeeds(t *testing.T) {
 		t.Errorf("seed %d (rerun with -seed %[1]d -seeds 1): %v", seed, err)
 	}
 	t.Logf("%d seeds from %d ran, and %d failed %v", *seedCount, *firstSeed, failures, kinds)
+}
+
+// planOf returns the first lines of a seed's history.
+func planOf(seed uint64) string {
+	s := &simulation{seed: seed}
+	s.reseed()
+	s.drawPlan()
+	return strings.Join(s.history, "\n")
 }
 
 func TestSeedsWithRetention(t *testing.T) {
