@@ -38,6 +38,13 @@ func load4(s string) uint32 {
 	return uint32(s[3])<<24 | uint32(s[2])<<16 | uint32(s[1])<<8 | uint32(s[0])
 }
 
+// Load2 returns the two words at s[at:].
+func Load2(s string, at int) (first, second uint64) {
+	_, _ = s[at], s[at+15]
+	words := (*[16]byte)(unsafe.Add(unsafe.Pointer(unsafe.StringData(s)), at))
+	return binary.LittleEndian.Uint64(words[:]), binary.LittleEndian.Uint64(words[8:])
+}
+
 // Load3 returns the three words at s[at:].
 func Load3(s string, at int) (first, second, third uint64) {
 	_, _ = s[at], s[at+23]

@@ -13,13 +13,19 @@ const FieldSlack = 24
 
 // FieldScanner reads a column of numbers out of a table's text, several times faster than [ScanNumber] would.
 type FieldScanner struct {
-	// mark is the decimal mark, and stop ends a field.
-	mark, stop byte
+	dialect
 	// longest is the length up to which scanLong takes a field.
 	longest int
 	// These have the form that a field may have, by which of its first eight bytes are no digits.
 	// Starts are those of longer decimals, whose length ends with the mark.
 	decimals, wholes, starts [256]form
+}
+
+type dialect struct {
+	// mark is the decimal mark, and stop ends a field.
+	mark, stop byte
+	// bare says that no field may be empty or in quotes.
+	bare bool
 }
 
 // form is one way in which a number and its stop fit into a word, from each byte of which '0' has been taken.
@@ -38,13 +44,17 @@ type form struct {
 var fieldScanners sync.Map
 
 // FieldScannerFor returns the scanner for a decimal mark and a stop, neither of which is a digit.
-func FieldScannerFor(mark, stop byte) *FieldScanner {
-	key := uint16(mark)<<8 | uint16(stop)
+func FieldScannerFor(mark, stop byte) *FieldScanner { return scannerFor(dialect{mark, stop, false}) }
+
+// JSONScannerFor returns the scanner for the numbers of JSON that a stop follows.
+func JSONScannerFor(stop byte) *FieldScanner { return scannerFor(dialect{'.', stop, true}) }
+
+func scannerFor(key dialect) *FieldScanner {
 	if known, ok := fieldScanners.Load(key); ok {
 		return known.(*FieldScanner)
 	}
-	s := &FieldScanner{mark: mark, stop: stop, longest: longestField}
-	if mark == ',' {
+	s := &FieldScanner{dialect: key, longest: longestField}
+	if s.mark == ',' {
 		s.longest = exactDigits // as in WithComma
 	}
 	for marks := range uint(len(s.decimals)) {
@@ -111,7 +121,7 @@ func (s *FieldScanner) Scan(text string, places []int, tags []Tag, bits []int64)
 		if s.mark == ',' {
 			t, value, end, spelled = WithComma(text, start, t, value, end, spelled)
 		}
-		if spelled || text[end+quotes] != s.stop || quotes > 0 && text[end] != '"' {
+		if spelled || s.bare && (quotes > 0 || end == start) || text[end+quotes] != s.stop || quotes > 0 && text[end] != '"' {
 			break
 		}
 		if end == start {
@@ -134,7 +144,7 @@ func (s *FieldScanner) scanShort(text string, places []int, tags []Tag, bits []i
 		} else if f := &s.wholes[marks]; word&f.signs == f.want && word&f.lead != 0 {
 			tags[i], places[i] = TagInt, at+f.length
 			bits[i] = int64(float64(eightDigits(word&f.before<<8)) / f.divisor)
-		} else if byte(word) == s.stop^'0' {
+		} else if byte(word) == s.stop^'0' && !s.bare {
 			tags[i], places[i] = TagNull, at+1
 		} else {
 			return i

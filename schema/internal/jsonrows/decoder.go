@@ -33,6 +33,7 @@ type decoder struct {
 	received  time.Time
 	// labels holds the latest short string for each hash.
 	labels [64]label
+	batch  batch
 }
 
 // label is a string of one to seven bytes, none of them escaped, and the cell that it is.
@@ -42,13 +43,47 @@ type label struct {
 	tag  cell.Tag
 }
 
+// shortString returns the bytes of the string that opens at i, and their number, or 0 unless there are one to seven.
+func shortString(s string, i int) (word uint64, length int) {
+	word = swar.Load(s, i+1)
+	quotes := swar.Equal(word, '"')
+	return word & swar.Before(quotes), swar.First(quotes) % 8
+}
+
+func (d *decoder) labelFor(word uint64) *label { return &d.labels[word*0x9e3779b97f4a7c15>>58] }
+
+// token is the text from the end of one value to the start of the next, such as `,"temp":`.
+type token struct {
+	text string
+	// words and masks hold its first bytes, so that those can be compared without a call.
+	words, masks [tokenBytes / 8]uint64
+}
+
+const tokenBytes = 16
+
+func tokenOf(text string) token {
+	var start, mask [tokenBytes]byte
+	for i := range copy(start[:], text) {
+		mask[i] = 0xff
+	}
+	t := token{text: text}
+	for i := range t.words {
+		t.words[i], t.masks[i] = binary.LittleEndian.Uint64(start[8*i:]), binary.LittleEndian.Uint64(mask[8*i:])
+	}
+	return t
+}
+
+// opensWords reports whether the [tokenBytes] bytes at s[i:] agree with the token.
+func (t *token) opensWords(s string, i int) bool {
+	first, second := swar.Load2(s, i)
+	return first&t.masks[0] == t.words[0] && second&t.masks[1] == t.words[1]
+}
+
 // jsonKey is a key at one place in the rows' structure.
 type jsonKey struct {
-	// token is the text from the end of the previous value to the start of this one, such as `,"temp":`.
-	token string
-	// words and masks hold a token of up to 16 bytes, so that it can be compared without a call.
-	words, masks [2]uint64
-	cell         *rowset.Cell
+	// token is what last came before its value.
+	token
+	cell *rowset.Cell
 	// first is the key that last opened this key's object, and next the key that last followed this one.
 	first, next *jsonKey
 	children    map[string]*jsonKey
@@ -57,22 +92,11 @@ type jsonKey struct {
 	names   []string
 }
 
-func (k *jsonKey) predict(token string) {
-	var text, mask [16]byte
-	for i := range copy(text[:], token) {
-		mask[i] = 0xff
-	}
-	k.token = strings.Clone(token)
-	for i := range k.words {
-		k.words[i], k.masks[i] = binary.LittleEndian.Uint64(text[8*i:]), binary.LittleEndian.Uint64(mask[8*i:])
-	}
-}
-
 // Decoders are reused with the keys that they have learned, which is what makes one-row messages cheap.
 var jsonDecoders = sync.Pool{New: func() any { return newDecoder(rowset.NewBuilder(nil), nil) }}
 
 func newDecoder(b *rowset.Builder, o *option.Options) *decoder {
-	return &decoder{Builder: b, options: o, root: &jsonKey{}}
+	return &decoder{Builder: b, options: o, root: &jsonKey{}, batch: batch{seen: map[*rowset.Cell]bool{}}}
 }
 
 // Decode reads a whole text.
@@ -87,6 +111,7 @@ func decodeWith(received time.Time, o *option.Options, read func(*decoder) error
 	d := jsonDecoders.Get().(*decoder)
 	d.Limits, d.options, d.copied, d.received = o.Limits.OrDefaults(), o, 0, received
 	d.scanner = scanner{maxDepth: d.Limits.Depth, scratch: d.scratch}
+	d.batch.pause, d.batch.lastPause, d.batch.failed = 0, 0, false
 	if err := read(d); err != nil {
 		return nil, err
 	}
@@ -139,7 +164,11 @@ func (d *decoder) item(i, depth int) int {
 	if d.inArray && d.pack != nil && d.at(i) == '{' {
 		return d.record(i, depth)
 	}
-	return d.endRow(d.row(i, depth))
+	end := d.endRow(d.row(i, depth))
+	if end < 0 || d.inArray && d.mayBePack {
+		return end
+	}
+	return d.readBatches(i, end, depth)
 }
 
 func (d *decoder) row(i, depth int) int {
@@ -172,9 +201,8 @@ func (d *decoder) object(parent *jsonKey, i, depth int) int {
 	s, expected := d.s, &parent.first
 	for {
 		key := *expected
-		if key != nil && len(key.token) <= 16 && i+16 <= len(s) && swar.Load(s, i)&key.masks[0] == key.words[0] && swar.Load(s, i+8)&key.masks[1] == key.words[1] ||
-			key != nil && strings.HasPrefix(s[i:], key.token) {
-			i += len(key.token)
+		if key != nil && (len(key.text) <= tokenBytes && i+tokenBytes <= len(s) && key.opensWords(s, i) || strings.HasPrefix(s[i:], key.text)) {
+			i += len(key.text)
 		} else {
 			start := i
 			var name string
@@ -230,8 +258,8 @@ func (d *decoder) child(parent *jsonKey, name, token string) *jsonKey {
 		key = &jsonKey{cell: d.Column(name)}
 		parent.children[string(d.lookup)] = key
 	}
-	if token != "" && key.token != token {
-		key.predict(token)
+	if token != "" && key.text != token {
+		key.token = tokenOf(strings.Clone(token))
 	}
 	return key
 }
@@ -274,11 +302,9 @@ func (d *decoder) stringValue(c *rowset.Cell, i int) int {
 	var word uint64
 	length := 0
 	if i+9 <= len(d.s) {
-		word = swar.Load(d.s, i+1)
-		quotes := swar.Equal(word, '"')
-		word, length = word&swar.Before(quotes), swar.First(quotes)%8
+		word, length = shortString(d.s, i)
 	}
-	known, row := &d.labels[word*0x9e3779b97f4a7c15>>58], d.Row
+	known, row := d.labelFor(word), d.Row
 	if length > 0 && known.word == word && len(known.text) == length {
 		c.PutKept(known.tag, 0, known.text)
 		return i + length + 2

@@ -11,7 +11,7 @@ import (
 // unwrap reads the objects that JSON.stringify makes of single values: protobuf's 64-bit
 // {"low","high","unsigned"} and Node's Buffer. Size is 0 for any other object.
 func unwrap(s string) (t cell.Tag, bits int64, data string, size int) {
-	inside := strings.TrimLeft(s[1:], " \t\r\n")
+	inside := insideOf(s)
 	if !strings.HasPrefix(inside, `"low"`) && !strings.HasPrefix(inside, `"type":"Buffer"`) {
 		return 0, 0, "", 0
 	}
@@ -39,6 +39,13 @@ func unwrap(s string) (t cell.Tag, bits int64, data string, size int) {
 		return cell.TagInt, bits, "", size
 	}
 	return 0, 0, "", 0
+}
+
+func insideOf(object string) string { return strings.TrimLeft(object[1:], " \t\r\n") }
+
+// mayBeWrapped reports whether an object with the same first key could stand for a single value.
+func mayBeWrapped(s string) bool {
+	return strings.HasPrefix(insideOf(s), `"low"`) || strings.HasPrefix(insideOf(s), `"type":`)
 }
 
 func isWrapped(s string) bool {

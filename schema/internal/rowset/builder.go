@@ -239,7 +239,11 @@ func (c *Cell) IsSet() bool {
 func (c *Cell) Unset(from, to int) {
 	clear(c.Tags[from:to])
 	clear(c.Bits[from:to])
-	clear(c.Texts[min(from, len(c.Texts)):min(to, len(c.Texts))])
+	texts := c.Texts[min(from, len(c.Texts)):min(to, len(c.Texts))]
+	for _, text := range texts {
+		c.builder.Bytes -= len(text)
+	}
+	clear(texts)
 }
 
 // Put sets a value that its tag and bits can spell.

@@ -6,6 +6,7 @@ import (
 	"compress/gzip"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -260,6 +261,15 @@ func (c Case) check(t *testing.T, how string, exactWords bool, write func(*Datas
 
 // Lines ends each row with a line feed.
 func Lines(rows ...string) string { return strings.Join(rows, "\n") + "\n" }
+
+// Cells spells out decoded rows, before their types are settled.
+func Cells(rows *rowset.Rows) string {
+	out := fmt.Sprintf("%d rows, %d cells, %q\n", rows.N, rows.Filled, rows.Notes)
+	for _, c := range rows.Columns {
+		out += fmt.Sprintf("%s %v %v %q\n", c.Name, c.Tags, c.Bits, strings.Join(c.Texts, "\x00")+strings.Repeat("\x00", max(0, rows.N-max(len(c.Texts), 1))))
+	}
+	return out
+}
 
 // Values spells JSON Lines with one field, v.
 func Values(values ...string) string {

@@ -20,11 +20,7 @@ func cellsOf(text string, o *option.Options, batchLines int) string {
 	if err != nil {
 		return err.Error()
 	}
-	out := fmt.Sprintf("%d rows, %d cells, %q\n", rows.N, rows.Filled, rows.Notes)
-	for _, c := range rows.Columns {
-		out += fmt.Sprintf("%s %v %v %q\n", c.Name, c.Tags, c.Bits, strings.Join(c.Texts, "\x00")+strings.Repeat("\x00", max(0, rows.N-max(len(c.Texts), 1))))
-	}
-	return out
+	return schematest.Cells(rows)
 }
 
 func checkBatches(t *testing.T, text string, o *option.Options) (cells string) {
