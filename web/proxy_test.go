@@ -67,9 +67,28 @@ func TestAServerWithoutATokenRefusesOtherMachinesThroughAProxy(t *testing.T) {
 	testbed.Start(t, testbed.Config{Args: []string{"--allow-host=gateway.test"}}).Expect(200, "GET", "/flows", "", "X-Forwarded-For", "192.0.2.7")
 }
 
+func TestAServerWithoutATokenRefusesAProxyThatNamesNoClient(t *testing.T) {
+	bed := start(t, testbed.Config{})
+	for _, header := range [][]string{
+		{"Host", "192.0.2.7"}, {"Host", "[2001:db8::7]:8080"}, {"Host", "gateway.test"}, {"Via", "1.1 gateway"}, {"X-Forwarded-Proto", "https"},
+		{"Referer", "http://192.0.2.7/plant/"}, {"Origin", "https://gateway.test", "Sec-Fetch-Site", "same-origin"},
+	} {
+		expectMention(t, bed.Expect(403, "GET", "/flows", "", header...), "PARQFLOW_TOKEN")
+	}
+	const fromNginx = "GET /flows HTTP/1.0\r\nHost: 127.0.0.1:1880\r\nConnection: close\r\n\r\n"
+	for request, want := range map[string]int{fromNginx: 403, "GET /flows HTTP/1.0\r\n\r\n": 200} {
+		if status := statusOn(t, dial(t, bed, request)); status != want {
+			t.Errorf("%q got %d, want %d", request, status, want)
+		}
+	}
+	bed.Expect(200, "GET", "/flows", "", "Host", "localhost:8080", "Referer", "http://localhost:8080/")
+	bed.Expect(200, "GET", "/flows", "", "X-Forwarded-For", "::1", "X-Forwarded-Host", "gateway.test")
+	bed.Expect(200, "GET", "/", "", "Referer", "http://wiki.test/")
+}
+
 // On plain HTTP to another machine a browser sends Origin, but no Sec-Fetch-Site.
 func TestOriginIsComparedWithTheHostThatAProxyWasAskedFor(t *testing.T) {
-	bed := start(t, testbed.Config{})
+	bed := start(t, testbed.Config{Args: []string{"--allow-host=gateway.test"}})
 	bed.Expect(204, "POST", "/_api/session", "", "Origin", "http://gateway.test", "X-Forwarded-Host", "gateway.test")
 	bed.Expect(403, "POST", "/_api/session", "", "Origin", "http://elsewhere.test", "X-Forwarded-Host", "gateway.test")
 	expectMention(t, bed.Expect(403, "POST", "/_api/session", "", "Origin", "http://gateway.test"), "X-Forwarded-Host")
