@@ -243,5 +243,5 @@ func (s *Store) ApplyChange(ctx context.Context, name, original string, c Change
 		delete(c.Alter.Options, "partition")
 	}
 	c.ID = order.Position{} // the copy's footer may have one from any store's order
-	return s.committer.ApplyChange(ctx, dataset, c)
+	return s.committer.ApplyChange(ctx, dataset, original, c)
 }

@@ -16,7 +16,15 @@ func (c *Change) MayTouch(name string, spans map[string][2]time.Time) bool {
 		return c.Alter.Rebuilds || c.Alter.Rewrites()
 	}
 	span, known := spans[c.Delete.TimeColumn]
-	return c.Delete.Covers(name) && (!known || c.Delete.Overlaps(span[0], span[1]))
+	return c.Delete.Covers(name) && (!known || c.Delete.Keys[name] != nil || c.Delete.Overlaps(span[0], span[1]))
+}
+
+// ForCopyOf returns the change as it applies to an exact copy of any version of the file with a lineage.
+func (c Change) ForCopyOf(lineage string) Change {
+	if c.Delete != nil && slices.Contains(c.Delete.Emptied, lineage) {
+		c.Delete = &Deletion{}
+	}
+	return c
 }
 
 // Rewrites reports whether an alteration changes the columns of a file, or how they are stored.

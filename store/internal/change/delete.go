@@ -28,6 +28,12 @@ type Deletion struct {
 	Fields     catalog.Columns `json:"columns,omitempty"`
 	// Newest is the latest time that a deleted row may have had, here or in a shipped copy.
 	Newest time.Time `json:"newest,omitzero"`
+
+	// A shipped copy may have a deleted row with older values, which the condition does not choose. So Keys has the
+	// [catalog.KeyDigests] of the rows that went from each file that follows an evicted one, by the file's name, and
+	// Emptied the lineages of the other files that lost all their rows.
+	Keys    map[string][]string `json:"keys,omitempty"`
+	Emptied []string            `json:"emptied,omitempty"`
 }
 
 // Condition is a compiled [Deletion.Where]. It is safe for concurrent use.
@@ -111,21 +117,83 @@ func (s *Selector) Rows(batch *schema.Batch) (rows []int32, newest time.Time, er
 	return rows, newest, err
 }
 
-// Apply deletes the chosen rows from a draft.
-func (s *Selector) Apply(draft *table.Draft) (deleted int64, newest time.Time, err error) {
+// Removal is what a deletion took from one file.
+type Removal struct {
+	Deleted int64
+	Newest  time.Time
+	// Keys and Emptied are the file's part of those in [Deletion].
+	Keys    []string
+	Emptied string
+}
+
+// Record notes what the deletion took from the file of a name.
+func (d *Deletion) Record(name string, r *Removal) {
+	if r.Newest.After(d.Newest) {
+		d.Newest = r.Newest
+	}
+	if r.Emptied != "" {
+		d.Emptied = append(d.Emptied, r.Emptied)
+	}
+	if len(r.Keys) == 0 {
+		return
+	}
+	if d.Keys == nil {
+		d.Keys = map[string][]string{}
+	}
+	d.Keys[name] = r.Keys
+}
+
+// Apply deletes the chosen rows from the draft of a file that has a key and notes.
+func (s *Selector) Apply(draft *table.Draft, key []string, notes *catalog.Notes) (r Removal, err error) {
 	spare := func(bounds *schema.Column) bool {
 		first, _ := bounds.Time(0)
 		last, _ := bounds.Time(1)
 		return !s.Overlaps(first, last)
 	}
-	deleted, err = draft.Delete(s.TimeColumn, spare, func(batch *schema.Batch) ([]int32, error) {
+	// Otherwise every version of a row is chosen if one is.
+	byValue := len(key) > 0 && (s.Where != "" || s.HasRange() && !slices.Contains(key, s.TimeColumn))
+	r.Deleted, err = draft.Delete(s.TimeColumn, spare, func(batch *schema.Batch) ([]int32, error) {
 		rows, latest, err := s.Rows(batch)
-		if latest.After(newest) {
-			newest = latest
+		if latest.After(r.Newest) {
+			r.Newest = latest
+		}
+		if byValue && notes.Lineage.Follows {
+			r.Keys = appendReplacing(r.Keys, catalog.KeyDigests(batch, key), rows, notes.IfAbsent)
 		}
 		return rows, err
 	})
-	return deleted, newest, err
+	if byValue && !notes.Lineage.Follows && r.Deleted > 0 && draft.Rows() == 0 {
+		r.Emptied = notes.Lineage.ID
+	}
+	return r, err
+}
+
+// appendReplacing appends the keys of those rows that would have replaced a shipped one.
+func appendReplacing(keys []string, digestOf func(row int) string, rows []int32, ifAbsent catalog.IfAbsentRows) []string {
+	for _, row := range rows {
+		digest := digestOf(int(row))
+		if _, yields := ifAbsent[digest]; !yields {
+			keys = append(keys, digest)
+		}
+	}
+	return keys
+}
+
+// ApplyKeys deletes from the draft of a copy the rows whose keys went from the file of a name.
+func (d *Deletion) ApplyKeys(draft *table.Draft, key []string, name string) (deleted int64, err error) {
+	if len(key) == 0 || len(d.Keys[name]) == 0 {
+		return 0, nil
+	}
+	gone := slices.Sorted(slices.Values(d.Keys[name]))
+	return draft.Delete("", nil, func(batch *schema.Batch) (rows []int32, _ error) {
+		digestOf := catalog.KeyDigests(batch, key)
+		for row := range batch.Len {
+			if _, found := slices.BinarySearch(gone, digestOf(row)); found {
+				rows = append(rows, int32(row))
+			}
+		}
+		return rows, nil
+	})
 }
 
 // Later is a deletion as it applies to rows that come after it, with the names that their columns have by then.

@@ -58,8 +58,8 @@ type changer struct {
 	// before and after are the dataset.
 	before, after catalog.Manifest
 	multiFile     bool
-	// isCopy says that the dataset is a copy of another's file, which must get the change's ID in any case.
-	isCopy bool
+	// copyOf names the file of another dataset of which this one is a copy. That must get the change's ID in any case.
+	copyOf string
 
 	mu sync.Mutex
 	// staged has what was last worked out for each file, and room is how much more may be staged.
@@ -133,12 +133,12 @@ func (ch *changer) checkRoom() error {
 	return nil
 }
 
-// ApplyChange gives a plain file a change from another dataset's log, and reports whether that changed more than its footer.
-func (c *Committer) ApplyChange(ctx context.Context, dataset *paths.Dataset, logged change.Change) (changed bool, err error) {
+// ApplyChange gives a plain copy of the file original a change from that one's log, and reports whether that changed more than its footer.
+func (c *Committer) ApplyChange(ctx context.Context, dataset *paths.Dataset, original string, logged change.Change) (changed bool, err error) {
 	if logged.Alter != nil && logged.Alter.Rebuilds {
 		return false, nil
 	}
-	ch := &changer{Committer: c, ChangeRequest: ChangeRequest{Dataset: dataset, Change: logged}, ctx: ctx, staged: map[string]*stagedFile{}, isCopy: true}
+	ch := &changer{Committer: c, ChangeRequest: ChangeRequest{Dataset: dataset, Change: logged}, ctx: ctx, staged: map[string]*stagedFile{}, copyOf: original}
 	defer ch.discard()
 	err = ch.locked(func() error {
 		if err := ch.resume(); err != nil {
@@ -286,9 +286,9 @@ func (ch *changer) prepare() (err error) {
 // begin logs the change, which from then on has happened, and carries it out.
 func (ch *changer) begin(publish func() error) error {
 	ch.Position = ch.Counter.Next()
-	for _, staged := range ch.staged {
-		if ch.Delete != nil && staged.newest.After(ch.Delete.Newest) {
-			ch.Delete.Newest = staged.newest
+	for path, staged := range ch.staged {
+		if ch.Delete != nil {
+			ch.Delete.Record(ch.Catalog.StateName(path), &staged.Removal)
 		}
 	}
 	if err := ch.ctx.Err(); err != nil {
@@ -406,7 +406,7 @@ func (ch *changer) result() ChangeResult {
 		if staged.changes {
 			result.Files = append(result.Files, ch.Roots.Name(path))
 		}
-		result.Deleted, result.Nulled = result.Deleted+staged.deleted, result.Nulled+staged.Nulled
+		result.Deleted, result.Nulled = result.Deleted+staged.Deleted, result.Nulled+staged.Nulled
 		for _, rows := range staged.Left {
 			result.SetAside += int64(rows.Len)
 		}

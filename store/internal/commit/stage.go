@@ -26,8 +26,7 @@ type stagedFile struct {
 	// changes says that the file does not stay as it is, and goes that it is left with no row and is removed.
 	changes, goes bool
 
-	deleted int64
-	newest  time.Time
+	change.Removal
 	change.Outcome
 }
 
@@ -97,7 +96,7 @@ const maxLeftRows = 100_000
 func (ch *changer) stage(path string, isLast, must bool) error {
 	t := ch.transaction()
 	defer t.scratch.Close()
-	e := &edit{path: path, forced: isLast && ch.Alter != nil || ch.isCopy}
+	e := &edit{path: path, forced: isLast && ch.Alter != nil || ch.copyOf != ""}
 	staged, err := ch.apply(t, e)
 	defer func() { e.release(); e.stored, e.draft = nil, nil }()
 	if errors.Is(err, fs.ErrNotExist) {
@@ -143,8 +142,13 @@ func (ch *changer) apply(t *transaction, e *edit) (staged *stagedFile, err error
 		return nil, err
 	}
 	if ch.Delete != nil {
-		staged.deleted, staged.newest, err = ch.selector.Apply(e.draft)
-		staged.changes = staged.deleted > 0 || e.forced
+		staged.Removal, err = ch.selector.Apply(e.draft, e.stored.Key, &e.notes)
+		if err == nil && ch.copyOf != "" {
+			var byKey int64
+			byKey, err = ch.Delete.ApplyKeys(e.draft, e.stored.Key, ch.copyOf)
+			staged.Deleted += byKey
+		}
+		staged.changes = staged.Deleted > 0 || e.forced
 		staged.goes = staged.changes && ch.multiFile && e.draft.Rows() == 0
 		return staged, err
 	}

@@ -57,6 +57,9 @@ func (s *Shipment) Lacks(changes store.Changes, name string) (lacked store.Chang
 		if slices.ContainsFunc(lacked, func(earlier store.Change) bool { return earlier.Alter != nil }) {
 			spans = nil // the name may be another column's by then
 		}
+		if s.IsCopy() && !s.Shared {
+			c = c.ForCopyOf(s.Lineage)
+		}
 		if c.MayTouch(name, spans) {
 			lacked = append(lacked, c)
 		}

@@ -40,7 +40,7 @@ func (t *transfer) lackedChanges(ours *ledger.Shipment, from origins) store.Chan
 		had = *t.record.Shipped
 	}
 	if ours == nil {
-		had.Spans = nil
+		had.Spans, had.Shared = nil, true
 	}
 	for _, lineage := range t.ownLineages(ours, from) {
 		had.Change, had.Empty, hasOurRows = order.Latest(had.Change, from[lineage].change), false, true
@@ -91,6 +91,27 @@ func (t *transfer) follow(ctx context.Context, ours *ledger.Shipment, from origi
 	}
 	if counted {
 		from[lineage] = origin
+	}
+	return changed, err
+}
+
+// precedesDeletes reports whether the local file has late rows with a key, all written before some changes that are all deletes.
+// Such a row may be only a part of the object's, so the two are merged before a condition judges them.
+func (t *transfer) precedesDeletes(lacked store.Changes) bool {
+	if len(lacked) == 0 || t.local == nil || t.local.table == nil {
+		return false
+	}
+	local := t.local.table
+	return local.Lineage.Follows && len(local.Key) > 0 && local.Rows > 0 && lacked[0].Position.After(local.Latest) &&
+		!slices.ContainsFunc(lacked, func(c store.Change) bool { return c.Delete == nil }) && !needsWidening(t.fetched.table.Fields, t.types)
+}
+
+// mergeIntoFetched lays all the local rows over the fetched object.
+func (t *transfer) mergeIntoFetched(ctx context.Context) (changed bool, err error) {
+	t.scratch.release()
+	changed, err = t.merge(ctx, fetchedName, 0)
+	if err == nil {
+		t.fetched, err = t.scratch.open(fetchedName)
 	}
 	return changed, err
 }

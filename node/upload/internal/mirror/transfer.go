@@ -255,12 +255,20 @@ func (t *transfer) rebuild(ctx context.Context, ours *ledger.Shipment) (*snapsho
 	if err != nil {
 		return nil, fmt.Errorf("%w; %w", err, errUnmergeable)
 	}
-	changed, err := t.follow(ctx, ours, from)
+	mergesFirst := t.precedesDeletes(t.lackedChanges(ours, from))
+	changed := false
+	if mergesFirst {
+		changed, err = t.mergeIntoFetched(ctx)
+		if err != nil {
+			return nil, err
+		}
+	}
+	followed, err := t.follow(ctx, ours, from)
 	if err != nil {
 		return nil, err
 	}
-	object := t.fetched.table
-	if changed && object.Rows == 0 && t.local != nil && ours != nil && !ours.Shared {
+	object, changed := t.fetched.table, changed || followed
+	if changed && !mergesFirst && object.Rows == 0 && t.local != nil && ours != nil && !ours.Shared {
 		return t.local, nil
 	}
 	var held int64
@@ -279,7 +287,10 @@ func (t *transfer) rebuild(ctx context.Context, ours *ledger.Shipment) (*snapsho
 	}
 	t.scratch.release()
 	if t.local != nil && held < t.local.table.Rows {
-		merged, err := t.merge(ctx, name, held)
+		merged := false
+		if !mergesFirst {
+			merged, err = t.merge(ctx, name, held)
+		}
 		if err != nil {
 			return nil, err
 		}

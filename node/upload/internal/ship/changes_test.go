@@ -188,12 +188,31 @@ func TestADeleteReachesASingleFileThatIsOnlyShipped(t *testing.T) {
 
 func TestARowThatWasCorrectedAndThenDeletedLeavesItsCopy(t *testing.T) {
 	t.Parallel()
-	g := newGateway(t, t.TempDir(), Retention{}).start()
-	g.ship("vat.parquet?key=time", points("1.0=1 1.1=2"))
+	for target, want := range map[string]string{"vat.parquet?key=time": ".[v:1 v:4]", daily + "&key=time": "01[v:1] 03[v:4]"} {
+		for _, evict := range []bool{false, true} {
+			t.Run(fmt.Sprint(target, " ", evict), func(t *testing.T) {
+				t.Parallel()
+				g := newGateway(t, t.TempDir(), Retention{None: evict}).start()
+				g.ship(target, points("1.0=1 1.1=2 2.0=3 3.0=4"))
+				g.stop()
+				g.write(target, points("1.1=99 2.0=99"))
+				g.write(target, points("3.0=99"), func(w *store.Write) { w.IfAbsent = true })
+				g.deleteWhere("v = 99")
+				g.start().awaitLake(want)
+			})
+		}
+	}
+}
+
+func TestADeleteSparesTheShippedRowOfAKeyThatWasCorrected(t *testing.T) {
+	t.Parallel()
+	const target = daily + "&key=time&upsert=merge"
+	g := newGateway(t, t.TempDir(), Retention{None: true}).start()
+	g.ship(target, `{"time":"2026-07-01T00:00:00Z","v":99,"w":1}{"time":"2026-07-01T01:00:00Z","v":99,"w":2}{"time":"2026-07-01T02:00:00Z","v":5,"w":3}`)
 	g.stop()
-	g.write("vat.parquet?key=time", points("1.1=99"))
-	g.deleteWhere("v = 99")
-	g.start().awaitLake(".[v:1]")
+	g.write(target, points("1.0=1 1.2=6"))
+	g.deleteWhere("v = 99 OR v = 6 AND w = 3")
+	g.start().awaitLake("01[v:1,w:1]")
 }
 
 func TestADeleteTakesOnlyItsOwnRowsAfterAFileWasReplacedByHand(t *testing.T) {
