@@ -11,6 +11,7 @@ import (
 	"github.com/parqflow/parqflow/flow/value"
 	"github.com/parqflow/parqflow/internal/textfmt"
 	"github.com/parqflow/parqflow/node/internal/plc"
+	"github.com/parqflow/parqflow/node/internal/timeutil"
 	"github.com/parqflow/parqflow/node/modbus/internal/bus"
 	"github.com/parqflow/parqflow/node/modbus/internal/scan"
 )
@@ -123,14 +124,14 @@ func (p *poll) keepPolling(ctx context.Context) {
 		spans[i] = c.Span
 	}
 	plan := scan.New(p.client.reader(p.unit), spans, p.limits)
-	times, pause := grid(p.Every), backoff{rest: p.client.rest}
+	times, sleep, pause := grid(p.Every), timeutil.NewSleep(ctx), backoff{rest: p.client.rest}
 
 	// The first read is off the grid. It gives no row, but a status at once, however long the interval.
 	slot := times.floor(time.Now())
 	p.show(ctx, plan, plan.Read(ctx))
 	var row []byte
 	for repeated := false; ; {
-		slot = times.await(ctx, slot)
+		slot = times.await(sleep, slot)
 		if ctx.Err() != nil {
 			return
 		}

@@ -17,14 +17,14 @@ func (g grid) floor(t time.Time) time.Time {
 }
 
 // await returns the time on the grid that the clock is at, once that is another than last. Times that have
-// passed are not made up, since their readings are gone. It returns early if ctx ends.
-func (g grid) await(ctx context.Context, last time.Time) time.Time {
+// passed are not made up, since their readings are gone. It returns early if a sleep is cut short.
+func (g grid) await(sleep func(time.Duration) bool, last time.Time) time.Time {
 	for {
 		now := time.Now()
 		if slot := g.floor(now); !slot.Equal(last) {
 			return slot
 		}
-		if !timeutil.Sleep(ctx, last.Add(time.Duration(g)).Sub(now)) {
+		if !sleep(last.Add(time.Duration(g)).Sub(now)) {
 			return last
 		}
 	}
