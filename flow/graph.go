@@ -110,7 +110,7 @@ func (g *graph) addNodes(plan *flowfile.Plan) {
 		case errors.Is(p.Err, flowfile.ErrNoSubflow):
 			n.setImpl(nil, Unsupported(p.Err))
 		case p.Err != nil || p.Role != flowfile.Plain:
-			n.setImpl(subflowEdge(n, p.Role), p.Err)
+			n.setImpl(subflowEdge{n, p.Role}, p.Err)
 		}
 		nodes[p], g.byID[n.id] = n, n
 		g.nodes = append(g.nodes, n)

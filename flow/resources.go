@@ -30,9 +30,11 @@ func (n *Node) StateDir() (string, disk.FS) { return n.rt.options.StateDir, n.rt
 func (n *Node) InstanceID() string { return n.rt.inbox.ID() }
 
 // MemoryLow reports whether unsettled messages take half the memory that they may. It is safe from any goroutine.
-func (n *Node) MemoryLow() bool {
-	_, used := n.rt.admission.Load()
-	return used >= n.rt.options.MemoryLimit/2
+func (n *Node) MemoryLow() bool { return n.rt.memoryLow() }
+
+func (rt *Runtime) memoryLow() bool {
+	_, used := rt.admission.Load()
+	return used >= rt.options.MemoryLimit/2
 }
 
 // Keep returns something that outlives a redeploy, such as a connection. Call it in Start. It calls open

@@ -109,7 +109,7 @@ func Start(flows []byte, options Options) (*Runtime, error) {
 		return nil, fmt.Errorf("opening the inbox: %w", err)
 	}
 	rt.openCounter()
-	rt.decoded.limit = int(options.MemoryLimit / 4)
+	rt.decoded.limit, rt.decoded.busy = int(options.MemoryLimit/4), rt.memoryLow
 	rt.contexts.InUse = func() bool { return rt.graph.Load().anyInBackground() }
 	rt.ctx, rt.cancel = context.WithCancel(context.Background())
 	rt.admission = admission.New(options.MemoryLimit)

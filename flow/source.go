@@ -3,6 +3,7 @@ package flow
 import (
 	"context"
 	"errors"
+	"io"
 	"time"
 
 	"github.com/parqflow/parqflow/flow/internal/inbox"
@@ -121,7 +122,7 @@ type Delivery struct {
 	// Head is put before Data, so that a large body need not be copied to get one.
 	Head []byte
 	// Decoded is what the source has already made of Data, and DecodedSize its memory. See [Msg.Decoded].
-	Decoded     any
+	Decoded     io.Closer
 	DecodedSize int
 	// Received is when it arrived. The zero time means now.
 	Received time.Time

@@ -7,21 +7,27 @@ import (
 
 const typeSubflowPort = flowfile.PortType
 
-// subflowEdge returns the handler of a node that takes messages into or out of a subflow instance.
-func subflowEdge(n *Node, role flowfile.Role) HandlerFunc {
-	return func(m *Msg) error {
-		switch role {
-		case flowfile.Instance:
-			n.notify(m, n.Wired(0))
-		case flowfile.OutputPort:
-			n.scope.instance.meter.sent.Add(1)
-			n.Send(m)
-		default:
-			n.scope.instance.SetStatus(statusIn(m))
-		}
-		return nil
-	}
+// subflowEdge takes messages into or out of a subflow instance.
+type subflowEdge struct {
+	node *Node
+	role flowfile.Role
 }
+
+func (e subflowEdge) Input(m *Msg) error {
+	switch n := e.node; e.role {
+	case flowfile.Instance:
+		n.notify(m, n.Wired(0))
+	case flowfile.OutputPort:
+		n.scope.instance.meter.sent.Add(1)
+		n.Send(m)
+	default:
+		n.scope.instance.SetStatus(statusIn(m))
+	}
+	return nil
+}
+
+// Relays tells a source that messages pass unchanged.
+func (subflowEdge) Relays() (links []*Node, changed []string) { return nil, nil }
 
 // statusIn reads a message at a subflow's status port: a text or status in its payload, or else msg.status.
 func statusIn(m *Msg) Status {

@@ -3,7 +3,10 @@ package schema
 import (
 	"io"
 
+	"github.com/parquet-go/bitpack/unsafecast"
+
 	"github.com/parqflow/parqflow/schema/internal/decode"
+	"github.com/parqflow/parqflow/schema/internal/jsonrows"
 	"github.com/parqflow/parqflow/schema/internal/rowset"
 )
 
@@ -25,6 +28,11 @@ func FromValues(v any, appendJSON func(dst []byte, v any) []byte, from Origin, o
 	return rowsOf(decode.Values(v, appendJSON, from, o))
 }
 
+// IsJSONRows reports whether data has the syntax of JSON rows, which includes JSON Lines and NaN. It decodes nothing.
+func IsJSONRows(data []byte, maxDepth int) bool {
+	return jsonrows.Valid(unsafecast.String(data), maxDepth)
+}
+
 // Input is a file to read in chunks.
 type Input struct {
 	Reader io.ReaderAt
@@ -39,13 +47,16 @@ type Input struct {
 // It settles each column's type from the start of the input. Should a later row disprove that, it reads on
 // to the end, returns [ErrRestart] once, and starts again. So the first chunk of the last pass binds to all
 // the columns in their final types, and later chunks agree with it.
-type Stream struct{ chunks *decode.Stream }
+type Stream struct {
+	chunks *decode.Stream
+	peeked *Rows
+}
 
 func streamOf(chunks *decode.Stream, err error) (*Stream, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Stream{chunks}, nil
+	return &Stream{chunks: chunks}, nil
 }
 
 // Open returns a stream of one input, in any format that [Decode] takes. Errors in the data come from Next.
@@ -72,7 +83,19 @@ func OpenAll(inputs []Input, o *Options) (*Stream, error) {
 }
 
 // Next implements [Source].
-func (s *Stream) Next() (*Rows, error) { return rowsOf(s.chunks.Next()) }
+func (s *Stream) Next() (*Rows, error) {
+	rows, err := s.Peek()
+	s.peeked = nil
+	return rows, err
+}
+
+// Peek is Next, but leaves the chunk to be given again.
+func (s *Stream) Peek() (rows *Rows, err error) {
+	if s.peeked == nil {
+		s.peeked, err = rowsOf(s.chunks.Next())
+	}
+	return s.peeked, err
+}
 
 // Progress returns how many bytes of the inputs the present pass has read. Any goroutine may call it.
 func (s *Stream) Progress() int64 { return s.chunks.Progress() }

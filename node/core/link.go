@@ -6,13 +6,16 @@ import (
 
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/node/internal/linkcall"
+	"github.com/parqflow/parqflow/node/internal/relay"
 )
 
 func init() {
 	flow.Register(flow.Spec{
 		Type: "link in", Category: "common", Outputs: 1,
 		Help: "Sends what `link out` and `link call` nodes pass to it, from any tab.",
-	}, func(n *flow.Node, _ *linkInConfig) (flow.HandlerFunc, error) { return passOn(n), nil })
+	}, func(n *flow.Node, _ *linkInConfig) (relay.Handler, error) {
+		return relay.Handler{HandlerFunc: passOn(n)}, nil
+	})
 	flow.Register(flow.Spec{
 		Type: "link out", Category: "common", Inputs: 1,
 		Help: "Passes each message to `link in` nodes on any tab, or back to the `link call` node that it came from.",
@@ -28,7 +31,7 @@ type linkOutConfig struct {
 	Links []string `flow:"links" label:"To" help:"Ids of link in nodes."`
 }
 
-func newLinkOut(n *flow.Node, c *linkOutConfig) (flow.HandlerFunc, error) {
+func newLinkOut(n *flow.Node, c *linkOutConfig) (flow.Handler, error) {
 	if c.Mode == "return" {
 		return newLinkReturn(n), nil
 	}
@@ -47,10 +50,10 @@ func newLinkOut(n *flow.Node, c *linkOutConfig) (flow.HandlerFunc, error) {
 	} else if len(targets) < len(c.Links) {
 		n.Warn("some of its links lead to nodes that are missing or disabled")
 	}
-	return func(m *flow.Msg) error {
+	return relay.Handler{Links: targets, HandlerFunc: func(m *flow.Msg) error {
 		n.SendToNode(m, targets...)
 		return nil
-	}, nil
+	}}, nil
 }
 
 func newLinkReturn(n *flow.Node) flow.HandlerFunc {

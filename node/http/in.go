@@ -92,7 +92,8 @@ func (h *httpIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (h *httpIn) serve(w http.ResponseWriter, r *http.Request) error {
 	async := h.Method != http.MethodGet && prefersAsync(r.Header)
 	var memory *arena.Arena
-	if len(h.nextWriters) > 0 && !async {
+	decodesAhead := !async && h.route.Keeps("payload", "topic", "req")
+	if decodesAhead {
 		memory = new(arena.Arena)
 		httpio.Borrow(r, memory)
 	}
@@ -115,26 +116,20 @@ func (h *httpIn) serve(w http.ResponseWriter, r *http.Request) error {
 		}
 		return h.accept(w, r, delivery)
 	}
-	if len(h.nextWriters) > 0 {
-		defer h.nextWriters[0].DecodeAhead(properties, received)()
+	if decodesAhead {
+		defer h.writers[0].DecodeAhead(properties, received)()
 	}
 	return h.emit(w, r, flow.Arrival{Properties: properties, Received: received, Pack: request.pack}, memory)
 }
 
 // vet returns the fault of a request that no file would take, while its sender can still be told.
-// A data endpoint refuses a body that cannot be read, whatever nodes follow. The file's name, its key and
-// the options are known only where no node comes before the writer.
 func (h *httpIn) vet(request *inboundRequest, properties *value.Object, received time.Time) (err error) {
-	writers, check := h.nextWriters, rowdata.Writer.Vet
-	if len(writers) == 0 && h.Rows {
-		writers, check = h.allWriters, rowdata.Writer.VetBody
-	}
-	if text, ok := request.parsed.(value.Raw); ok && len(writers) > 0 {
+	if text, ok := request.parsed.(value.Raw); ok && h.route.Keeps("payload") {
 		request.parsed = jsonBody(text) // it keeps the rows that the check decodes
 		properties.Set("payload", request.parsed)
 	}
-	for _, writer := range writers {
-		err = check(writer, properties, received)
+	for _, writer := range h.writers {
+		err = writer.Vet(rowdata.Request{Properties: properties, Received: received, Route: h.route, HasRows: h.Rows})
 		if err == nil {
 			break
 		}

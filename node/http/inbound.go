@@ -125,13 +125,8 @@ func (r *inboundRequest) parseJSON() (any, error) {
 		return value.Raw(text), invalid
 	}
 	// JSON Lines, and the NaN that devices print, are rows all the same.
-	if !isJSONLines(text, r.source.maxDepth) {
-		rows, err := schema.DecodeChunk(text, schema.Origin{ContentType: jsonType}, &schema.Options{Limits: schema.Limits{Depth: r.source.maxDepth}})
-		if err == nil {
-			rows.Release()
-		} else if !errors.Is(err, schema.ErrManyRows) {
-			return nil, invalid
-		}
+	if !schema.IsJSONRows(text, r.source.maxDepth) {
+		return nil, invalid
 	}
 	return jsonBody(text), nil
 }
@@ -140,18 +135,6 @@ const jsonType = "application/json"
 
 func jsonBody(text []byte) *rowdata.Body {
 	return &rowdata.Body{Data: text, ContentType: jsonType, Bare: true}
-}
-
-// isJSONLines reports whether text is a series of valid objects. It builds nothing.
-func isJSONLines(text []byte, maxDepth int) bool {
-	for len(bytes.TrimSpace(text)) > 0 {
-		row, rest, err := value.Cut(text, maxDepth)
-		if err != nil || value.Kind(row) != "object" {
-			return false
-		}
-		text = rest
-	}
-	return true
 }
 
 // parseUpload gives a data endpoint the one file that curl -F or a form sends, and any other endpoint the fields.

@@ -48,33 +48,35 @@ func (p *parquetWriter) DecodeAhead(properties *value.Object, received time.Time
 		size = int64(body.DecodeAhead(schema.Origin{Received: received}, &plan.options.Options))
 		heldAhead.Add(size)
 	}
-	return func() { heldAhead.Add(-size) }
+	return func() {
+		body.Forget() // a node may still hold the message
+		heldAhead.Add(-size)
+	}
 }
 
-// Vet finds the faults of a request that will not wait for its outcome, while its sender can still be told.
-// Invalid values are not among them, nor is damage after the first chunk: those rows are set aside later.
-func (p *parquetWriter) Vet(properties *value.Object, received time.Time) error {
-	if p.lookup == nil {
-		if err := p.vetName(properties); err != nil {
+// Vet implements [rowdata.Writer]. It checks the name, the options and the key unless a node on the way may change them.
+// Invalid values are not among its faults, nor is damage after the first chunk: those rows are set aside later.
+func (p *parquetWriter) Vet(r rowdata.Request) error {
+	if p.lookup == nil && (r.Keeps("filename") || r.Certain && p.Filename != "") {
+		if err := p.vetName(r.Properties); err != nil {
 			return err
 		}
 	}
-	plan, err := p.plan(properties)
-	if err != nil {
+	knowsOptions := r.Keeps("req") || r.Certain && !p.Query
+	plan, err := p.plan(r.Properties)
+	switch {
+	case knowsOptions && err != nil:
 		return err
-	}
-	return withFirstChunk(properties, received, &plan.options.Options, plan.vetKey)
-}
-
-// VetBody implements [rowdata.Writer].
-func (p *parquetWriter) VetBody(properties *value.Object, received time.Time) error {
-	plan, err := p.plan(properties)
-	if err != nil {
-		plan = p.own // a node on the way may mend the query
-	}
-	err = withFirstChunk(properties, received, &plan.options.Options, func(*schema.Rows) error { return nil })
-	if errors.Is(err, schema.ErrUnusable) {
+	case knowsOptions && r.Keeps("payload"):
+		return withFirstChunk(r, &plan.options.Options, plan.vetKey)
+	case !r.HasRows:
 		return nil
+	case err != nil:
+		plan = p.own
+	}
+	err = withFirstChunk(r, &plan.options.Options, func(*schema.Rows) error { return nil })
+	if errors.Is(err, schema.ErrUnusable) {
+		return nil // a node on the way may make it usable
 	}
 	return err
 }
@@ -93,38 +95,42 @@ func (p *writePlan) vetKey(rows *schema.Rows) error {
 }
 
 // withFirstChunk decodes the start of a request's payload, and returns its fault or that which check finds.
-func withFirstChunk(properties *value.Object, received time.Time, options *schema.Options, check func(*schema.Rows) error) error {
-	payload, _ := properties.Peek("payload")
+// A body keeps what was decoded, so that its write need not decode that again.
+func withFirstChunk(r rowdata.Request, options *schema.Options, check func(*schema.Rows) error) (err error) {
+	payload, _ := r.Properties.Peek("payload")
 	// The inbox may be storing another huge body, and there is no memory for the columns of both.
 	if value.Size(payload) > aheadBytes {
 		return nil
 	}
 	defer takeTurn(value.Size(payload))()
-	rows, release, err := firstChunk(payload, schema.Origin{Received: received, Bare: true}, options)
-	defer release()
+	from := schema.Origin{Received: r.Received, Bare: true}
+	if r.Certain && !r.Keeps("topic") {
+		from.Topic = "unknown" // the key may be the topic's column
+	}
+	var rows *schema.Rows
+	if body, ok := payload.(*rowdata.Body); ok {
+		defer func() {
+			if err != nil || from.Topic != "" {
+				body.Forget()
+			}
+		}()
+		rows, err = body.FirstChunk(from, options)
+	} else {
+		var source schema.Source
+		source, err = rowsOfPayload(payload, from, options)
+		if err != nil {
+			return err
+		}
+		defer source.(io.Closer).Close()
+		rows, err = source.Next()
+	}
 	switch {
-	case errors.Is(err, io.EOF), errors.Is(err, schema.ErrRestart):
+	case errors.Is(err, io.EOF):
 		return nil
 	case err != nil:
 		return err
 	}
 	return check(rows)
-}
-
-// firstChunk leaves the rows with a body that has no more, so that its write need not decode them again.
-func firstChunk(payload any, from schema.Origin, options *schema.Options) (rows *schema.Rows, release func(), err error) {
-	if body, ok := payload.(*rowdata.Body); ok {
-		body.DecodeAhead(from, options)
-		if rows, err := body.Decoded(); !errors.Is(err, schema.ErrManyRows) {
-			return rows, func() {}, err
-		}
-	}
-	source, err := rowsOfPayload(payload, from, options)
-	if err != nil {
-		return nil, func() {}, err
-	}
-	rows, err = source.Next()
-	return rows, func() { _ = source.(io.Closer).Close() }, err
 }
 
 // vetName remembers the names that passed. That weakens nothing, since the store checks again when it writes.

@@ -178,5 +178,8 @@ func (d *delayNode) flush(count int) {
 	d.plan()
 }
 
+// Relays implements [relay.Node].
+func (d *delayNode) Relays() ([]*flow.Node, []string) { return nil, nil }
+
 // Release ends every delay.
 func (d *delayNode) Release() { d.flush(len(d.queue)) }

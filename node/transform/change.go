@@ -11,7 +11,9 @@ import (
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/typed"
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/flow/proppath"
 	"github.com/parqflow/parqflow/internal/jsregexp"
+	"github.com/parqflow/parqflow/node/internal/relay"
 )
 
 func init() {
@@ -53,7 +55,7 @@ func (r changeRule) writesContext() bool {
 // changeStep applies one rule to a message.
 type changeStep func(msg *value.Object) error
 
-func newChange(n *flow.Node, c *changeConfig) (flow.HandlerFunc, error) {
+func newChange(n *flow.Node, c *changeConfig) (flow.Handler, error) {
 	n.MarkTimeless()
 	if c.Rules == nil && c.Action != "" {
 		action := strings.Replace(c.Action, "replace", "set", 1)
@@ -63,7 +65,12 @@ func newChange(n *flow.Node, c *changeConfig) (flow.HandlerFunc, error) {
 		n.MarkRetainsNothing()
 	}
 	steps := make([]changeStep, len(c.Rules))
+	var changed []string
 	for i, rule := range c.Rules {
+		changed = append(changed, msgKey(rule.Scope, rule.Property))
+		if rule.Action == "move" {
+			changed = append(changed, msgKey(rule.ToType, rule.To))
+		}
 		if rule.ToType == "jsonata" || rule.FromType == "re" || rule.Regex {
 			n.MayRunLong()
 		}
@@ -73,7 +80,7 @@ func newChange(n *flow.Node, c *changeConfig) (flow.HandlerFunc, error) {
 			return nil, fmt.Errorf("rule %d: %w", i+1, err)
 		}
 	}
-	return func(m *flow.Msg) error {
+	return relay.Handler{Changed: changed, HandlerFunc: func(m *flow.Msg) error {
 		for i, step := range steps {
 			if err := step(m.Object); err != nil {
 				return fmt.Errorf("rule %d: %w", i+1, err)
@@ -81,7 +88,20 @@ func newChange(n *flow.Node, c *changeConfig) (flow.HandlerFunc, error) {
 		}
 		n.Send(m)
 		return nil
-	}, nil
+	}}, nil
+}
+
+// msgKey returns the top-level property of the message that a path lies in, or [relay.Any]. It is blank for context.
+func msgKey(scope, text string) string {
+	if cmp.Or(scope, "msg") != "msg" {
+		return ""
+	}
+	path, err := proppath.Parse(text)
+	if err != nil {
+		return relay.Any
+	}
+	key, _ := path.Head()
+	return cmp.Or(key, relay.Any)
 }
 
 // changeTarget is a property that a rule writes.

@@ -85,3 +85,8 @@ func (t *templateNode) render(m *flow.Msg) (text string, err error) {
 	parsed.ForJSON = t.Output == "json"
 	return parsed.Render(t.node, m.Object)
 }
+
+// Relays implements [relay.Node].
+func (t *templateNode) Relays() ([]*flow.Node, []string) {
+	return nil, []string{msgKey(t.FieldType, cmp.Or(t.Field, "payload"))}
+}

@@ -3,9 +3,9 @@ package rowdata
 
 import (
 	"errors"
+	"io"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/parqflow/parqflow/flow/value"
 	"github.com/parqflow/parqflow/schema"
@@ -27,22 +27,33 @@ type Payload interface {
 	Bytes() []byte
 }
 
-// decodedBody is what [schema.DecodeChunk] made of a body under certain options.
+// decodedBody is what has been made of a body under certain options: its rows, or the stream of a large one.
 type decodedBody struct {
 	options *schema.Options
 	rows    *schema.Rows
 	err     error
+	stream  *schema.Stream
+}
+
+// Close stops a stream that no write will take.
+func (d *decodedBody) Close() error {
+	if d == nil || d.stream == nil {
+		return nil
+	}
+	return d.stream.Close()
 }
 
 // Source gives the rows. Those that were decoded ahead serve unless a node has since set a topic or changed the options.
 func (b *Body) Source(from schema.Origin, options *schema.Options) (schema.Source, error) {
-	if ahead := b.ahead.Swap(nil); ahead != nil && ahead.options == options && from.Topic == "" {
+	ahead := b.ahead.Swap(nil)
+	if ahead != nil && ahead.options == options && from.Topic == "" {
 		return ahead.source(b.Data, b.origin(from))
 	}
+	_ = ahead.Close() // it was only read
 	return Decode(b.Data, b.origin(from), options)
 }
 
-// DecodeAhead decodes the body for the next call of Source with the same options, and returns the size of its columns.
+// DecodeAhead decodes a body of one chunk for the next call of Source with the same options, and returns the size of its columns.
 func (b *Body) DecodeAhead(from schema.Origin, options *schema.Options) (size int) {
 	decoded := &decodedBody{options: options}
 	decoded.rows, decoded.err = schema.DecodeChunk(b.Data, b.origin(from), options)
@@ -53,22 +64,36 @@ func (b *Body) DecodeAhead(from schema.Origin, options *schema.Options) (size in
 	return size
 }
 
-// Decoded returns the rows that DecodeAhead has left for Source, or its error.
-func (b *Body) Decoded() (*schema.Rows, error) {
-	decoded := b.ahead.Load()
-	return decoded.rows, decoded.err
+// FirstChunk is DecodeAhead for a body of any size. It returns the first rows, which Source will give again.
+func (b *Body) FirstChunk(from schema.Origin, options *schema.Options) (*schema.Rows, error) {
+	b.DecodeAhead(from, options)
+	d := b.ahead.Load()
+	if errors.Is(d.err, schema.ErrManyRows) {
+		d.stream, d.err = schema.OpenBody(b.Data, b.origin(from), options)
+		if d.err == nil {
+			d.rows, d.err = d.stream.Peek()
+		}
+	}
+	return d.rows, d.err
 }
 
-// Detach takes what DecodeAhead has made, and its size, for [Body.Attach] of another copy of the body. It may be nil.
-func (b *Body) Detach() (decoded any, size int) {
-	if ahead := b.ahead.Swap(nil); ahead != nil && ahead.err == nil {
+// Forget drops what was decoded ahead.
+func (b *Body) Forget() { _ = b.ahead.Swap(nil).Close() }
+
+// Detach takes what was decoded ahead, and about its size, for [Body.Attach] of another copy of the body. It may be nil.
+func (b *Body) Detach() (decoded io.Closer, size int) {
+	switch ahead := b.ahead.Swap(nil); {
+	case ahead == nil || ahead.err != nil:
+		return nil, 0
+	case ahead.stream != nil:
+		return ahead, 2*ahead.rows.Size() + len(b.Data)
+	default:
 		return ahead, ahead.rows.Size()
 	}
-	return nil, 0
 }
 
 // Attach spares the body its decoding.
-func (b *Body) Attach(decoded any) {
+func (b *Body) Attach(decoded io.Closer) {
 	ahead, _ := decoded.(*decodedBody)
 	b.ahead.Store(ahead)
 }
@@ -87,6 +112,8 @@ func Decode(data []byte, from schema.Origin, options *schema.Options) (schema.So
 
 func (d *decodedBody) source(data []byte, from schema.Origin) (schema.Source, error) {
 	switch {
+	case d.stream != nil:
+		return d.stream, nil
 	case errors.Is(d.err, schema.ErrManyRows):
 		return schema.OpenBody(data, from, d.options)
 	case d.err != nil:
@@ -147,15 +174,4 @@ func AppendJSON(dst []byte, batches ...*schema.Batch) []byte {
 		}
 	}
 	return append(dst, ']')
-}
-
-// Writer is a node that stores rows, and can work on a request's body before the message is sent.
-// Its methods are safe from any goroutine.
-type Writer interface {
-	// DecodeAhead decodes the payload, and returns what to call once the request is answered.
-	DecodeAhead(properties *value.Object, received time.Time) (answered func())
-	// Vet finds the faults of a request that will not wait for its outcome.
-	Vet(properties *value.Object, received time.Time) error
-	// VetBody is Vet for a request that other nodes may change first. It reports only a body that cannot be read.
-	VetBody(properties *value.Object, received time.Time) error
 }

@@ -32,6 +32,10 @@ func Chunk(data []byte, from option.Origin, o *option.Options) (*rowset.Rows, er
 	} else if isJSON {
 		most = wholeJSON
 	}
+	// About each cell has a comma, and counting those spares decoding a chunk only to drop it.
+	if len(data) > rowset.ChunkCells && bytes.Count(data, []byte(",")) > rowset.ChunkCells {
+		return nil, ErrManyRows
+	}
 	return inOneChunk(Decode(data, from, forOneChunk(o, most)))
 }
 
