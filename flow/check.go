@@ -160,6 +160,11 @@ func (g *graph) fed() map[*Node]bool {
 // selfSender is a node with an input that may also send messages without getting any.
 type selfSender interface{ SendsByItself() bool }
 
+// relay is a node that passes messages on, such as a link.
+type relay interface {
+	Relays() (links []*Node, changed []string)
+}
+
 // checkSources reports flows that have sources, none of which runs.
 func (g *graph) checkSources() {
 	fed, lacking := g.fed(), false
@@ -173,7 +178,7 @@ func (g *graph) checkSources() {
 			lacking = lacking || first
 		case dashboard:
 			lacking = lacking || first
-		case nil, HandlerFunc: // it only reacts to other nodes
+		case nil, HandlerFunc, relay: // it only reacts to other nodes
 		default:
 			sender, ok := impl.(selfSender)
 			if ok && sender.SendsByItself() || !ok && !n.isConfig() && registry[n.kind].spec().Inputs == 0 {

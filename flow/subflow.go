@@ -26,7 +26,7 @@ func (e subflowEdge) Input(m *Msg) error {
 	return nil
 }
 
-// Relays tells a source that messages pass unchanged.
+// Relays implements [relay].
 func (subflowEdge) Relays() (links []*Node, changed []string) { return nil, nil }
 
 // statusIn reads a message at a subflow's status port: a text or status in its payload, or else msg.status.
