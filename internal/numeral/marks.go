@@ -66,7 +66,7 @@ func (m *Marks) Decide(delimiter byte) (mark byte, note string, err error) {
 	case grouped.N > 0 && (silent || against.N > 0):
 		err = fmt.Errorf("%.80q could hold a decimal mark or a thousands mark, and the other numbers do not settle it; %s", grouped.First, settle)
 	case against.N > 0:
-		note = fmt.Sprintf("the decimal mark is taken to be %q, but %.80q has the other (%d such); if that is wrong, %s", mark, against.First, against.N, settle)
+		note = fmt.Sprintf("the decimal mark is taken to be %q, but %.80q has the other (%d such); such values are numbers only in a column of decimal fractions", mark, against.First, against.N)
 	case mark == ',' && silent && m.EitherComma.N > 0:
 		note = fmt.Sprintf("the comma in %.80q is read as a decimal mark; if it marks thousands, set decimal=point", m.EitherComma.First)
 	case mark == ',' && delimiter == ',':

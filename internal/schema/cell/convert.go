@@ -72,6 +72,8 @@ type Conversion struct {
 	// stored is set for values that are already in a file: nothing is rounded, and NaN stays.
 	stored  bool
 	HasZone bool
+	// Rounds has an integer column take a fraction as the nearest whole number.
+	Rounds bool
 	// TimeFormat is the pattern or unit that the times had to fit.
 	TimeFormat string
 

@@ -28,6 +28,8 @@ func (c *Column) number(row int) (t Tag, bits int64, reason string) {
 		return t, c.Bits[row], ""
 	case t == TagWholeText:
 		return TagInt, c.Bits[row], ""
+	case t == TagOtherMark:
+		return TagFloat, c.Bits[row], ""
 	case t == TagNonFinite || t.Is(KindsNoReading) && IsNaNWord(c.Texts[row]):
 		return 0, 0, notFinite
 	case t == TagJSON && (c.Texts[row][0] == '[' || c.Texts[row][0] == '{'):
@@ -77,8 +79,10 @@ func (v *Conversion) integer(row int) (int64, string) {
 func (v *Conversion) whole(row int, t Tag, value float64) (Tag, int64, string) {
 	if t == TagFloat && value != math.Trunc(value) {
 		switch {
-		case v.To.Declared && !v.stored:
+		case v.Rounds:
 			v.count(&v.Rounded, row)
+		case v.To.Declared && !v.stored:
+			return 0, 0, "is not a whole number, and the column is declared " + v.To.Type.String() + "; in types, declare it as double"
 		case v.To.Pinned && !v.stored:
 			return 0, 0, "is not a whole number, and the column holds integers too large for a double"
 		default:

@@ -26,7 +26,7 @@ func Infer(name string, seen Kinds, inTime, hasZone bool) columnar.Field {
 		field.Type = columnar.Int64
 	case values.Within(1<<TagInt | 1<<TagBigInt | 1<<TagUint):
 		field.Type = columnar.Uint64
-	case values.Within(KindsNumber), values.Within(KindsNumber|1<<TagWholeText) && seen&(1<<TagFloat) != 0:
+	case values.Within(KindsNumber), values.Within(KindsNumber|KindsNumberText) && seen&(1<<TagFloat) != 0:
 		field.Type = columnar.Double
 	case values.Within(1 << TagBinary):
 		field.Type = columnar.Binary

@@ -58,7 +58,7 @@ func (c *Column) Surveyed(first int) *Survey {
 // Whole numbers among words may be ids, and a number among many words is a remark.
 func (s *Survey) HasFaultWords() bool {
 	const wordsPerNumber = 3
-	return s.words > 0 && s.words <= wordsPerNumber*s.numbers && s.Seen&(1<<TagFloat) != 0 && s.Seen.Within(KindsNumber|KindsGap|1<<TagWord|1<<TagWholeText)
+	return s.words > 0 && s.words <= wordsPerNumber*s.numbers && s.Seen&(1<<TagFloat) != 0 && s.Seen.Within(KindsNumber|KindsGap|1<<TagWord|KindsNumberText)
 }
 
 // Decider returns the value that made a column text, and whether the column also holds values that are not text.

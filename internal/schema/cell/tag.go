@@ -35,6 +35,7 @@ const (
 	TagText
 	TagWord      // a table's text that does not start as a number does
 	TagWholeText // a workbook's text that spells the whole number in its bits
+	TagOtherMark // a table's text that spells the double in its bits, with the decimal mark that the table does not use
 	TagJSON
 	TagBinary
 	// tagWritten is the first of the tags for dates that wait for their whole column. Add a form and an order.
@@ -82,10 +83,12 @@ const (
 	KindsNumber          = KindsFinite | 1<<TagNonFinite | 1<<TagNaNWord
 	KindsGap       Kinds = 1<<TagNaNWord | 1<<TagNoReading
 	KindsNoReading       = KindsGap | 1<<TagNoReadingString
-	KindsString    Kinds = 1<<TagText | 1<<TagWord | 1<<TagWholeText
+	KindsString    Kinds = 1<<TagText | 1<<TagWord | KindsNumberText
 	KindsText            = KindsString | 1<<TagJSON | 1<<TagBinary
 	KindsInBits          = 1<<TagBool | 1<<TagInt | 1<<TagUint | 1<<TagFloat | 1<<TagNonFinite | KindsZoned | KindsLocal
 	KindsVerbatim        = KindsText | KindsDated | KindsNoReading
+	// KindsNumberText are text, except among decimal fractions.
+	KindsNumberText Kinds = 1<<TagWholeText | 1<<TagOtherMark
 	// KindFraction is no tag. In a survey of a whole input, it notes a number that is not whole.
 	KindFraction Kinds = 1 << 63
 

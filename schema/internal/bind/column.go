@@ -141,9 +141,11 @@ func (b *binder) explainText(c *cell.Column) {
 // convert adds a column to the batch, with nulls in place of the invalid values that it returns.
 func (b *binder) convert(c *cell.Column, field columnar.Field, hasZone bool) []cell.InvalidCell {
 	v := cell.Conversion{From: c, To: field, HasZone: hasZone, TimeFormat: b.format.Spelling()}
+	// A schema asks for rows in exactly its shape.
+	v.Rounds = columnar.IndexOf(b.options.Schema, c.Name) >= 0
 	b.Batch.Columns = append(b.Batch.Columns, v.Run())
 	if v.Rounded > 0 {
-		b.warn("column %q is declared %s, so fractions were rounded (%s); the first is %s in row %d",
+		b.warn("the schema has column %q as %s, so fractions were rounded (%s); the first is %s in row %d",
 			c.Name, field.Type, fault.Plural(v.Rounded, "value"), fault.Quote(c.Spelling(v.First)), b.rows.First+v.First)
 	}
 	if v.Unset > 0 {

@@ -287,4 +287,4 @@ func (c *Cell) PutKept(t cell.Tag, bits int64, text string) {
 	b.Bytes += len(text)
 }
 
-const kindsWithBits = cell.KindsInBits | 1<<cell.TagWholeText
+const kindsWithBits = cell.KindsInBits | cell.KindsNumberText

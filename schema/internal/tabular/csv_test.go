@@ -127,9 +127,12 @@ func TestDecimalMarks(t *testing.T) {
 		{Name: "a likely decimal comma", Input: schematest.Lines("a;b", "1,250;1"), Want: "a:double b:int64\n1.25|1", Says: "decimal=point"},
 		{Name: "an unsettled point", Input: schematest.Lines("a;b", "1.250;1"), Fails: fault.ErrUnusable, Says: `"1.250";decimal=point or decimal=comma`},
 		{Name: "an unsettled comma", Input: schematest.Lines("a\tb", "1,250\t1"), Fails: fault.ErrUnusable, Says: `"1,250"`},
+		{Name: "both marks in a column", Input: schematest.Lines("a;b", "1,5;1.10", "2.25;1.2", "3,5;", "4,5;", "5,5;"),
+			Want: "a:double b:string\n1.5|1.10\n2.25|1.2\n3.5|-\n4.5|-\n5.5|-", Says: "has the other"},
+		{Name: "a comma among points", Input: schematest.Lines("n,a", "1,1.5", `2,"1.002,5"`, "3,3.5"), Want: "n:int64 a:double\n1|1.5\n2|1002.5\n3|3.5", Says: "has the other"},
 		{Name: "both marks", Input: schematest.Lines("a;b", "1,5;2.5", "2,5;3.141"), Fails: fault.ErrUnusable, Says: `"3.141"`},
 		{Name: "the option settles it", Input: schematest.Lines("a;b", "1.250;1"), With: "decimal=comma", Want: "a:int64 b:int64\n1250|1"},
-		{Name: "a stray comma", Input: schematest.Lines("a,b", "20.5,1", `"21,5",2`, "22.5,3"), Want: "a:string b:int64\n20.5|1\n21,5|2\n22.5|3", Says: `"21,5"`},
+		{Name: "a stray comma", Input: schematest.Lines("a,b", "20.5,1", `"21,5",2`, "22.5,3"), Want: "a:double b:int64\n20.5|1\n21.5|2\n22.5|3", Says: `"21,5"`},
 		{Name: "addresses and dates", Input: schematest.Lines("a;b;c", "192.168.100.200;0,5;04.03.2025"), Want: "a:string b:double c:date\n192.168.100.200|0.5|2025-03-04"},
 	})
 }

@@ -41,7 +41,8 @@ func (p *csvParser) put(c *rowset.Cell, field string, declared columnar.Type) {
 		c.Null()
 	case p.putNumber(c, value):
 	case !c.PutWritten(value):
-		c.PutText(textTag(value, p.Options), 0, field)
+		t, bits := textOrOtherMark(value, p.decimal, p.Options)
+		c.PutText(t, bits, field)
 	}
 }
 

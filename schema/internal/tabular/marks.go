@@ -99,6 +99,17 @@ func guessDecimal(rows []table.Row, dataRow int, delimiter byte) byte {
 	return mark
 }
 
+// textOrOtherMark is [textTag] for text that is no number under the decimal mark, but may be one under the other.
+func textOrOtherMark(text string, mark byte, o *option.Options) (cell.Tag, int64) {
+	if o.Decimal == 0 && numeral.MayBe(text) && numeral.Plain(text, mark) == "" {
+		other := byte('.' + ',' - mark)
+		if t, bits, _, _ := cell.ScanNumber(numeral.Plain(text, other), 0); t.Plain() == cell.TagFloat {
+			return cell.TagOtherMark, bits
+		}
+	}
+	return textTag(text, o), 0
+}
+
 // textTag tells a missing reading and a word, which need not make a column text, from other text, which is not empty.
 func textTag(text string, o *option.Options) cell.Tag {
 	unsigned := text

@@ -21,9 +21,13 @@ type sheetReader struct {
 	sample table.Sample
 	// The reading is nil until then.
 	*reading
-	cells                            []*rowset.Cell
-	uncalculated, doubtful, duration fault.Tally
-	lastMerge                        workbook.Merge
+	cells                          []*rowset.Cell
+	uncalculated, merged, duration fault.Tally
+	// found is what this reading has seen so far. Known is the whole of it from an earlier one, or nil.
+	found sheetFacts
+	known *sheetFacts
+	// spanning are the merged cells that reach below the last row.
+	spanning []spanningCell
 }
 
 type sheetRow struct {
@@ -38,6 +42,7 @@ func (s *sheetReader) row(number int, cells []workbook.Cell) error {
 		return nil
 	}
 	row := sheetRow{number, slices.Clone(cells), len(s.held) > 0 && number > s.held[len(s.held)-1].number+1}
+	s.dropPlaceholders(row.cells)
 	s.held = append(s.held, row)
 	if s.reading == nil {
 		if s.sample.Add(s.tableRow(row)) || number <= o.DataRow {
@@ -116,7 +121,7 @@ func (s *sheetReader) put(row sheetRow) error {
 	for i := 0; s.builder.Row == 0 && i < len(s.names); i++ {
 		s.cells[i].Null()
 	}
-	for _, c := range row.cells {
+	for _, c := range s.withMerged(row) {
 		for len(s.cells) <= c.Column {
 			name := table.Unnamed(len(s.cells))
 			for slices.Contains(s.names, name) {
@@ -131,13 +136,6 @@ func (s *sheetReader) put(row sheetRow) error {
 		}
 	}
 	return s.builder.EndRow()
-}
-
-// merge keeps the lowest range that spans rows.
-func (s *sheetReader) merge(m workbook.Merge) {
-	if m.LastRow > m.FirstRow && m.LastRow > s.lastMerge.LastRow {
-		s.lastMerge = m
-	}
 }
 
 // close reads the rows that still wait, less the footer.
@@ -172,10 +170,7 @@ func (s *sheetReader) close() error {
 		return err
 	}
 	s.report(s.uncalculated, "formula", "%s with no saved result stored as null (open and save the workbook to calculate them); the first is in column %s")
-	s.report(s.doubtful, "formula", "%s saved as 0 and perhaps never calculated (open and save the workbook to be sure); the first is in column %s")
+	s.report(s.merged, "cell", "%s given the value of the merged cell above; the first is in column %s")
 	s.report(s.duration, "duration", "%s stored as a number of days; the first is in column %s")
-	if m := s.lastMerge; m.FirstRow >= s.DataRow && m.Column < len(s.cells) {
-		s.notef("cells that are merged, as in column %q, rows %d to %d, give their value to the first row only", s.cells[m.Column].Name, m.FirstRow, m.LastRow)
-	}
 	return s.finish()
 }

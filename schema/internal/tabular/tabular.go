@@ -17,7 +17,7 @@ import (
 	"github.com/parqflow/parqflow/schema/internal/table"
 )
 
-// ErrReadAgain ends a reading that has disproved its guess of the decimal mark. The next has the right one.
+// ErrReadAgain ends a reading that has disproved its guess of the decimal mark, or of how a sheet ends. The next knows better.
 var ErrReadAgain = errors.New("the input must be read again")
 
 // Reader reads one input, as often as it takes.
@@ -30,6 +30,8 @@ type Reader struct {
 
 	// decimal is the mark that an earlier reading has found.
 	decimal byte
+	// sheets has what earlier readings have found by the end of each sheet.
+	sheets map[string]*sheetFacts
 }
 
 func (r *Reader) notef(format string, args ...any) { r.Note(fmt.Sprintf(format, args...)) }

@@ -62,7 +62,7 @@ const numbers cell.Kinds = 1<<cell.TagInt | 1<<cell.TagFloat
 func (t *total) add(c *cell.Column, n int) {
 	t.count += n
 	for row := 0; row < n && c.Seen&^numbers != 0; row++ {
-		if !c.Tags[row].Is(numbers | 1<<cell.TagWholeText) {
+		if !c.Tags[row].Is(numbers | cell.KindsNumberText) {
 			t.count--
 		}
 	}
@@ -101,7 +101,7 @@ func numberAt(c *cell.Column, row int) float64 {
 	switch c.Tags[row].Plain() {
 	case cell.TagInt, cell.TagWholeText:
 		return float64(c.Bits[row])
-	case cell.TagFloat:
+	case cell.TagFloat, cell.TagOtherMark:
 		return c.Float(row)
 	}
 	return 0

@@ -43,12 +43,16 @@ func (r *Reader) readSheet(book *workbook.Book) error {
 		if wanted == "" && sheet.State != "" && sheet.State != "visible" || wanted != "" && !strings.EqualFold(wanted, sheet.Name) {
 			continue
 		}
-		s := &sheetReader{reader: r, from1904: book.From1904, builder: rowset.NewBuilder(r.Options)}
+		s := &sheetReader{reader: r, from1904: book.From1904, builder: rowset.NewBuilder(r.Options), known: r.sheets[sheet.Name]}
 		if others := slices.Delete(slices.Clone(names), i, i+1); len(others) > 0 {
 			s.builder.Warn("sheet %s was read, and not %s; the sheet option chooses another", names[i], fault.ListNames(others))
 		}
-		if err := book.Rows(sheet, s.row, s.merge); err != nil {
+		if err := book.Rows(sheet, s.row, s.found.merge); err != nil {
 			return fmt.Errorf("sheet %s: %w", names[i], err)
+		}
+		if s.known == nil && s.found.changeRows(s.reading) {
+			r.learn(sheet.Name, &s.found)
+			return ErrReadAgain
 		}
 		if wanted != "" || s.reading != nil || !s.sample.IsProse() {
 			return s.close()

@@ -109,8 +109,22 @@ func TestWorkbooks(t *testing.T) {
 		}), Fails: fault.ErrUnusable, Says: "row 3 is a second header"},
 		{Name: "merged cells", Input: workbookOf(t, func(f *excelize.File) error {
 			return errors.Join(setRows(f, "Sheet1", "A", []any{"n", "v"}, []any{1, 2}, []any{nil, 4}), f.MergeCell("Sheet1", "A2", "A3"))
-		}), Want: "n:int64 v:int64\n1|2\n-|4", Says: `column "n", rows 2 to 3`},
-		{Name: "a formula saved as 0", Input: rawWorkbook(`<row><c><f>1+1</f><v>0</v></c></row>`), Want: "v:int64\n0", Says: "never calculated"},
+		}), Want: "n:int64 v:int64\n1|2\n1|4", Says: `merged cell above`},
+		{Name: "merged labels and days under a merged heading", Input: workbookOf(t, func(f *excelize.File) error {
+			return errors.Join(setRows(f, "Sheet1", "A", []any{"line", "day", "Temp"}, []any{nil, nil, "°C"},
+				[]any{"A", 45720, 1.5}, []any{nil, nil, 2.5}, []any{nil, nil, 3.5}, []any{"B", nil, 4.5}, []any{nil, nil, 5.5}, []any{nil, nil, 6.5}),
+				setFormat(f, "B3", "dd.mm.yyyy"), f.MergeCell("Sheet1", "A1", "A2"), f.MergeCell("Sheet1", "B1", "B2"),
+				f.MergeCell("Sheet1", "A6", "A7"), f.MergeCell("Sheet1", "A3", "A5"), f.MergeCell("Sheet1", "B3", "B9"))
+		}), Want: `line:string day:date Temp:double
+			A|2025-03-04|1.5
+			A|2025-03-04|2.5
+			A|2025-03-04|3.5
+			B|2025-03-04|4.5
+			B|2025-03-04|5.5
+			-|2025-03-04|6.5`, Says: "merged cell above"},
+		{Name: "formulas that are all saved as 0", Input: rawWorkbook(`<row><c><v>7</v></c></row><row><c><f>1+1</f><v>0</v></c></row><row><c><v>0</v></c></row>`),
+			Want: "v:int64\n7\n-\n0", Says: "no saved result"},
+		{Name: "a 0 among calculated formulas", Input: rawWorkbook(`<row><c><f>1-1</f><v>0</v></c></row><row><c><f>1+1</f><v>2</v></c></row>`), Want: "v:int64\n0\n2"},
 		{Name: "the header again", Input: workbookOf(t, func(f *excelize.File) error {
 			return setRows(f, "Sheet1", "A", []any{"n", "v"}, []any{1, 2}, []any{"n", "v"}, []any{3, 4})
 		}), Want: "n:int64 v:int64\n1|2\n3|4", Says: "repeating the header"},

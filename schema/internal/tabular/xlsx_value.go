@@ -29,9 +29,6 @@ func (s *sheetReader) date(c workbook.Cell) (clock.Reading, bool) {
 
 func (s *sheetReader) putCell(to *rowset.Cell, c workbook.Cell, row int) {
 	one := fault.Tally{N: 1, Row: row, Text: to.Name}
-	if c.Doubtful {
-		s.doubtful.Add(one)
-	}
 	switch text := strings.TrimSpace(c.Text); c.Kind {
 	case workbook.Text, workbook.ISODate:
 		s.putText(to, text, c.Text)
@@ -98,7 +95,8 @@ func (s *sheetReader) putText(to *rowset.Cell, text, padded string) {
 	case isNumber && strings.ContainsAny(text, ".,．"):
 		to.PutKept(t, bits, padded)
 	case !to.PutWritten(text):
-		to.PutKept(textTag(text, s.Options), 0, padded)
+		t, bits := textOrOtherMark(text, s.decimal, s.Options)
+		to.PutKept(t, bits, padded)
 	}
 }
 

@@ -34,7 +34,7 @@ type Cell struct {
 	Column int // from 0
 	Kind   Kind
 	Text   string
-	// Doubtful marks the 0 that some libraries save for every formula.
+	// Doubtful marks the result of a formula that is to be calculated when the workbook is opened. Some libraries save 0 for each.
 	Doubtful bool
 }
 
@@ -105,7 +105,7 @@ func (b *Book) readRow(t *tokens, start *tag, cells []Cell) ([]Cell, error) {
 		if !isCell {
 			continue
 		}
-		cell := Cell{Column: columnOf(start.r, column), Doubtful: b.uncalculated && content.formula && content.text == "0"}
+		cell := Cell{Column: columnOf(start.r, column), Doubtful: b.uncalculated && content.formula && content.text != ""}
 		if cell.Column < column || cell.Column >= mostColumns {
 			return nil, fmt.Errorf("cell %q is out of place", start.r)
 		}
