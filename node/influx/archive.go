@@ -27,7 +27,7 @@ type archiveConfig struct {
 	Lookback        string `flow:"lookback" label:"Lookback" help:"How far back each run reads again. Later points are found by their count." default:"1h"`
 	From            string `flow:"from" label:"From" help:"An RFC 3339 time at which the first run starts. Blank means one lookback ago."`
 	Slice           string `flow:"slice" label:"Slice" help:"The longest span of one query. Dense data gets shorter ones." default:"24h"`
-	Recount         bool   `flow:"recount" label:"Find late points" help:"Have InfluxDB count the points of past days, and in InfluxQL sum their numbers, and read a day again when that has changed." default:"true"`
+	Recount         bool   `flow:"recount" label:"Find late points" help:"Have InfluxDB count the points of past days, compare one day's values in each run, and archive a day again when it has changed." default:"true"`
 	Series          bool   `flow:"series" label:"Series column" help:"Add a column series that holds all tags, so that the key time,series fits any measurement."`
 	Org             string `flow:"org" label:"Organization" help:"For 2.0."`
 	RetentionPolicy string `flow:"retentionPolicy" label:"Retention policy" help:"For InfluxQL."`
@@ -185,7 +185,8 @@ func (a *archive) openCheckpoint(ctx context.Context, now time.Time) (*checkpoin
 		file.From, file.Through = latest(file.From, a.from), latest(file.Through, a.from)
 		return file, nil
 	}
-	file.checkpoint = checkpoint{Job: job, From: from.UTC(), Through: from.UTC(), Points: map[string]int64{}, Sums: map[string]string{}}
+	file.checkpoint = newCheckpoint()
+	file.Job, file.From, file.Through = job, from.UTC(), from.UTC()
 	return file, file.save()
 }
 

@@ -26,10 +26,16 @@ type checkpoint struct {
 	Points map[string]int64 `json:"points,omitempty"`
 	// Sums has, for each period that was read to its end, a digest of the sums that its fields had before it was read.
 	Sums map[string]string `json:"sums,omitempty"`
+	// Digests has, for the same points as Points, the digest of all their values as they were read.
+	Digests map[string]uint64 `json:"digests,omitempty"`
+}
+
+func newCheckpoint() checkpoint {
+	return checkpoint{Points: map[string]int64{}, Sums: map[string]string{}, Digests: map[string]uint64{}}
 }
 
 func (c *checkpoint) isSound() bool {
-	return c.Points != nil && c.Sums != nil && isInfluxTime(c.From) && isInfluxTime(c.Through) && !c.Through.Before(c.From)
+	return c.Points != nil && c.Sums != nil && c.Digests != nil && isInfluxTime(c.From) && isInfluxTime(c.Through) && !c.Through.Before(c.From)
 }
 
 // periodName is the key of a period in Points.
@@ -47,7 +53,7 @@ type checkpointFile struct {
 
 // load reads the checkpoint, which stays zero if there is none.
 func (f *checkpointFile) load() error {
-	f.checkpoint = checkpoint{Points: map[string]int64{}, Sums: map[string]string{}}
+	f.checkpoint = newCheckpoint()
 	data, err := disk.ReadFile(f.fsys, f.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -64,6 +70,7 @@ func (f *checkpointFile) save() error {
 	f.Version = checkpointVersion
 	maps.DeleteFunc(f.Points, func(_ string, points int64) bool { return points == 0 })
 	maps.DeleteFunc(f.Sums, func(_, digest string) bool { return digest == "" })
+	maps.DeleteFunc(f.Digests, func(_ string, digest uint64) bool { return digest == 0 })
 	data, err := json.MarshalIndent(f.checkpoint, "", "  ")
 	if err == nil {
 		err = disk.WriteFile(f.fsys, f.path, append(data, '\n'))

@@ -78,7 +78,7 @@ func TestPointsThatAreDaysLateAreFound(t *testing.T) {
 				}
 			}
 			if reads > 1 && name != "no count" {
-				t.Errorf("a day with no late point was read %d times", reads)
+				t.Errorf("a day with no point was read %d times", reads)
 			}
 		})
 	}
@@ -135,6 +135,45 @@ func TestAValueThatIsOverwrittenDaysLaterIsFound(t *testing.T) {
 	if len(again) != 1 || !strings.Contains(value.Text(again[0].Payload()), "36.51") {
 		t.Errorf("%d messages came again, the first with %s", len(again), value.Text(again[0].Payload()))
 	}
+}
+
+// expectOverwrittenTextIsFound overwrites a text, which changes no count and no sum.
+func expectOverwrittenTextIsFound(t *testing.T, server, query string, write func(at time.Time, note string)) {
+	old := hoursAgo(4 * 24)
+	write(old, "open")
+	write(hoursAgo(3*24), "steady")
+	write(hoursAgo(3*24).Add(time.Millisecond), "steady")
+	a := startArchive(t, server, query+since(hoursAgo(5*24))+`, "every": "1ms"`, "")
+	a.awaitCaughtUp()
+	a.Stop()
+	a.Take("out")
+	write(old, "shut")
+	a.Restart()
+	again := a.Next("out")
+	if rows := value.Text(again.Payload()); !strings.Contains(rows, "shut") || strings.Contains(rows, "steady") {
+		t.Errorf("%s came again", rows)
+	}
+}
+
+func TestATextThatIsOverwrittenDaysLaterIsFound(t *testing.T) {
+	t.Parallel()
+	for version, query := range map[string]string{client.Version2: fluxQuery, client.Version3: sqlQuery} {
+		t.Run(version, func(t *testing.T) {
+			t.Parallel()
+			db := influxtest.NewStandIn(t)
+			expectOverwrittenTextIsFound(t, server(version, db.URL), query, func(at time.Time, note string) {
+				db.Overwrite(influxtest.Point{Time: at, Section: "01", Fields: map[string]any{"temp": 1.0, "note": note}})
+			})
+		})
+	}
+	t.Run("a subquery", func(t *testing.T) {
+		t.Parallel()
+		db := influxtest.Start(t)
+		query := `"query": "SELECT * FROM (SELECT * FROM vat WHERE time >= $start AND time < $stop)"`
+		expectOverwrittenTextIsFound(t, server(client.Version1, db.URL), query, func(at time.Time, note string) {
+			must(t, db.Write("plant", fmt.Sprintf(`vat,section=01 temp=1,note=%q %d`, note, at.UnixNano())))
+		})
+	})
 }
 
 // needFlux returns the version under which db speaks Flux.

@@ -69,6 +69,7 @@ func (r *run) catchUp(ctx context.Context) error {
 		// The lookback has grown or the clock was set back. The counts from there on would take their points twice.
 		first, _ := r.source.slicer.period(r.start)
 		maps.DeleteFunc(r.file.Points, func(period string, _ int64) bool { return period >= periodName(first) })
+		maps.DeleteFunc(r.file.Digests, func(period string, _ uint64) bool { return period >= periodName(first) })
 		r.file.Through, r.unsaved = latest(r.file.From, r.start).UTC(), true
 	}
 	return r.copy(ctx, r.start, r.stop, r.advance)
@@ -79,7 +80,7 @@ type slice struct {
 	start, stop time.Time
 	// settled says that it was read a full lookback after its time. Only then are its points counted.
 	settled bool
-	points  int64
+	content
 	// sums is the digest of the whole period, if this is its first slice and all of it is settled.
 	sums string
 }
@@ -148,15 +149,16 @@ func (r *run) readSlice(ctx context.Context, s *slice, steps chan<- step) (err e
 			return err
 		}
 	}
-	points, err := r.source.readSlice(ctx, s.start, s.stop, func(b batch) error {
+	read, err := r.source.readSlice(ctx, s.start, s.stop, func(b batch) error {
 		ticket, err := r.node.Emit(ctx, flow.Arrival{Properties: r.message(b), Pack: b.pack, Restates: true})
 		if err == nil {
 			steps <- step{ticket: ticket, rows: b.rows.Len()}
 		}
 		return err
 	})
+	s.digest = read.digest
 	if !countsFirst {
-		s.points = points
+		s.points = read.points
 	}
 	s.settled = s.settled && !s.stop.After(r.settled()) // the reply may have shown that the clock is ahead
 	return err
@@ -181,6 +183,7 @@ func (r *run) advance(s slice) error {
 	}
 	period, _ := r.source.slicer.period(s.start)
 	r.file.Points[periodName(period)] += s.points
+	r.file.Digests[periodName(period)] += s.digest
 	if s.sums != "" {
 		r.file.Sums[periodName(period)] = s.sums
 	}

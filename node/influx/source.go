@@ -109,11 +109,17 @@ func (s *source) mentions(table string) bool {
 	return slices.Contains(words, table) || strings.Contains(s.template.Text, `"`+table+`"`)
 }
 
-// tables reads a reply, marks the tags and counts the points.
+// content is what a span of time holds: so many points, and the digest of their values.
+type content struct {
+	points int64
+	digest uint64
+}
+
+// tables reads a reply, marks the tags and takes stock of the points.
 type tables struct {
 	influx.Reader
 	source *source
-	points int64
+	content
 }
 
 func (t *tables) Next() (*influx.Table, error) {
@@ -125,14 +131,15 @@ func (t *tables) Next() (*influx.Table, error) {
 		table.InferTags(func(column string) bool { return t.source.textFields[[2]string{table.Measurement, column}] })
 	}
 	t.points += t.source.template.Points(table)
+	t.digest += table.Digest(t.source.template.Window > 0) // empty windows come only for the series that a slice has
 	return table, nil
 }
 
-// readSlice passes on the rows of one slice in batches, and returns how many points they are.
-func (s *source) readSlice(ctx context.Context, start, stop time.Time, send func(batch) error) (points int64, err error) {
+// readSlice passes on the rows of one slice in batches, and returns what they hold.
+func (s *source) readSlice(ctx context.Context, start, stop time.Time, send func(batch) error) (content, error) {
 	reply, err := s.ask(ctx, s.template.Fill(start, stop))
 	if err != nil {
-		return 0, err
+		return content{}, err
 	}
 	defer reply.Close()
 	reader, guard := &tables{Reader: reply.Tables(), source: s}, &influx.KeyGuard{}
@@ -144,12 +151,12 @@ func (s *source) readSlice(ctx context.Context, start, stop time.Time, send func
 			err = send(b)
 		}
 		if err != nil {
-			return 0, err
+			return content{}, err
 		}
 		read = volume{read.cells + b.rows.Cells(), read.rows + b.rows.Len(), read.tables + b.rows.Tables()}
 	}
 	s.slicer.resize(stop.Sub(start), read)
-	return reader.points, nil
+	return reader.content, nil
 }
 
 func (s *source) gather(b batch, reader influx.Reader) (whole bool, err error) {
@@ -169,41 +176,61 @@ func (s *source) readsWhatItCounts() bool {
 	return same && (s.template.StatesTags || s.query.Language == client.SQL || s.textFields != nil)
 }
 
-// count returns the number of points in a span.
-func (s *source) count(ctx context.Context, start, stop time.Time) (points int64, err error) {
+// eachSlice calls ask for one slice of a span after another. One that InfluxDB gives up on is asked for in shorter ones.
+func (s *source) eachSlice(ctx context.Context, start, stop time.Time, ask func(start, stop time.Time) error) error {
 	for start.Before(stop) {
 		end := s.slicer.end(start, stop)
-		n, err := s.countSlice(ctx, start, end)
-		if err == nil {
-			points, start = points+n, end
+		if err := ask(start, end); err == nil {
+			start = end
 		} else if ctx.Err() != nil || !s.slicer.shorten(end.Sub(start), err) {
-			return 0, err
+			return err
 		}
 	}
-	return points, nil
+	return nil
+}
+
+// count returns the number of points in a span.
+func (s *source) count(ctx context.Context, start, stop time.Time) (points int64, err error) {
+	err = s.eachSlice(ctx, start, stop, func(start, stop time.Time) error {
+		n, err := s.countSlice(ctx, start, stop)
+		points += n
+		return err
+	})
+	return points, err
+}
+
+// digest reads a span, and returns only the digest of its values.
+func (s *source) digest(ctx context.Context, start, stop time.Time) (digest uint64, err error) {
+	err = s.eachSlice(ctx, start, stop, func(start, stop time.Time) error {
+		read, err := s.survey(ctx, s.template.Fill(start, stop))
+		digest += read.digest
+		return err
+	})
+	return digest, err
 }
 
 // countSlice has InfluxDB count a slice's points. If it cannot, they are read and counted here.
 func (s *source) countSlice(ctx context.Context, start, stop time.Time) (int64, error) {
 	counter, _ := s.template.Counter()
-	points, err := s.countReply(ctx, counter.Fill(start, stop))
+	counted, err := s.survey(ctx, counter.Fill(start, stop))
 	if err != nil && counter.Text != s.template.Text {
-		return s.countReply(ctx, s.template.Fill(start, stop))
+		counted, err = s.survey(ctx, s.template.Fill(start, stop))
 	}
-	return points, err
+	return counted.points, err
 }
 
-func (s *source) countReply(ctx context.Context, text string) (int64, error) {
+// survey reads a reply and keeps none of it. After a failure it returns no content.
+func (s *source) survey(ctx context.Context, text string) (content, error) {
 	reply, err := s.ask(ctx, text)
 	if err != nil {
-		return 0, err
+		return content{}, err
 	}
 	defer reply.Close()
 	for reader := (&tables{Reader: reply.Tables(), source: s}); ; {
 		if _, err := reader.Next(); errors.Is(err, io.EOF) {
-			return reader.points, nil
+			return reader.content, nil
 		} else if err != nil {
-			return 0, err
+			return content{}, err
 		}
 	}
 }

@@ -74,6 +74,13 @@ func (s *StandIn) Add(points ...Point) {
 	s.points = append(s.points, points...)
 }
 
+// Overwrite replaces the points that have the time and the section of a new one.
+func (s *StandIn) Overwrite(point Point) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.points = append(slices.DeleteFunc(s.points, func(p Point) bool { return p.Time.Equal(point.Time) && p.Section == point.Section }), point)
+}
+
 // Override makes answer reply to every valid request, until it is called with nil.
 func (s *StandIn) Override(answer http.HandlerFunc) {
 	s.mutex.Lock()
