@@ -59,7 +59,7 @@ func TestARetainedMessageDoesNotUndoADelete(t *testing.T) {
 	}
 }
 
-func TestAWatchedFileThatGrowsDoesNotUndoADelete(t *testing.T) {
+func TestAWatchedFileBringsDeletedRowsBackOnlyIfItIsCorrected(t *testing.T) {
 	t.Parallel()
 	example := strings.NewReplacer("[\n", readingRoute, `"settle": 2`, `"settle": 0.1`, `"splitValue"`, `"key": "time", "splitValue"`).Replace(fileText(t, "watch-folder.json"))
 	g := &gateway{t: t, Bed: testbed.Start(t, testbed.Config{Flow: example})}
@@ -73,8 +73,10 @@ func TestAWatchedFileThatGrowsDoesNotUndoADelete(t *testing.T) {
 	g.Run("delete", filepath.Join(g.Data, dataset), "--from", "2026-07-01T01:00:00Z", "--to", "2026-07-01T02:00:00Z")
 	drop("log.csv", first+"2026-07-01T02:00:00Z,3\n")
 	g.awaitValues(dataset, "1", "3")
-	drop("corrected.csv", "2026-07-01T01:00:00Z,2\n2026-07-01T03:00:00Z,4\n")
-	testbed.Eventually(t, "the corrected row", func() bool { return len(g.Rows(dataset)) == 4 })
+	g.must(g.Stop())
+	g.must(g.Restart())
+	drop("log.csv", strings.Replace(first, "999", "222", 1)+"2026-07-01T02:00:00Z,3\n2026-07-01T03:00:00Z,4\n")
+	g.awaitValues(dataset, "1", "222", "3", "4")
 }
 
 func TestTheBrokersOldMessagesWaitForTheirUploadAndTheirSummary(t *testing.T) {

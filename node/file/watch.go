@@ -25,7 +25,7 @@ func init() {
 			"`type` is `file`, `directory` or `none`, and `size` is in bytes. " +
 			"Hidden files and unfinished downloads (`.tmp`, `.part`, `.filepart`, `.crdownload`, `~$`) are passed over. " +
 			"A file that is named itself, such as a log, is reported at each change. " +
-			"A file that changes brings back none of its rows that were deleted; to load them again, give it another name.",
+			"A file that has only grown brings back none of its rows that were deleted. One whose content was changed is loaded like a new one.",
 	}, newWatcher)
 }
 
@@ -37,13 +37,15 @@ type watchConfig struct {
 	FilesOnly bool     `flow:"filesOnly" label:"Files only" help:"Send nothing for removals and folders."`
 }
 
-// watcher keeps the version of each file that it has reported in its context. The changes pass through
+// watcher keeps the version and the fingerprint of each file that it has reported in its context. The changes pass through
 // the inbox, whose entries are retired together with the context, so a crash neither loses nor repeats one.
 type watcher struct {
 	node   *flow.Node
 	config *watchConfig
 	store  *store.Store
 	known  map[string]string
+	// contents has what each file held at its last report. It belongs to Run.
+	contents map[string]fingerprint
 }
 
 func newWatcher(n *flow.Node, c *watchConfig) (*watcher, error) {
@@ -52,7 +54,7 @@ func newWatcher(n *flow.Node, c *watchConfig) (*watcher, error) {
 			return nil, fmt.Errorf(`property "pattern": %q: %w`, pattern, err)
 		}
 	}
-	w := &watcher{node: n, config: c, known: map[string]string{}}
+	w := &watcher{node: n, config: c, known: map[string]string{}, contents: map[string]fingerprint{}}
 	w.store, _ = flow.Service[*store.Store](n)
 	return w, nil
 }
@@ -63,8 +65,9 @@ func (w *watcher) Start() error {
 			return err
 		}
 	}
-	for name, version := range w.node.Context(flow.ScopeNode).Read().All() {
-		w.known[name] = value.String(version)
+	for name, saved := range w.node.Context(flow.ScopeNode).Read().All() {
+		version, content, _ := strings.Cut(value.String(saved), " ")
+		w.known[name], w.contents[name] = version, fingerprint(content)
 	}
 	return nil
 }
@@ -80,11 +83,23 @@ func (w *watcher) Run(ctx context.Context) {
 }
 
 func (w *watcher) accept(ctx context.Context, change watch.Change) error {
-	data, err := json.Marshal(watchEntry{[]byte(change.Name), change.Version, change.Size, change.IsDir})
-	if err != nil {
-		return err
+	entry := watchEntry{Name: []byte(change.Name), Version: change.Version, Size: change.Size, IsDir: change.IsDir}
+	key := watch.Key(change.Name)
+	if path, err := w.store.Resolve(change.Name); err == nil && w.node.LeadsToFile() {
+		entry.Content, entry.Rewritten = w.contents[key].next(path, change.Size)
 	}
-	return w.node.Accept(ctx, flow.Delivery{Data: data, RetryWrite: true}, func(error) {})
+	data, err := json.Marshal(entry)
+	if err == nil {
+		err = w.node.Accept(ctx, flow.Delivery{Data: data, RetryWrite: true}, func(error) {})
+	}
+	switch {
+	case err != nil:
+	case entry.Content == "":
+		delete(w.contents, key)
+	default:
+		w.contents[key] = entry.Content
+	}
+	return err
 }
 
 // watchEntry is a change in the inbox. A file's name need not be UTF-8.
@@ -93,6 +108,9 @@ type watchEntry struct {
 	Version string
 	Size    int64
 	IsDir   bool
+	// Rewritten says that the file no longer begins with what it held before.
+	Content   fingerprint `json:",omitempty"`
+	Rewritten bool        `json:",omitempty"`
 }
 
 func (w *watcher) show(waiting int, err error) {
@@ -117,11 +135,11 @@ func (w *watcher) Unpack(m *flow.Msg, data []byte) error {
 		return err
 	}
 	name, seen := string(change.Name), w.node.Context(flow.ScopeNode)
-	before := seen.Read().Text(watch.Key(name))
+	before, _, _ := strings.Cut(seen.Read().Text(watch.Key(name)), " ")
 	if before == change.Version {
 		return nil
 	}
-	if before != "" {
+	if before != "" && !change.Rewritten {
 		m.MarkRestating()
 	}
 	event, kind := "update", "file"
@@ -129,7 +147,7 @@ func (w *watcher) Unpack(m *flow.Msg, data []byte) error {
 		event, kind = "remove", "none"
 		seen.Write().Delete(watch.Key(name))
 	} else {
-		seen.Write().Set(watch.Key(name), change.Version)
+		seen.Write().Set(watch.Key(name), strings.TrimSpace(change.Version+" "+string(change.Content)))
 	}
 	if change.IsDir {
 		kind = "directory"
