@@ -4,15 +4,19 @@ import (
 	"io"
 )
 
-// StartWriteback lets the disk begin on what has been written, so that a later Sync has less to wait for.
-func (p *Pending) StartWriteback() { startWriteback(p.File) }
-
 // CopyRange appends size bytes of src, from offset, to the pending file, inside the kernel where it can.
 func (p *Pending) CopyRange(src io.ReaderAt, offset, size int64) error {
-	copied := copyInKernel(p.File, src, offset, size)
-	if copied == size {
-		return nil
+	for size > 0 {
+		n := copyInKernel(p.File, src, offset, min(size, writebackStep))
+		if n == 0 {
+			// Whatever stopped the kernel shows here.
+			_, err := io.CopyN(p, io.NewSectionReader(src, offset, size), size)
+			return err
+		}
+		if n >= writebackStep/4 {
+			p.StartWriteback()
+		}
+		offset, size = offset+n, size-n
 	}
-	_, err := io.CopyN(p.File, io.NewSectionReader(src, offset+copied, size-copied), size-copied)
-	return err
+	return nil
 }

@@ -2,8 +2,11 @@
 
 package disk
 
-import "io"
+import (
+	"io"
+	"os"
+)
 
 func copyInKernel(File, io.ReaderAt, int64, int64) int64 { return 0 }
 
-func startWriteback(File) {}
+func startWriteback(*os.File) {}

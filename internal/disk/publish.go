@@ -22,6 +22,7 @@ type Pending struct {
 	fsys         FS
 	temp, target string
 	closed, done bool
+	writeback    *writeback
 }
 
 // MakeTempDir makes a folder durably, and returns the hidden folder inside it, which a crash may take.
@@ -56,7 +57,7 @@ func Create(fsys FS, target string) (*Pending, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Pending{File: file, fsys: fsys, temp: temp, target: target}, nil
+	return &Pending{File: file, fsys: fsys, temp: temp, target: target, writeback: newWriteback()}, nil
 }
 
 // KeepMode gives the file the permissions of the one that it replaces, where the file system has any.
@@ -84,7 +85,7 @@ func (p *Pending) Seal() error {
 		return nil
 	}
 	p.closed = true
-	return errors.Join(p.Sync(), p.Close())
+	return errors.Join(p.Sync(), p.writeback.syncs.Wait(), p.Close())
 }
 
 // Publish replaces the target. A crash at any point leaves the old file or the new one,
@@ -104,6 +105,7 @@ func (p *Pending) Publish() error {
 func (p *Pending) Discard() {
 	if !p.closed {
 		p.closed = true
+		_ = p.writeback.syncs.Wait()
 		_ = p.Close()
 	}
 	if !p.done {

@@ -1,6 +1,8 @@
 package disk_test
 
 import (
+	"bytes"
+	"crypto/rand"
 	"errors"
 	"os"
 	"path/filepath"
@@ -79,5 +81,35 @@ func TestFileSurvivesInAFolderWhoseMakerWasKilled(t *testing.T) {
 	}
 	if _, err := os.Stat(file); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestALargeFileIsWholeAfterEarlySyncs(t *testing.T) {
+	dir, block := t.TempDir(), make([]byte, 3<<20+17)
+	rand.Read(block)
+	if err := disk.WriteFile(disk.OS, filepath.Join(dir, "block"), block); err != nil {
+		t.Fatal(err)
+	}
+	source, err := os.Open(filepath.Join(dir, "block"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer source.Close()
+	pending, err := disk.Create(disk.OS, filepath.Join(dir, "large"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer pending.Discard()
+	for range 2 {
+		_, err := pending.Write(block[:5])
+		if err := errors.Join(err, pending.CopyRange(source, 5, int64(len(block)-5)), pending.CopyRange(bytes.NewReader(block), 0, int64(len(block)))); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := pending.Publish(); err != nil {
+		t.Fatal(err)
+	}
+	if got, err := os.ReadFile(filepath.Join(dir, "large")); err != nil || !bytes.Equal(got, bytes.Repeat(block, 4)) {
+		t.Errorf("the file has %d bytes, which are not those that were written (%v)", len(got), err)
 	}
 }
