@@ -9,6 +9,8 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/parquet-go/bitpack/unsafecast"
+
 	"github.com/parqflow/parqflow/internal/parquet/column"
 )
 
@@ -117,16 +119,42 @@ func (d *dictionary) index(out []int32, v *column.Vector) bool {
 
 // indexWords is index for values of 8 bytes.
 func (d *dictionary) indexWords(out []int32, data []byte) bool {
-	for i := 0; ; i++ {
-		i = d.findWords(out, data, i)
-		if i == len(out) {
-			return true
+	// One new value is mostly followed by more.
+	const stretch = 64
+	for i := d.findWords(out, data, 0); i < len(out); i = d.findWords(out, data, i) {
+		if end := min(len(out), i+stretch); len(d.keys)+stretch <= min(d.maxValues, d.maxBytes/8, len(d.slots)/4) {
+			d.addWords(out[i:end], data[8*i:])
+			i = end
+			continue
 		}
 		out[i] = d.number(data[8*i : 8*i+8])
 		if out[i] == full {
 			return false
 		}
+		i++
 	}
+	return true
+}
+
+// addWords numbers values that would all have room. No branch asks whether one is new, as that cannot be predicted:
+// each is stored as the next key, and kept if its slot was free.
+func (d *dictionary) addWords(out []int32, data []byte) {
+	known := len(d.keys)
+	slots, keys, shift, next := d.slots, slices.Grow(d.keys, len(out))[:known+len(out)], d.shift, known
+	for i := range out {
+		key := binary.LittleEndian.Uint64(data[8*i : 8*i+8 : 8*i+8])
+		keys[next] = key
+		for at := slotOf(key, shift); ; at = (at + 1) & (len(slots) - 1) {
+			number := int(slots[at]) - 1
+			free := number >> 31
+			number += (next + 1) & free
+			if keys[number] == key {
+				slots[at], out[i], next = int32(number+1), int32(number), next-free
+				break
+			}
+		}
+	}
+	d.keys, d.values.Data = keys[:next], append(d.values.Data, unsafecast.Slice[byte](keys[known:next])...)
 }
 
 // findWords numbers values from i on, and returns the first that is new. It calls nothing, so that its variables stay in registers.
