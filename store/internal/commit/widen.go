@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/schema"
@@ -50,6 +51,13 @@ func (t *transaction) wasRemoved(name string) bool {
 	return errors.Is(err, fs.ErrNotExist) && !t.Catalog.WasEvicted(path)
 }
 
+// isFresh reports whether a file below the dataset's root has just been written. A backfill makes many files
+// a second, and need not save the manifest to name each as the widest.
+func (t *transaction) isFresh(name string) bool {
+	info, err := t.FS.Stat(filepath.Join(t.dataset.Root, name))
+	return err == nil && time.Since(info.ModTime()).Abs() < time.Minute
+}
+
 // publishMultiFile updates the columns of the other files before it publishes those with new rows. The manifest says so meanwhile,
 // and after a crash the next commit carries on.
 func (t *transaction) publishMultiFile(edits []*edit) (written int64, err error) {
@@ -61,7 +69,7 @@ func (t *transaction) publishMultiFile(edits []*edit) (written int64, err error)
 		}
 	}
 	t.noteFolders(edits)
-	if len(edits) > 0 && (len(t.Fields) > len(t.before.Fields) || t.Widest == "" || edits[len(edits)-1].stored == nil) {
+	if len(edits) > 0 && (len(t.Fields) > len(t.before.Fields) || t.Widest == "" || edits[len(edits)-1].stored == nil && !t.isFresh(t.Widest)) {
 		t.Widest, _ = paths.Within(t.dataset.Root, edits[len(edits)-1].path)
 	}
 	outdated, err := t.outdatedFiles(edits)
