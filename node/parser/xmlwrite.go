@@ -6,13 +6,14 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/parqflow/parqflow/flow/value"
 )
 
 var (
-	xmlName = regexp.MustCompile(`^[\pL_:][\pL\pN\pM_:.·-]*$`)
+	xmlName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL_:][\pL\pN\pM_:.·-]*$`) })
 	// xmlIllegal matches the characters that XML 1.0 cannot hold, even escaped.
 	xmlIllegal     = regexp.MustCompile(`[\x00-\x08\x0B\x0C\x0E-\x1F\x{FFFE}\x{FFFF}]`)
 	xmlTextEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "\r", "&#xD;")
@@ -68,7 +69,7 @@ func (w *xmlWriter) newLine(depth int) {
 }
 
 func (w *xmlWriter) name(before, name string) {
-	if w.err == nil && !xmlName.MatchString(name) {
+	if w.err == nil && !xmlName().MatchString(name) {
 		w.err = fmt.Errorf("%.60q cannot be the name of an XML element or attribute; rename that key", name)
 	}
 	w.out.WriteString(before + name)

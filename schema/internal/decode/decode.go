@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/parquet-go/bitpack/unsafecast"
+	"github.com/segmentio/asm/ascii"
 
 	"github.com/parqflow/parqflow/internal/schema/fault"
 	"github.com/parqflow/parqflow/internal/schema/option"
@@ -52,7 +53,7 @@ func takesAsItIs(data []byte, o *option.Options) bool {
 // IsPlainText reports whether data is UTF-8 as it stands, with nothing to unpack.
 func IsPlainText(data []byte) bool {
 	isJSON := len(data) > 1 && (data[0] == '{' || data[0] == '[') && data[1] != 0
-	return utf8.Valid(data) && (isJSON || !hasControlBytes(data) && !bytes.HasPrefix(data, []byte("\uFEFF")) && !bytes.HasPrefix(data, []byte("%PDF-")))
+	return (ascii.Valid(data) || utf8.Valid(data)) && (isJSON || !hasControlBytes(data) && !bytes.HasPrefix(data, []byte("\uFEFF")) && !bytes.HasPrefix(data, []byte("%PDF-")))
 }
 
 func decodeSlowly(r reader, read func(*reader) error) (*rowset.Rows, error) {

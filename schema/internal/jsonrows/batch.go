@@ -191,7 +191,7 @@ func (d *decoder) readLabels(c *rowset.Cell, row int, stop byte) int {
 	tags, texts, bytes := c.Tags[first:][:len(at)], c.Texts[first:][:len(at)], 0
 	for ; uint(row) < uint(len(at)); row++ {
 		start := at[row]
-		word, length := shortString(s, start)
+		word, length := shortString(swar.Load(s, start+1))
 		known := d.labelFor(word)
 		if length == 0 || known.word != word || len(known.text) != length || s[start] != '"' || s[start+length+2] != stop {
 			break

@@ -43,9 +43,8 @@ type label struct {
 	tag  cell.Tag
 }
 
-// shortString returns the bytes of the string that opens at i, and their number, or 0 unless there are one to seven.
-func shortString(s string, i int) (word uint64, length int) {
-	word = swar.Load(s, i+1)
+// shortString returns the bytes of a word that come before a quote, and their number, or 0 unless there are one to seven.
+func shortString(word uint64) (inside uint64, length int) {
 	quotes := swar.Equal(word, '"')
 	return word & swar.Before(quotes), swar.First(quotes) % 8
 }
@@ -302,7 +301,7 @@ func (d *decoder) stringValue(c *rowset.Cell, i int) int {
 	var word uint64
 	length := 0
 	if i+9 <= len(d.s) {
-		word, length = shortString(d.s, i)
+		word, length = shortString(swar.Load(d.s, i+1))
 	}
 	known, row := d.labelFor(word), d.Row
 	if length > 0 && known.word == word && len(known.text) == length {

@@ -3,6 +3,7 @@ package commit
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -51,21 +52,7 @@ func (t *transaction) write(e *edit) (err error) {
 	if err != nil {
 		return err
 	}
-	hidden, err := t.Roots.Guard(filepath.Join(filepath.Dir(e.real), disk.TempDir), true)
-	if err != nil {
-		return err
-	}
-	if t.sweeps {
-		t.Sweeper.Sweep(hidden, t.lock)
-	}
-	e.pending, err = disk.Create(t.FS, e.real)
-	if err != nil {
-		return err
-	}
-	if e.info != nil {
-		e.pending.KeepMode(e.info)
-	}
-	version, tail, err := e.draft.Write(e.pending, text, e.othersToKeep())
+	version, tail, err := e.draft.Write(func() (io.Writer, error) { return t.createPending(e) }, text, e.othersToKeep())
 	if err != nil {
 		return err
 	}
@@ -74,6 +61,22 @@ func (t *transaction) write(e *edit) (err error) {
 		e.next.Version, e.next.Tail = nil, nil // too many to keep in memory
 	}
 	return e.pending.Seal()
+}
+
+// createPending gives the edit the file that its next version goes into.
+func (t *transaction) createPending(e *edit) (*disk.Pending, error) {
+	hidden, err := t.Roots.Guard(filepath.Join(filepath.Dir(e.real), disk.TempDir), true)
+	if err != nil {
+		return nil, err
+	}
+	if t.sweeps {
+		t.Sweeper.Sweep(hidden, t.lock)
+	}
+	e.pending, err = disk.Create(t.FS, e.real)
+	if err == nil && e.info != nil {
+		e.pending.KeepMode(e.info)
+	}
+	return e.pending, err
 }
 
 // othersToKeep returns other programs' footer entries, less their copies of a schema that no longer holds.

@@ -36,6 +36,19 @@ func (in *Rows) countAdded(row int) {
 	}
 }
 
+// countAllAdded is countAdded for every row.
+func (in *Rows) countAllAdded() {
+	for row := 0; row < in.Len(); {
+		rule, from := in.rules[row], row
+		in.countAdded(row)
+		row++
+		for !rule.KeepAdded && row < in.Len() && in.rules[row] == rule {
+			row++
+		}
+		rule.Inserted += row - from - 1
+	}
+}
+
 // Slice returns rows from..to, sharing their memory.
 func (in *Rows) Slice(from, to int) *Rows {
 	batch := schema.Batch{Columns: in.Columns}
@@ -162,9 +175,7 @@ func (in *Rows) Sort() {
 // Distinct counts and returns rows that meet no stored row, with those of one key folded into one.
 func (in *Rows) Distinct() []schema.Column {
 	if in.unique || in.Keys.Len() <= 0 {
-		for row := range in.Len() {
-			in.countAdded(row)
-		}
+		in.countAllAdded()
 		return in.Columns
 	}
 	m, values := Match(nil, 0, in, nil), make([]schema.Column, len(in.Columns))

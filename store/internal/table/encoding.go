@@ -28,7 +28,10 @@ const tasksAhead = 64
 
 // encoding runs tasks in order on all cores, while the caller copies and writes what comes before them.
 type encoding struct {
-	draft   *Draft
+	draft *Draft
+	// want selects the chunks to encode. Only the groups in keep hold on to their decoded values.
+	want    func(c *columnChunk, column int) bool
+	keep    map[*group]bool
 	tasks   []*task
 	next    atomic.Int32
 	taken   int
@@ -36,13 +39,21 @@ type encoding struct {
 	workers sync.WaitGroup
 }
 
-func (d *Draft) startEncoding(tasks []*task) *encoding {
-	e := &encoding{draft: d, tasks: tasks, room: make(chan struct{}, 2*tasksAhead)}
+// startEncoding needs the draft's layouts to be up to date. The caller must stop what it returns.
+func (d *Draft) startEncoding(groups []*group, want func(c *columnChunk, column int) bool, keep map[*group]bool) *encoding {
+	e := &encoding{draft: d, want: want, keep: keep, room: make(chan struct{}, 2*tasksAhead)}
+	for _, g := range groups {
+		for i, layout := range d.layouts {
+			if c := g.column(i); want(c, i) {
+				e.tasks = append(e.tasks, &task{source: c, layout: layout, keep: keep[g], done: make(chan struct{})})
+			}
+		}
+	}
 	for range tasksAhead {
 		e.room <- struct{}{}
 	}
 	// The caller is the last worker: it joins in whenever it would have to wait.
-	for range min(len(tasks), max(1, runtime.GOMAXPROCS(0)-1)) {
+	for range min(len(e.tasks), max(1, runtime.GOMAXPROCS(0)-1)) {
 		e.workers.Go(func() {
 			for range e.room {
 				if !e.work() {

@@ -3,6 +3,7 @@ package table
 import (
 	"bytes"
 	"context"
+	"io"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -67,9 +68,13 @@ func (f *memoryFile) edit(fields []schema.Field) *Draft {
 	return d
 }
 
+func into(out io.Writer) func() (io.Writer, error) {
+	return func() (io.Writer, error) { return out, nil }
+}
+
 func (f *memoryFile) publish(d *Draft) *memoryFile {
 	var out bytes.Buffer
-	version, _, err := d.Write(&out, nil, nil)
+	version, _, err := d.Write(into(&out), nil, nil)
 	check(err)
 	f.data, f.version = out.Bytes(), version
 	return f

@@ -63,7 +63,7 @@ func (s *Scratch) extend(write func(*writer.Sink) error) error {
 		}
 		s.file = file
 	}
-	out := writer.NewSink(s.file, s.size)
+	out := writer.NewSink(s.file.File, s.size)
 	if s.size == 0 {
 		out.Append([]byte(wire.Magic)) // no chunk lies at offset 0, which a footer takes for "none"
 	}
@@ -153,8 +153,13 @@ func (d *Draft) spillGroups(groups []*group) error {
 	if !needed {
 		return nil
 	}
+	if err := d.updateLayouts(); err != nil {
+		return err
+	}
 	return d.scratch.extend(func(s *writer.Sink) error {
-		return d.emit(groups, s, decoded, nil, func(_ *group, c *columnChunk) *columnChunk {
+		work := d.startEncoding(groups, decoded, nil)
+		defer work.stop()
+		return d.emit(groups, s, work, func(_ *group, c *columnChunk) *columnChunk {
 			if !c.unwritten() {
 				return c
 			}

@@ -88,7 +88,7 @@ func TestALongInputIsWrittenOnce(t *testing.T) {
 			must(scratch.Append([]byte("rejected rows")))
 		}
 		spilledTo, out := must(scratch.file.Stat()), must(disk.Create(disk.OS, target))
-		version, _, err := d.Write(out, nil, nil)
+		version, _, err := d.Write(into(out), nil, nil)
 		check(errors.Join(err, out.Publish()))
 		scratch.Close()
 		if os.SameFile(spilledTo, must(os.Stat(target))) == shared || len(must(os.ReadDir(filepath.Join(filepath.Dir(target), disk.TempDir)))) > 0 {

@@ -46,28 +46,16 @@ func (d *Draft) current(c *columnChunk, column int) bool {
 	return old.Codec == d.tuning.Codec && old.Plain == d.tuning.Plain && !misread
 }
 
-// emit encodes the chunks that want selects, and calls put for every chunk of the groups, in order.
-// Put must write the pages of those that were encoded. Only the groups in keep hold on to their decoded values.
-func (d *Draft) emit(groups []*group, s *writer.Sink, want func(c *columnChunk, column int) bool, keep map[*group]bool, put func(*group, *columnChunk) *columnChunk) error {
-	if err := d.updateLayouts(); err != nil {
-		return err
-	}
-	var tasks []*task
-	for _, g := range groups {
-		for i, layout := range d.layouts {
-			if c := g.column(i); want(c, i) {
-				tasks = append(tasks, &task{source: c, layout: layout, keep: keep[g], done: make(chan struct{})})
-			}
-		}
-	}
-	work := d.startEncoding(tasks)
-	defer work.stop()
+func (d *Draft) stale(c *columnChunk, column int) bool { return !d.current(c, column) }
+
+// emit calls put for every chunk of the groups that work encodes, in order. Put must write the pages of those that were encoded.
+func (d *Draft) emit(groups []*group, s *writer.Sink, work *encoding, put func(*group, *columnChunk) *columnChunk) error {
 	for at, g := range groups {
 		next := g
 		for i := range d.layouts {
 			c := g.column(i)
 			placed := c
-			if want(c, i) {
+			if work.want(c, i) {
 				var err error
 				placed, err = work.take(s.FlushCopy)
 				if err != nil {
@@ -75,7 +63,7 @@ func (d *Draft) emit(groups []*group, s *writer.Sink, want func(c *columnChunk, 
 				}
 			}
 			placed = put(g, placed)
-			if placed.values != nil && placed.leaves != nil && !keep[g] {
+			if placed.values != nil && placed.leaves != nil && !work.keep[g] {
 				placed = &columnChunk{rows: placed.rows, layout: placed.layout, leaves: placed.leaves, spilled: placed.spilled}
 			}
 			if placed != c && next == g {
@@ -105,8 +93,18 @@ func putLeaves(s *writer.Sink, chunks []writer.Chunk, from io.ReaderAt) []writer
 // Write writes the whole file, with the store's notes and other programs' keys and values in its footer.
 // It returns the new version, and the bytes from the start of the footer to the end of the file.
 // An output that is a [writer.RangeCopier] is given the unchanged parts as ranges.
-func (d *Draft) Write(out io.Writer, notes []byte, others []wire.KeyValue) (*Version, []byte, error) {
+// Create opens that output, while other cores have started to encode.
+func (d *Draft) Write(create func() (io.Writer, error), notes []byte, others []wire.KeyValue) (*Version, []byte, error) {
 	d.compact()
+	if err := d.updateLayouts(); err != nil {
+		return nil, nil, err
+	}
+	work := d.startEncoding(d.groups, d.stale, d.groupsToCache())
+	defer work.stop()
+	out, err := create()
+	if err != nil {
+		return nil, nil, err
+	}
 	inScratch, size := d.continueScratch(out)
 	s := writer.NewSink(out, size)
 	staying, prefix := d.retain()
@@ -122,16 +120,15 @@ func (d *Draft) Write(out io.Writer, notes []byte, others []wire.KeyValue) (*Ver
 	default:
 		s.Append([]byte(wire.Magic))
 	}
-	if err := d.put(s, d.groups, staying, d.groupsToCache()); err != nil {
+	if err := d.put(s, d.groups, staying, work); err != nil {
 		return nil, nil, err
 	}
 	return d.finish(s, notes, others)
 }
 
 // put writes the groups that are not staying where they are, and leaves all in the slice as they then lie.
-func (d *Draft) put(s *writer.Sink, groups []*group, staying, keep map[*group]bool) error {
-	stale := func(c *columnChunk, column int) bool { return !d.current(c, column) }
-	return d.emit(groups, s, stale, keep, func(g *group, c *columnChunk) *columnChunk {
+func (d *Draft) put(s *writer.Sink, groups []*group, staying map[*group]bool, work *encoding) error {
+	return d.emit(groups, s, work, func(g *group, c *columnChunk) *columnChunk {
 		switch {
 		case staying[g] && c.spilled:
 			return &columnChunk{rows: c.rows, layout: c.layout, leaves: c.leaves}
@@ -155,6 +152,16 @@ func Stream(w io.Writer, tuning Tuning, batches iter.Seq2[*schema.Batch, error])
 	d, s := NewDraft(nil, tuning, nil), writer.NewSink(w, 0)
 	s.Append([]byte(wire.Magic))
 	written := 0
+	putUpTo := func(end int) error {
+		if err := d.updateLayouts(); err != nil {
+			return err
+		}
+		groups := d.groups[written:end]
+		work := d.startEncoding(groups, d.stale, nil)
+		defer work.stop()
+		written = end
+		return d.put(s, groups, nil, work)
+	}
 	for batch, err := range batches {
 		if err != nil {
 			return err
@@ -163,16 +170,14 @@ func Stream(w io.Writer, tuning Tuning, batches iter.Seq2[*schema.Batch, error])
 		if err := d.Upsert([]merge.Part{{Batch: batch, Rule: &merge.Rule{}}}); err != nil {
 			return err
 		}
-		full := max(written, len(d.groups)-1)
-		if err := d.put(s, d.groups[written:full], nil, nil); err != nil {
+		if err := putUpTo(max(written, len(d.groups)-1)); err != nil {
 			return err
 		}
-		written = full
 	}
 	if len(d.fields) == 0 {
 		return errors.New("a Parquet file needs at least one column")
 	}
-	if err := d.put(s, d.groups[written:], nil, nil); err != nil {
+	if err := putUpTo(len(d.groups)); err != nil {
 		return err
 	}
 	_, _, err := d.finish(s, nil, nil)
