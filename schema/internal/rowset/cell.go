@@ -101,17 +101,13 @@ func (s *stringStore) Keep(text string) string {
 	}
 	slot := &s.recent[slotOf(text)]
 	if *slot != text {
-		*slot = s.Copy(text)
+		*slot = s.copy(text)
 	}
 	return *slot
 }
 
-// Copy is Keep for text that is unlikely to come again.
-func (s *stringStore) Copy(text string) string {
+func (s *stringStore) copy(text string) string {
 	const blockSize = 2048
-	if len(text) > longestShared {
-		return strings.Clone(text)
-	}
 	if len(s.block)+len(text) > cap(s.block) {
 		s.block = make([]byte, 0, blockSize)
 	}

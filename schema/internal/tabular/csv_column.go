@@ -2,7 +2,8 @@ package tabular
 
 import (
 	"strings"
-	"unicode/utf8"
+
+	"github.com/parquet-go/bitpack/unsafecast"
 
 	"github.com/parqflow/parqflow/internal/delimited"
 	"github.com/parqflow/parqflow/internal/numeral"
@@ -70,9 +71,11 @@ func (p *csvParser) readWords(column, line int, stop byte) int {
 	for short := true; line < len(b.at); line++ {
 		if short {
 			line = p.recallShortWords(c, declared, line, stop)
-			if line == len(b.at) {
-				break
-			}
+		} else if *misses >= unrepeated && !takesText(declared) {
+			line = p.readLongWords(c, line, stop)
+		}
+		if line == len(b.at) {
+			break
 		}
 		start, quotes, closer := b.at[line], 0, p.delimiter
 		if text[start] == '"' {
@@ -88,8 +91,6 @@ func (p *csvParser) readWords(column, line int, stop byte) int {
 			break
 		}
 		switch {
-		case *misses >= unrepeated && isLongWord(field) && !takesText(declared):
-			c.PutKept(textTag(field, p.Options), 0, p.builder.Strings.Copy(field))
 		case p.recall(c, field, hashOf(text, start, end), declared):
 			*misses = 0
 		case mayLeaveFinding(field, declared):
@@ -101,14 +102,37 @@ func (p *csvParser) readWords(column, line int, stop byte) int {
 				p.remember(c, field, hashOf(text, start, end), declared)
 			}
 		}
-		b.at[line], short = end+quotes+1, len(field) < 8 && quotes == 0
+		b.at[line], short = end+quotes+1, len(field) < 8 && quotes == 0 && *misses < unrepeated
 	}
 	return line
 }
 
-// isLongWord reports whether a field can be nothing but the text that it is: no boolean, no date, and nothing to trim.
-func isLongWord(field string) bool {
-	return len(field) > len("false") && startsWord(field) && field[len(field)-1] < utf8.RuneSelf && !clock.MayStartDate(field)
+// readLongWords takes fields that can be nothing but the text that they are: no boolean, no date, and nothing to trim.
+// It copies all of them into one piece of memory.
+func (p *csvParser) readLongWords(c *rowset.Cell, line int, stop byte) int {
+	b, text, from := &p.batch, p.Text, line
+	if len(c.Texts) < b.first+len(b.at) {
+		return line
+	}
+	texts, size := c.Texts[b.first:][:len(b.at)], 0
+	for ; line < len(b.at); line++ {
+		quotes := swar.Is(text[b.at[line]], '"')
+		start, closer := b.at[line]+quotes, [2]byte{p.delimiter, '"'}[quotes&1]
+		end := delimited.FieldEnd(text, start, closer)
+		field := text[start:end]
+		if end+quotes > b.ends[line] || text[end+quotes] != stop || quotes > 0 && text[end] != '"' ||
+			len(field) <= len("false") || !startsWord(field) || field[len(field)-1]-'!' > '~'-'!' || clock.MayStartDate(field) {
+			break
+		}
+		texts[line], b.at[line], size = field, end+quotes+1, size+len(field)
+	}
+	copies, tags := make([]byte, 0, size), c.Tags[b.first+from:]
+	for i, field := range texts[from:line] {
+		copies = append(copies, field...)
+		tags[i], texts[from+i] = textTag(field, p.Options), unsafecast.String(copies[len(copies)-len(field):])
+	}
+	p.builder.Bytes += size
+	return line
 }
 
 // hashOf hashes text[start:end], which at least eight bytes follow.
