@@ -14,7 +14,8 @@ import (
 )
 
 const (
-	evictedSuffix    = ".evicted"
+	// EvictedSuffix follows the name of an evicted file in that of its marker.
+	EvictedSuffix    = ".evicted"
 	tombstoneVersion = 1
 	// tombstoneLife outlasts any wait of a message in the inbox.
 	tombstoneLife = 30 * 24 * time.Hour
@@ -32,7 +33,7 @@ type Tombstone struct {
 }
 
 func evictionMarker(path string) string {
-	return filepath.Join(filepath.Dir(path), disk.TempDir, filepath.Base(path)+evictedSuffix)
+	return filepath.Join(filepath.Dir(path), disk.TempDir, filepath.Base(path)+EvictedSuffix)
 }
 
 func (c *Catalog) tombstoneDir() string { return filepath.Join(c.StateDir, "evicted") }

@@ -70,6 +70,7 @@ func (t *transaction) newRouter(op *operation.Operation, fields []schema.Field) 
 				p.Name, strings.Join(t.Key, ","))
 		}
 	}
+	r.listings = t.caseListingsFor(r.pieces)
 	if op.Kind != operation.Create && slices.ContainsFunc(r.pieces, func(p piece) bool { return p.Format != "" }) {
 		r.zone, err = t.folderZone(op)
 	}

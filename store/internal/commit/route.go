@@ -7,6 +7,7 @@ import (
 
 	"github.com/ncruces/go-strftime"
 
+	"github.com/parqflow/parqflow/internal/casefold"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/operation"
 	"github.com/parqflow/parqflow/store/internal/paths"
@@ -33,6 +34,8 @@ type router struct {
 	zone   *time.Location
 	// byClock says that some piece depends on the time of arrival.
 	byClock bool
+	// listings is set where the file system ignores case.
+	listings *caseListings
 	// last spares most rows the work of spelling a path: they fall where the row before them did.
 	last struct {
 		values []routeValue
@@ -154,7 +157,7 @@ func (r *router) pathOf(columns []*schema.Column, row int, refuse func(row int, 
 	if r.last.path != "" {
 		return r.last.path
 	}
-	var path strings.Builder
+	var path, escaped strings.Builder
 	for i, p := range r.pieces {
 		text, problem := r.spell(p, columns[i], row, strings.HasSuffix(path.String(), "="))
 		if problem != "" {
@@ -162,9 +165,23 @@ func (r *router) pathOf(columns []*schema.Column, row int, refuse func(row int, 
 			return ""
 		}
 		path.WriteString(text)
+		if r.listings != nil {
+			escaped.WriteString(withCaseEscaped(p, columns[i], row, text))
+		}
 	}
 	r.last.path = path.String()
+	if r.listings != nil {
+		r.last.path = r.listings.choose(r.last.path, escaped.String())
+	}
 	return r.last.path
+}
+
+// withCaseEscaped is the second spelling of a piece. Only a row's text has one.
+func withCaseEscaped(p piece, c *schema.Column, row int, plain string) string {
+	if p.Format != "" || c == nil || c.Texts == nil || plain == paths.NullFolder {
+		return plain
+	}
+	return casefold.Escape(c.Texts[row], paths.Escape)
 }
 
 func valueOf(c *schema.Column, row int, p *piece) routeValue {

@@ -55,6 +55,9 @@ type transaction struct {
 	// series are the edits of a create operation, which has put those of its files in their place.
 	series []*edit
 
+	// listings is nil unless the file system is known to ignore case.
+	listings *caseListings
+
 	edits   map[string]*edit
 	scratch table.Scratch
 	rejects rejects

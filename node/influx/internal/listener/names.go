@@ -1,15 +1,14 @@
 package listener
 
 import (
-	"fmt"
 	"os"
 	"path"
 	"path/filepath"
 	"strings"
 	"sync"
 	"time"
-	"unicode"
 
+	"github.com/parqflow/parqflow/internal/casefold"
 	"github.com/parqflow/parqflow/internal/disk"
 	"github.com/parqflow/parqflow/store"
 )
@@ -30,7 +29,7 @@ func newNames(files *store.Store) *names { return &names{store: files, folders: 
 
 // listing has the names that are in use in a folder and its partitions.
 type listing struct {
-	exact, folded map[string]bool
+	casefold.Names
 	// chosen maps a plain name to the path that it was given.
 	chosen  map[string]string
 	expires time.Time
@@ -48,7 +47,7 @@ func (n *names) choose(folder, text, suffix string) string {
 	defer n.mutex.Unlock()
 	l := n.folders[folder]
 	if l == nil {
-		l = &listing{exact: map[string]bool{}, folded: map[string]bool{}, chosen: map[string]string{}}
+		l = &listing{chosen: map[string]string{}}
 		n.folders[folder] = l
 	}
 	if chosen, ok := l.chosen[plain]; ok {
@@ -60,18 +59,9 @@ func (n *names) choose(folder, text, suffix string) string {
 		}
 		l.expires = began.Add(listingShare * time.Since(began))
 	}
-	name := plain
-	if escaped := escapeCase(text) + suffix; l.exact[escaped] || !l.exact[plain] && l.folded[fold(plain)] {
-		name = escaped
-	}
-	l.add(name)
-	l.chosen[plain] = path.Join(folder, name)
+	l.chosen[plain] = path.Join(folder, l.Choose(plain, casefold.Escape(text, store.Escape)+suffix))
 	return l.chosen[plain]
 }
-
-func (l *listing) add(name string) { l.exact[name], l.folded[fold(name)] = true, true }
-
-func fold(name string) string { return strings.ToLower(strings.ToUpper(name)) }
 
 // list also looks among the store's hidden files, which outlast the files that were shipped and deleted.
 func (l *listing) list(dir string) {
@@ -81,25 +71,9 @@ func (l *listing) list(dir string) {
 		if entry.IsDir() && (name == disk.TempDir || strings.Contains(name, "=")) {
 			l.list(filepath.Join(dir, name))
 		} else if end := strings.LastIndex(name, ".parquet"); end >= 0 {
-			l.add(name[:end] + ".parquet")
+			l.Add(name[:end] + ".parquet")
 		} else {
-			l.add(name)
+			l.Add(name)
 		}
 	}
-}
-
-// escapeCase escapes what is not safe in a name, and each capital, or the first character if there is none.
-func escapeCase(text string) string {
-	var escaped strings.Builder
-	hasCapital := strings.ToLower(text) != text
-	for i, r := range text {
-		if store.Escape(string(r)) != string(r) || unicode.ToLower(r) != r || i == 0 && !hasCapital {
-			for _, b := range []byte(string(r)) {
-				fmt.Fprintf(&escaped, "%%%02X", b)
-			}
-		} else {
-			escaped.WriteRune(r)
-		}
-	}
-	return escaped.String()
 }
