@@ -58,6 +58,7 @@ func TestATagThatTheFirstPointsLackIsATag(t *testing.T) {
 		b.expect(
 			"SHOW TAG KEYS FROM m", "tagKey id line",
 			"SHOW TAG VALUES FROM m WITH KEY = line", "key,value line,a",
+			"SELECT * FROM m WHERE v = 2 OR v = 8", `time,id,line,note,v 2026-07-14T06:00:00Z,1,,"",2 2026-07-15T06:00:00Z,1,,,8`,
 			"SELECT sum(v) FROM m WHERE line = ''", "time,sum 1970-01-01T00:00:00Z,11",
 			"SELECT sum(v) FROM m WHERE line != 'a' AND time >= '2026-07-15'", "time,sum 2026-07-15T00:00:00Z,8",
 			"SELECT sum(v) FROM m GROUP BY *", `time,id,line,sum 1970-01-01T00:00:00Z,1,"",11 1970-01-01T00:00:00Z,1,a,4`,

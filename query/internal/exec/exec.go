@@ -144,11 +144,28 @@ func (r *run) send(number int32, times []int64, inputs []schema.Column, n int, c
 	s.Rows = &schema.Batch{Len: n, Columns: make([]schema.Column, len(r.Outputs))}
 	for i, output := range r.Outputs {
 		s.Rows.Columns[i] = expr.Evaluate(output.Expr, inputs, n, output.Field)
+		if output.IsTag && r.Table.LineProtocol {
+			nullEmptyText(&s.Rows.Columns[i])
+		}
 	}
 	if err := r.emit(s); err != nil {
 		return err
 	}
 	return r.Budget.Check()
+}
+
+// nullEmptyText shows a tag that a point lacks as null. An archive stores it as empty text, which no tag can be.
+func nullEmptyText(c *schema.Column) {
+	if !slices.Contains(c.Texts, "") {
+		return
+	}
+	present := make([]byte, len(c.Texts))
+	for row, text := range c.Texts {
+		if text != "" && !c.IsNull(row) {
+			present[row] = 1
+		}
+	}
+	c.Present = present
 }
 
 // Key spells the series' tags as line protocol does.
