@@ -7,6 +7,7 @@ import (
 
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/typed"
+	"github.com/parqflow/parqflow/node/internal/filename"
 	"github.com/parqflow/parqflow/store"
 )
 
@@ -22,12 +23,14 @@ type plainFile struct {
 	node  *flow.Node
 	store *store.Store
 	name  typed.Value
+	// blank says that the node's own filename is.
+	blank bool
 }
 
 func newPlainFile(n *flow.Node, c *plainFileConfig) (f plainFile, err error) {
-	f.node = n
+	f.node, f.blank = n, c.Filename == ""
 	f.store, _ = flow.Service[*store.Store](n)
-	if c.Filename == "" {
+	if f.blank {
 		c.Filename, c.FilenameType = "filename", "msg"
 	}
 	f.name, err = typed.Parse(n, c.FilenameType, c.Filename)
@@ -35,6 +38,13 @@ func newPlainFile(n *flow.Node, c *plainFileConfig) (f plainFile, err error) {
 		return f, fmt.Errorf(`property "filename": %w`, err)
 	}
 	return f, nil
+}
+
+// Check reports a node that will have no file.
+func (f plainFile) Check() {
+	if f.blank {
+		filename.Check(f.node)
+	}
 }
 
 // nameFor sets msg.filename and returns it.

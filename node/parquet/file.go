@@ -11,6 +11,7 @@ import (
 	"github.com/parqflow/parqflow/flow/value"
 	"github.com/parqflow/parqflow/node/internal/httpmsg"
 	"github.com/parqflow/parqflow/node/internal/prop"
+	"github.com/parqflow/parqflow/node/internal/filename"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store"
 )
@@ -94,6 +95,13 @@ func optionsOf(n *flow.Node, properties *value.Object) (*store.Options, error) {
 		}
 	}
 	return options, nil
+}
+
+// Check reports a node that will have no file.
+func (t *parquetTarget) Check() {
+	if t.Filename == "" {
+		filename.Check(t.node)
+	}
 }
 
 // filename finds the name for a message. It reads context, so it must run on the loop.

@@ -71,6 +71,7 @@ func newParquetWriter(target *parquetTarget, options *store.Options) (*parquetWr
 
 // Check reports options that cannot do what their author wants.
 func (p *parquetWriter) Check() {
+	p.parquetTarget.Check()
 	if p.own.options.SplitRows > 0 && p.own.action != store.Create {
 		p.node.Warn("splitRows works only with the action create")
 	}

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/internal/testing/testbed"
 )
 
@@ -180,5 +181,20 @@ func TestStopAnswersARequestThatWaitsInAJoin(t *testing.T) {
 	expectStoredRows(t, bed, 1)
 	if err := <-answered; err != nil {
 		t.Fatal(err)
+	}
+}
+
+func TestCheckReportsAFileThatNothingNames(t *testing.T) {
+	through := func(code, file string) []byte {
+		return fmt.Appendf(nil, `[{"id": "in", "type": "inject", "wires": [["code"]]},
+			{"id": "code", "type": "function", "func": %q, "wires": [["file"]]}, {"id": "file", "type": %q}]`, code, file)
+	}
+	for _, file := range []string{"parquet file", "file", "file in"} {
+		if found := flow.Check(through("return msg", file)).Findings; len(found) != 1 || !strings.Contains(found[0].Message, "no filename") {
+			t.Errorf("%s: %v", file, found)
+		}
+		if found := flow.Check(through("msg.filename = 'a'; return msg", file)).Findings; len(found) > 0 {
+			t.Errorf("%s: %v", file, found)
+		}
 	}
 }
