@@ -88,3 +88,16 @@ func TestValuesThatStartWithADashNeedNoEqualsSign(t *testing.T) {
 	}
 	expectFlowCommand(t, 2, "expected a value", "", "append", "--null-values", "--key", "a", "b.parquet", "-")
 }
+
+func TestCatPrintsALocalTimeWithoutAZone(t *testing.T) {
+	t.Chdir(t.TempDir())
+	output(t, "wall,instant\n2026-07-13 08:00:00,2026-07-13T06:00:00Z\n", "append", "a.parquet", "-")
+	for format, want := range map[string]string{
+		"csv":   "2026-07-13T08:00:00.000000,2026-07-13T06:00:00.000000Z",
+		"jsonl": `{"wall":"2026-07-13T08:00:00.000000","instant":"2026-07-13T06:00:00.000000Z"}`,
+	} {
+		if got := output(t, "", "cat", "-f", format, "a.parquet"); !strings.Contains(got, want) {
+			t.Errorf("%s: got %s, want %s", format, got, want)
+		}
+	}
+}

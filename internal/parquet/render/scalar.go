@@ -24,6 +24,8 @@ type Options struct {
 	RawUnknown bool
 	// Physical shows all but text as it is stored: as a number or in base64.
 	Physical bool
+	// ShowLocal leaves the Z off a timestamp that is not adjusted to UTC.
+	ShowLocal bool
 }
 
 // KindOf is the kind as which a leaf is shown.
@@ -66,7 +68,7 @@ func (o Options) ScalarOf(leaf *tree.Node) Scalar {
 	case tree.UUID:
 		return quoted(appendUUID)
 	case tree.Date, tree.Time, tree.Timestamp, tree.Int96, tree.Interval:
-		return quoted(times(leaf))
+		return quoted(o.times(leaf))
 	case tree.Geometry, tree.Geography:
 		return bare(shapes(leaf, o.Geo))
 	case tree.Null:
@@ -136,7 +138,7 @@ func appendScaled(dst, digits []byte, scale int) []byte {
 	return append(dst, fraction...)
 }
 
-func times(leaf *tree.Node) Func {
+func (o Options) times(leaf *tree.Node) Func {
 	switch leaf.Kind {
 	case tree.Date:
 		return func(dst, v []byte) []byte { return textfmt.AppendDate(dst, column.Int(v)) }
@@ -145,6 +147,9 @@ func times(leaf *tree.Node) Func {
 		return func(dst, v []byte) []byte { return textfmt.AppendClock(dst, column.Int(v), decimals) }
 	case tree.Timestamp:
 		decimals := leaf.Means.Timestamp.Unit.Digits()
+		if o.ShowLocal && !leaf.Means.Timestamp.UTC {
+			return func(dst, v []byte) []byte { return textfmt.AppendTimestamp(dst, column.Int(v), decimals) }
+		}
 		return func(dst, v []byte) []byte { return append(textfmt.AppendTimestamp(dst, column.Int(v), decimals), 'Z') }
 	case tree.Int96:
 		return appendInt96

@@ -9,6 +9,7 @@ import (
 	"github.com/parqflow/parqflow/internal/parquet/reader"
 	"github.com/parqflow/parqflow/internal/parquet/render"
 	"github.com/parqflow/parqflow/internal/parquet/tree"
+	"github.com/parqflow/parqflow/internal/parquet/wire"
 	"github.com/parqflow/parqflow/internal/rowprint"
 )
 
@@ -35,6 +36,8 @@ type field struct {
 }
 
 func newPrinter(text *rowprint.Printer, file *reader.File, columns []columnID, o Options) *printer {
+	// JSON is as parquet-tools prints it, with a Z on every time, except where the store has said that a time is local.
+	o.ShowLocal = !text.IsJSON() || slices.ContainsFunc(file.Footer.KeyValues, func(entry wire.KeyValue) bool { return entry.Key == "parqflow" })
 	p := &printer{Options: o, Printer: text, file: file, scalars: o.ScalarsOf(file.Root)}
 	p.latest = make([]*dictionaryText, len(columns))
 	p.spellers.New = func() any { return new(make([]speller, len(columns))) }
