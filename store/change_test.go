@@ -310,6 +310,18 @@ func TestAFileWaitsForItsSummaryWhichCountsEachRowOnce(t *testing.T) {
 	post(t, s, target, row(1, 0, "A", 1)+row(1, 30, "A", 2)+row(1, 45, "A", 4)+row(1, 50, "A", 5))
 	must(s.Expire(t.Context(), "p/f.parquet"))
 	expect(t, summary(), names+"06:00,A,4,1,3,5,06:00,06:50"+lineB)
+
+	// Of a run that overlaps the end, only the later rows are new. A row from the middle could be either.
+	post(t, s, target, row(1, 45, "A", 4)+row(1, 50, "A", 5)+row(1, 55, "A", 8))
+	must(s.Expire(t.Context(), "p/f.parquet"))
+	post(t, s, target, row(1, 30, "A", 2))
+	must(s.Expire(t.Context(), "p/f.parquet"))
+	expect(t, summary(), names+"06:00,A,5,1,4,8,06:00,06:55"+lineB)
+	var kept []string
+	for rejection, err := range s.Rejected() {
+		kept = append(kept, string(must(rejection, err).Row))
+	}
+	expect(t, strings.Join(kept, " "), row(1, 30, "A", 2))
 }
 
 func TestADeleteReadsTimesWithoutAZoneOnItsZonesClock(t *testing.T) {

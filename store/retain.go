@@ -286,14 +286,8 @@ func (x *expirer) summarize(ctx context.Context, path string, m *catalog.Manifes
 	zone, _ := time.LoadLocation(m.Zone)
 	fields, key := withFolders(m)
 	summary := retention.NewSummary(fields, key, m.Fields[at].Name, retention.PolicyOf(&m.Settings).Bucket, cmp.Or(zone, time.UTC))
-	var ids []string
-	for _, f := range files {
-		folders := view.FoldersOf(s.Name(f.Path))
-		add := func(batch *schema.Batch) { summary.Add(withFolderValues(batch, folders)) }
-		if err := x.read(ctx, f.Path, summary.Fields(m.Fields), add); err != nil {
-			return err
-		}
-		ids = append(ids, f.ID)
+	if err := x.readAll(ctx, files, summary.Fields(m.Fields), summary.Add); err != nil {
+		return err
 	}
 	first, last := summary.Range()
 	for batch, err := range s.Read(ctx, path, Query{From: first, To: last.Add(1)}) {
@@ -304,12 +298,57 @@ func (x *expirer) summarize(ctx context.Context, path string, m *catalog.Manifes
 		}
 		summary.AddStored(batch)
 	}
+	if summary.Overlaps() {
+		if err := x.readAll(ctx, files, summary.Fields(m.Fields), summary.AddAgain); err != nil {
+			return err
+		}
+		if err := x.setUncountedAside(ctx, summary, m.Fields, files); err != nil {
+			return err
+		}
+	}
 	options := &Options{Options: schema.Options{Key: summary.Key(), OnInvalid: schema.FailBatch}, Merge: true}
 	options.TimeColumn, options.Limits.Columns = m.Fields[at].Name, 4*len(m.Fields)+option.DefaultMaxColumns
 	j := s.jobOf(ctx, &Write{Name: path, Source: schema.FromBatch(summary.Batch()).Source(), Options: options})
-	j.Summarizes = ids
+	for _, f := range files {
+		j.Summarizes = append(j.Summarizes, f.ID)
+	}
 	_, err = s.wait(ctx, j)
 	return err
+}
+
+const reasonSummed = "it came after its time was summed up and removed, and the summary may have counted it before; " +
+	"to have it counted, write all the rows of that span again"
+
+func (x *expirer) setUncountedAside(ctx context.Context, summary *retention.Summary, fields []schema.Field, files []retention.File) error {
+	for _, f := range files {
+		name := x.store.Name(f.Path)
+		err := x.read(ctx, f.Path, fields, func(batch *schema.Batch) error {
+			var rows []Rejection
+			for _, row := range summary.Uncounted(withFolderValues(batch, view.FoldersOf(name))) {
+				rows = append(rows, Rejection{Time: time.Now(), Reason: reasonSummed, Target: name, Row: batch.AppendJSON(nil, row)})
+			}
+			return x.store.SetAside(rows...)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readAll gives the rows of some files, with their folders as columns.
+func (x *expirer) readAll(ctx context.Context, files []retention.File, fields []schema.Field, use func(*schema.Batch)) error {
+	for _, f := range files {
+		folders := view.FoldersOf(x.store.Name(f.Path))
+		err := x.read(ctx, f.Path, fields, func(batch *schema.Batch) error {
+			use(withFolderValues(batch, folders))
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // withFolders adds the name=value folders that are no columns to a dataset's columns and key, since they tell series apart.
@@ -338,7 +377,7 @@ func withFolderValues(rows *schema.Batch, folders []block.Folder) *schema.Batch 
 	return batch
 }
 
-func (x *expirer) read(ctx context.Context, path string, fields []schema.Field, use func(*schema.Batch)) error {
+func (x *expirer) read(ctx context.Context, path string, fields []schema.Field, use func(*schema.Batch) error) error {
 	h, err := x.store.catalog.Open(path)
 	if err != nil {
 		return err
@@ -352,7 +391,9 @@ func (x *expirer) read(ctx context.Context, path string, fields []schema.Field, 
 		if err != nil {
 			return catalog.AsDamage(err)
 		}
-		use(batch)
+		if err := use(batch); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -47,6 +47,18 @@ type summaryRow struct {
 	first  *schema.Batch
 	varies []bool
 	totals []totals
+	// overlap is set where some of the rows lie in the span that the stored summary has summed.
+	overlap *overlap
+}
+
+// overlap sorts a bucket's new rows by the span of those that are summed already.
+type overlap struct {
+	from, to int64
+	stored   []totals
+	// outside has the rows before and after the span, which are certainly new.
+	outside []totals
+	// hasFirst and hasLast say that a new row has the time of the span's first and last.
+	hasFirst, hasLast bool
 }
 
 type totals struct {
@@ -55,6 +67,9 @@ type totals struct {
 }
 
 func (t *totals) add(other totals) {
+	if other.count == 0 {
+		return
+	}
 	if t.count == 0 {
 		*t = other
 		return
@@ -151,7 +166,7 @@ func (s *Summary) find(start time.Time, text *schema.Batch, row int, create bool
 	}
 	found := s.rows[string(s.id)]
 	if found == nil && create {
-		found = &summaryRow{start, math.MaxInt64, math.MinInt64, text.Take([]int32{int32(row)}), make([]bool, len(s.labels)), make([]totals, len(s.numbers))}
+		found = &summaryRow{start, math.MaxInt64, math.MinInt64, text.Take([]int32{int32(row)}), make([]bool, len(s.labels)), make([]totals, len(s.numbers)), nil}
 		for _, column := range found.first.Columns {
 			for i := range column.Texts {
 				column.Texts[i] = strings.Clone(column.Texts[i]) // so that it keeps no page in memory
@@ -166,22 +181,31 @@ func (s *Summary) find(start time.Time, text *schema.Batch, row int, create bool
 	return found
 }
 
-// Add takes in rows of the dataset.
-func (s *Summary) Add(batch *schema.Batch) {
-	times, text, numbers := batch.Column(s.time.Name), columnsOf(batch, slices.Concat(s.series, s.labels)), columnsOf(batch, s.numbers)
+// each calls use for the rows of the dataset that have a time, with that and their bucket.
+func (s *Summary) each(batch *schema.Batch, use func(row int, at int64, into *summaryRow)) {
+	times, text := batch.Column(s.time.Name), columnsOf(batch, slices.Concat(s.series, s.labels))
 	for row := range batch.Len {
-		at, isTime := times.Time(row)
-		if times.IsNull(row) || !isTime {
-			continue
-		}
-		into := s.find(s.startOf(at), text, row, true)
-		into.from, into.to = min(into.from, at.UnixMicro()), max(into.to, at.UnixMicro())
-		for i := range numbers.Columns {
-			if value, ok := numberAt(&numbers.Columns[i], row); ok {
-				into.totals[i].add(totals{1, value, value, value})
-			}
+		if at, isTime := times.Time(row); isTime && !times.IsNull(row) {
+			use(row, at.UnixMicro(), s.find(s.startOf(at), text, row, true))
 		}
 	}
+}
+
+func addRow(into []totals, numbers *schema.Batch, row int) {
+	for i := range numbers.Columns {
+		if value, ok := numberAt(&numbers.Columns[i], row); ok {
+			into[i].add(totals{1, value, value, value})
+		}
+	}
+}
+
+// Add takes in rows of the dataset.
+func (s *Summary) Add(batch *schema.Batch) {
+	numbers := columnsOf(batch, s.numbers)
+	s.each(batch, func(row int, at int64, into *summaryRow) {
+		into.from, into.to = min(into.from, at), max(into.to, at)
+		addRow(into.totals, numbers, row)
+	})
 }
 
 func numberAt(c *schema.Column, row int) (float64, bool) {
@@ -192,9 +216,7 @@ func numberAt(c *schema.Column, row int) (float64, bool) {
 }
 
 // AddStored takes in the stored summary's rows for the buckets that this one has too, so that it can replace them.
-//
-// With a key, two runs of a bucket's rows that begin or end at the same time are the same readings, as when an
-// export is loaded again or an archive reads a day again. The longer run then counts, and otherwise both do.
+// Afterwards, if [Summary.Overlaps], the dataset's rows must all go through AddAgain and then Uncounted.
 func (s *Summary) AddStored(batch *schema.Batch) {
 	times, text := batch.Column(s.time.Name), columnsOf(batch, slices.Concat(s.series, s.labels))
 	for row := 0; times != nil && row < batch.Len; row++ {
@@ -203,26 +225,83 @@ func (s *Summary) AddStored(batch *schema.Batch) {
 		if into == nil {
 			continue
 		}
+		stored := s.storedTotals(batch, row)
 		from, hasFrom := microsAt(batch.Column(s.time.Name+firstSuffix), row)
 		to, hasTo := microsAt(batch.Column(s.time.Name+lastSuffix), row)
-		repeated := s.keyed && hasFrom && hasTo && (from == into.from || to == into.to)
 		if hasFrom && hasTo {
+			if s.keyed && from <= into.to && into.from <= to {
+				into.overlap = &overlap{from: from, to: to, stored: stored, outside: make([]totals, len(stored))}
+			}
 			into.from, into.to = min(into.from, from), max(into.to, to)
 		}
-		for i := range s.numbers {
-			value := func(suffix string) float64 {
-				number, _ := numberAt(batch.Column(s.numbers[i].Name+suffix), row)
-				return number
-			}
-			count := value(countSuffix)
-			stored := totals{int64(count), count * value(meanSuffix), value(minSuffix), value(maxSuffix)}
-			if repeated && stored.count > into.totals[i].count {
-				into.totals[i] = stored
-			} else if !repeated && stored.count > 0 {
-				into.totals[i].add(stored)
-			}
+		for i := 0; into.overlap == nil && i < len(stored); i++ {
+			into.totals[i].add(stored[i])
 		}
 	}
+}
+
+func (s *Summary) storedTotals(batch *schema.Batch, row int) (stored []totals) {
+	for _, field := range s.numbers {
+		value := func(suffix string) float64 {
+			number, _ := numberAt(batch.Column(field.Name+suffix), row)
+			return number
+		}
+		count := value(countSuffix)
+		stored = append(stored, totals{int64(count), count * value(meanSuffix), value(minSuffix), value(maxSuffix)})
+	}
+	return stored
+}
+
+// Overlaps reports whether some rows with a key may have been summed before, as when an export is loaded again.
+func (s *Summary) Overlaps() bool {
+	return slices.ContainsFunc(s.order, func(row *summaryRow) bool { return row.overlap != nil })
+}
+
+// AddAgain takes in the rows of Add once more, now that it is known which spans are summed already.
+func (s *Summary) AddAgain(batch *schema.Batch) {
+	numbers := columnsOf(batch, s.numbers)
+	s.each(batch, func(row int, at int64, into *summaryRow) {
+		switch o := into.overlap; {
+		case o == nil:
+		case at < o.from || at > o.to:
+			addRow(o.outside, numbers, row)
+		default:
+			o.hasFirst, o.hasLast = o.hasFirst || at == o.from, o.hasLast || at == o.to
+		}
+	})
+}
+
+// Uncounted returns the rows that may be repeats and may be new. They lie within a summed span, in a run that shares
+// neither of its ends, and have a number that was summed there.
+func (s *Summary) Uncounted(batch *schema.Batch) (rows []int) {
+	numbers := columnsOf(batch, s.numbers)
+	s.each(batch, func(row int, at int64, into *summaryRow) {
+		o := into.overlap
+		if o == nil || o.hasFirst || o.hasLast || at < o.from || at > o.to {
+			return
+		}
+		for i := range o.stored {
+			if _, ok := numberAt(&numbers.Columns[i], row); ok && o.stored[i].count > 0 {
+				rows = append(rows, row)
+				return
+			}
+		}
+	})
+	return rows
+}
+
+// total gives a column's figures. New rows that repeat all of a summed span take its place, and otherwise only those outside it count.
+func (r *summaryRow) total(column int) totals {
+	all, o := r.totals[column], r.overlap
+	if o == nil {
+		return all
+	}
+	stored, outside := o.stored[column], o.outside[column]
+	if stored.count == 0 || o.hasFirst && o.hasLast && all.count-outside.count >= stored.count {
+		return all
+	}
+	stored.add(outside)
+	return stored
 }
 
 func microsAt(c *schema.Column, row int) (int64, bool) {
@@ -257,7 +336,7 @@ func (s *Summary) Batch() *schema.Batch {
 		}
 		least, mean, greatest := statistic(minSuffix), statistic(meanSuffix), statistic(maxSuffix)
 		for at, row := range s.order {
-			if t := row.totals[i]; t.count > 0 {
+			if t := row.total(i); t.count > 0 {
 				count.Ints[at], least.Floats[at], mean.Floats[at], greatest.Floats[at] = t.count, t.min, t.sum/float64(t.count), t.max
 				least.Present[at], mean.Present[at], greatest.Present[at] = 1, 1, 1
 			}
