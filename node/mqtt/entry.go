@@ -22,6 +22,8 @@ const (
 type entryProperties struct {
 	protocol.Properties
 	Duplicate bool `json:"duplicate,omitempty"`
+	// PacketID is kept at QoS 2.
+	PacketID uint16 `json:"packetID,omitempty"`
 }
 
 var errEntry = errors.New("the inbox entry is not an MQTT message; another kind of node had this id when it came")
@@ -36,8 +38,12 @@ func appendHead(dst []byte, d *protocol.Delivery, qos byte, retain bool) []byte 
 		flags |= flagTooLarge
 	}
 	var properties []byte
-	if p := &d.Properties; d.Duplicate || p.ContentType != "" || p.ResponseTopic != "" || p.CorrelationData != nil || p.Expiry != nil || p.UTF8 || p.User != nil {
-		properties, _ = json.Marshal(entryProperties{d.Properties, d.Duplicate}) // it holds nothing that JSON lacks
+	var id uint16
+	if qos == 2 {
+		id = d.PacketID
+	}
+	if p := &d.Properties; id != 0 || d.Duplicate || p.ContentType != "" || p.ResponseTopic != "" || p.CorrelationData != nil || p.Expiry != nil || p.UTF8 || p.User != nil {
+		properties, _ = json.Marshal(entryProperties{d.Properties, d.Duplicate, id}) // it holds nothing that JSON lacks
 	}
 	return appendSized(appendSized(appendSized(append(dst, flags), d.Topic), properties), d.Publisher)
 }
@@ -64,7 +70,7 @@ func parseEntry(data []byte) (d protocol.Delivery, err error) {
 		if json.Unmarshal(properties, &p) != nil {
 			return d, errEntry
 		}
-		d.Properties, d.Duplicate = p.Properties, p.Duplicate
+		d.Properties, d.Duplicate, d.PacketID = p.Properties, p.Duplicate, p.PacketID
 	}
 	return d, nil
 }

@@ -123,6 +123,9 @@ func (s *in) Unpack(m *flow.Msg, data []byte) error {
 			s.broker.settings.MaxPayload, s.broker.node)
 	}
 	if err == nil {
+		err = s.broker.repeats.checkRedelivery(s.node, m, &got)
+	}
+	if err == nil {
 		s.node.Send(m)
 	}
 	return err

@@ -205,6 +205,9 @@ func (l *listener) Unpack(m *flow.Msg, data []byte) error {
 		err = l.outputs.fill(m, got)
 	}
 	if err == nil {
+		err = l.repeats.checkRedelivery(l.node, m, &got)
+	}
+	if err == nil {
 		port, _ := l.outputs.ports()
 		l.node.SendTo(port, m)
 	}

@@ -24,6 +24,7 @@ type repeats struct {
 	until     time.Time
 	published map[uint64]int
 	returned  map[returnedTo]int
+	packets   packets
 }
 
 type returnedTo struct {

@@ -18,6 +18,7 @@ type Relay struct {
 	listener net.Listener
 	refuse   func(filter string) bool
 	muted    atomic.Bool
+	deaf     atomic.Bool
 	old      atomic.Bool
 	drops    atomic.Int32
 	connack  atomic.Pointer[[]byte]
@@ -52,6 +53,9 @@ func (r *Relay) URL() *url.URL { return &url.URL{Scheme: "mqtt", Host: r.listene
 // Mute drops everything that the broker sends, until the next Cut.
 func (r *Relay) Mute() { r.muted.Store(true) }
 
+// DropReceipts drops the client's acknowledgements of QoS 2 messages, until the next Cut.
+func (r *Relay) DropReceipts() { r.deaf.Store(true) }
+
 // RefuseMQTT5 answers as a broker does that knows only 3.1.1.
 func (r *Relay) RefuseMQTT5() { r.old.Store(true) }
 
@@ -72,6 +76,7 @@ func (r *Relay) Cut() {
 	}
 	r.conns = nil
 	r.muted.Store(false)
+	r.deaf.Store(false)
 }
 
 func (r *Relay) serve(conn net.Conn) {
@@ -102,6 +107,7 @@ const (
 	connect, connack  = 0x10, 0x20
 	subscribe, suback = 0x82, 0x90
 	publishQoS1       = 0x32
+	pubrec            = 0x50
 	disconnect        = 0xE0
 )
 
@@ -112,6 +118,7 @@ func (r *Relay) forward(conn, broker net.Conn) {
 			v5 = body[6] == 5
 		}
 		switch {
+		case kind == pubrec && r.deaf.Load():
 		case kind == connect && r.drops.Add(-1) >= 0:
 			_ = conn.Close()
 		case kind == connect && v5 && r.old.Load():
