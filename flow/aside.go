@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/order"
 )
 
 // Reject is a message that cannot be used, as it was at the node where it failed.
@@ -22,9 +23,9 @@ type Reject struct {
 	Payload []byte
 	IsJSON  bool
 	// Receipt has its place in the order of writes.
-	Receipt Receipt
+	Receipt order.Receipt
 	// Origin is nil where the message cannot be run again from its source.
-	Origin Origin
+	Origin order.Origin
 }
 
 // rejectQueue hands rejects to [Options.SetAside] in batches. Their messages finish once that has succeeded.

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/flow/watch"
 )
 
 const (
@@ -249,7 +250,7 @@ func (d *dispatcher) conclude(m *Msg, err error) {
 		signal(d.rt.urgent)
 	}
 	n.retries.passed(m)
-	if watchers := n.watchers[WatchCompletions]; watchers != nil {
+	if watchers := n.watchers[watch.Completions]; watchers != nil {
 		completed := m.Clone()
 		completed.Set("complete", value.NewObject("source", n.describe()))
 		n.notify(completed, watchers)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/parqflow/parqflow/flow/internal/flowfile"
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/flow/watch"
 )
 
 // graph is a flow file made into nodes and wires.
@@ -215,7 +216,7 @@ func refuseUndeclared(properties *value.Object, spec Spec) error {
 
 // successors returns the nodes that n's messages can go to next.
 func (n *Node) successors() []*Node {
-	return slices.Concat(slices.Concat(n.wires...), n.links, n.watchers[WatchCompletions])
+	return slices.Concat(slices.Concat(n.wires...), n.links, n.watchers[watch.Completions])
 }
 
 // reach returns all that can be reached from the starts, them included.
@@ -252,7 +253,7 @@ func (g *graph) markPathsToFiles() {
 func (g *graph) markUnretained() {
 	keeps := func(n *Node) bool { return !n.retainsNothing }
 	retained := g.upstream(slices.DeleteFunc(slices.Clone(g.nodes), func(n *Node) bool {
-		return !slices.ContainsFunc(n.successors(), keeps) && n.watchers[WatchFailures] == nil
+		return !slices.ContainsFunc(n.successors(), keeps) && n.watchers[watch.Failures] == nil
 	})...)
 	for _, n := range g.nodes {
 		n.unretained = !retained[n]

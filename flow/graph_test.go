@@ -145,9 +145,9 @@ func TestDebugAndLogsAreSampledAndBounded(t *testing.T) {
 		f.Node("out").Debug("topic", "payload", func() any { return strings.Repeat("é", 10_000) })
 		f.Node("out").Logf(slog.LevelWarn, "again")
 	}
-	events := f.DebugSince(0)
+	events := f.DebugLog().Since(0)
 	last := events[len(events)-1].Seq
-	if last > 500 || len(events[0].Text) > 5000 || len(f.DebugSince(last)) != 0 {
+	if last > 500 || len(events[0].Text) > 5000 || len(f.DebugLog().Since(last)) != 0 {
 		t.Fatalf("%d events, the first of %d bytes", last, len(events[0].Text))
 	}
 }

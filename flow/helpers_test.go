@@ -13,6 +13,7 @@ import (
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/flowtest"
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/flow/watch"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -51,7 +52,7 @@ func init() {
 		Group    bool     `flow:"group"`
 		Fallback bool     `flow:"fallback"`
 	}) (flow.HandlerFunc, error) {
-		n.Watch(flow.Watch{Kind: flow.WatchKind(c.Kind), Only: c.Scope, Group: c.Group, Fallback: c.Fallback})
+		n.Watch(watch.Filter{Kind: watch.Kind(c.Kind), Only: c.Scope, Group: c.Group, Fallback: c.Fallback})
 		return func(m *flow.Msg) error { n.Send(m); return nil }, nil
 	})
 }

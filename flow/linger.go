@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/parqflow/parqflow/flow/internal/inbox"
+	"github.com/parqflow/parqflow/internal/flow/watch"
 )
 
 // MaxLinger is the longest that a message waits for others to share its sync.
@@ -30,7 +31,7 @@ func (n *Node) EndLinger() { n.rt.inbox.Hurry() }
 
 // IsEnd reports whether no node sees the messages that this one sends or completes.
 func (n *Node) IsEnd() bool {
-	return len(n.links)+len(n.watchers[WatchCompletions]) == 0 && !slices.ContainsFunc(n.wires, func(to []*Node) bool { return len(to) > 0 })
+	return len(n.links)+len(n.watchers[watch.Completions]) == 0 && !slices.ContainsFunc(n.wires, func(to []*Node) bool { return len(to) > 0 })
 }
 
 func (g *graph) markLingering() {

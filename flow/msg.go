@@ -25,8 +25,8 @@ type Msg struct {
 	// The rest belongs to the loop.
 	state   msgState
 	retried bool
-	turn    uint64   // place among the node's inputs, which a retry keeps
-	receipt *Receipt // which a retry keeps too
+	turn    uint64         // place among the node's inputs, which a retry keeps
+	receipt *order.Receipt // which a retry keeps too
 	link    link[Msg]
 }
 

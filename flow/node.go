@@ -9,6 +9,7 @@ import (
 
 	"github.com/parqflow/parqflow/flow/internal/flowfile"
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/flow/watch"
 )
 
 // Node is a node's handle on the runtime, for one deploy.
@@ -42,7 +43,7 @@ type definition struct {
 type wiring struct {
 	wires       [][]*Node
 	links       []*Node // where SendToNode may send
-	watchers    [watchKinds][]*Node
+	watchers    [watch.Kinds][]*Node
 	runGroup    *runGroup // nil if no node that it is connected to is slow
 	leadsToFile bool
 	mayLinger   bool
@@ -54,7 +55,7 @@ type traits struct {
 	stores, retainsNothing, slow    bool
 	usesFlow, usesGlobal, usesClock bool
 	timeless                        bool
-	watch                           *Watch
+	watch                           *watch.Filter
 }
 
 // mailbox has the messages that wait at a node. It belongs to the loop.

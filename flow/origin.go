@@ -9,19 +9,10 @@ import (
 	"github.com/parqflow/parqflow/internal/order"
 )
 
-// Origin is the source messages that a message derives from, as they arrived. It is kept with whatever
-// is set aside, so that a retry can run them through flows that have been mended since.
-type Origin interface {
-	// Encode returns the form that [Runtime.Retry] takes, or nil where they are not worth keeping.
-	// It is safe from any goroutine until the message has finished.
-	Encode() []byte
-	// Revision is that of the flows that took them.
-	Revision() string
-}
-
 // smallOrigin bounds the source messages that are kept although no node has changed their payload.
 const smallOrigin = 64 << 10
 
+// sourceMessages implements [order.Origin].
 type sourceMessages struct {
 	revision    string
 	messages    []sourceMessage
@@ -39,12 +30,12 @@ type sourceMessage struct {
 }
 
 // Origin returns nil where the source messages would not bring all of m's rows again. Call it in Input, after Receipt.
-func (m *Msg) Origin() Origin { return m.origin(!m.transformed()) }
+func (m *Msg) Origin() order.Origin { return m.origin(!m.transformed()) }
 
 // transformed reports whether another node has had m since its source.
 func (m *Msg) transformed() bool { return m.route.hops > 1 }
 
-func (m *Msg) origin(onlyIfSmall bool) Origin {
+func (m *Msg) origin(onlyIfSmall bool) order.Origin {
 	origin := &sourceMessages{revision: m.node.graph.report.Rev, onlyIfSmall: onlyIfSmall}
 	for _, o := range m.roots {
 		if o.data == nil && o.pack == nil || m.mayComeFromContext(o) {

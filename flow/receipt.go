@@ -7,11 +7,8 @@ import (
 	"github.com/parqflow/parqflow/internal/order"
 )
 
-// Receipt says where a write stands in the order of writes, and which source messages it comes from.
-type Receipt = order.Receipt
-
 // Receipt returns the receipt for writing m. Call it in Input.
-func (m *Msg) Receipt() Receipt {
+func (m *Msg) Receipt() order.Receipt {
 	if m.receipt == nil {
 		m.receipt = m.newReceipt()
 	}
@@ -21,9 +18,9 @@ func (m *Msg) Receipt() Receipt {
 	return receipt
 }
 
-func (m *Msg) newReceipt() *Receipt {
+func (m *Msg) newReceipt() *order.Receipt {
 	counter := m.node.rt.counter
-	r := &Receipt{Writer: m.node.id, Serial: rand.Uint64(), Messages: make([]order.Position, len(m.roots))}
+	r := &order.Receipt{Writer: m.node.id, Serial: rand.Uint64(), Messages: make([]order.Position, len(m.roots))}
 	// A replay can only make the same group of a join if all of it is in the inbox.
 	logged := slices.ContainsFunc(m.roots, func(o *outcome) bool { return o.seq != 0 })
 	for i, o := range m.roots {

@@ -19,7 +19,7 @@ import (
 // write is what a node that stores sees of a message.
 type write struct {
 	*flow.Msg
-	flow.Receipt
+	order.Receipt
 }
 
 // writes is the service through which "receipts" nodes hand their messages to the test.

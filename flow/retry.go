@@ -18,7 +18,7 @@ import (
 type Retry struct {
 	// NodeID is the node where it failed. Branches that do not lead there have had the message, and are left out.
 	NodeID string
-	// Origin is from [Origin.Encode]. Without it, the node itself is given Properties.
+	// Origin is from [order.Origin.Encode]. Without it, the node itself is given Properties.
 	Origin     []byte
 	Properties *value.Object
 	Position   order.Position

@@ -14,6 +14,7 @@ import (
 	"github.com/parqflow/parqflow/flow/internal/contextstore"
 	"github.com/parqflow/parqflow/flow/internal/inbox"
 	"github.com/parqflow/parqflow/internal/disk"
+	"github.com/parqflow/parqflow/internal/flow/debuglog"
 	"github.com/parqflow/parqflow/internal/order"
 )
 
@@ -75,7 +76,7 @@ type Runtime struct {
 	rejects    rejectQueue
 	reruns     rerunLog
 	workQueues map[string]*workQueue // on the loop
-	debug      debugLog
+	debug      debuglog.Log
 	faults     faultSet
 
 	settled  atomic.Uint64

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/flow/watch"
 )
 
 // Send sends m from the first output. It never blocks, and is safe from any goroutine.
@@ -50,7 +51,7 @@ func (n *Node) notify(m *Msg, targets []*Node) {
 	for i, target := range targets {
 		properties := m.Object
 		// A complete node gets the original when it finishes here.
-		if i > 0 || n.watchers[WatchCompletions] != nil {
+		if i > 0 || n.watchers[watch.Completions] != nil {
 			properties = properties.Clone()
 		}
 		events = append(events, event{kind: eventDeliver, msg: target.address(properties, roots, next)})

@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/time/rate"
+
+	"github.com/parqflow/parqflow/internal/flow/watch"
 )
 
 const statusLimit = 200
@@ -72,7 +74,7 @@ func (n *Node) SetStatusAs(s Status, announced string) {
 		return
 	}
 	n.meter.show(s)
-	if n.watchers[WatchStatuses] != nil {
+	if n.watchers[watch.Statuses] != nil {
 		n.Post(func() { n.announceStatus(Status{s.Fill, s.Shape, announced}) })
 	}
 }

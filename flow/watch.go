@@ -6,40 +6,18 @@ import (
 	"slices"
 
 	"github.com/parqflow/parqflow/flow/value"
-)
-
-// WatchKind is what a node can hear about other nodes.
-type WatchKind int
-
-const (
-	// WatchFailures gets a copy of each failed message, with msg.error.
-	WatchFailures WatchKind = iota
-	// WatchStatuses gets a message with msg.status for each status that is set.
-	WatchStatuses
-	// WatchCompletions gets a copy of each message that has finished without an error.
-	WatchCompletions
-	watchKinds
+	"github.com/parqflow/parqflow/internal/flow/watch"
 )
 
 // maxCatches is how often a message may come back from a catch node to fail at the same node.
 const maxCatches = 9
 
-// Watch says which nodes of its own flow a node hears about.
-type Watch struct {
-	Kind WatchKind
-	// Only lists their ids. Nil means all.
-	Only []string
-	// Group narrows them to the watcher's group.
-	Group bool
-	// Fallback narrows them to those that no other watcher hears about.
-	Fallback bool
-}
-
 // Watch has messages about other nodes delivered to this node's Input. Call it in build.
 // What no node in a subflow hears about is reported in the flow around it, as the instance's.
-func (n *Node) Watch(w Watch) { n.watch = &w }
+func (n *Node) Watch(w watch.Filter) { n.watch = &w }
 
-func (w *Watch) covers(watcher, n *Node) bool {
+func covers(watcher, n *Node) bool {
+	w := watcher.watch
 	if w.Only != nil && !slices.Contains(w.Only, n.id) {
 		return false
 	}
@@ -49,10 +27,10 @@ func (w *Watch) covers(watcher, n *Node) bool {
 func (g *graph) connectWatchers() {
 	all := slices.DeleteFunc(slices.Clone(g.nodes), func(n *Node) bool { return n.watch == nil })
 	for _, n := range g.nodes {
-		for kind := range watchKinds {
+		for kind := range watch.Kinds {
 			for subject := n; subject != nil && n.watchers[kind] == nil; subject = subject.scope.instance {
 				n.watchers[kind] = watchersOf(subject, kind, all)
-				if kind == WatchCompletions || kind == WatchStatuses && subject.scope.ownStatus {
+				if kind == watch.Completions || kind == watch.Statuses && subject.scope.ownStatus {
 					break
 				}
 			}
@@ -62,9 +40,9 @@ func (g *graph) connectWatchers() {
 
 // watchersOf returns the watchers that cover n, those in the nearest group first. A fallback counts only
 // if no other watcher is as near.
-func watchersOf(n *Node, kind WatchKind, all []*Node) (watchers []*Node) {
+func watchersOf(n *Node, kind watch.Kind, all []*Node) (watchers []*Node) {
 	for _, watcher := range all {
-		if watcher.watch.Kind == kind && watcher.scope == n.scope && watcher != n && watcher.watch.covers(watcher, n) {
+		if watcher.watch.Kind == kind && watcher.scope == n.scope && watcher != n && covers(watcher, n) {
 			watchers = append(watchers, watcher)
 		}
 	}
@@ -95,7 +73,7 @@ func (n *Node) describe() *value.Object {
 
 // announceFailure tells the catch nodes, and reports whether one took it.
 func (n *Node) announceFailure(m *Msg, err error) bool {
-	watchers := n.watchers[WatchFailures]
+	watchers := n.watchers[watch.Failures]
 	if watchers == nil {
 		return false
 	}
@@ -128,6 +106,6 @@ func (n *Node) announceStatus(s Status) {
 	}
 	status.Set("source", n.describe())
 	if !n.graph.draining.Load() {
-		n.notify(NewMsg("status", status), n.watchers[WatchStatuses])
+		n.notify(NewMsg("status", status), n.watchers[watch.Statuses])
 	}
 }

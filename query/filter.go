@@ -5,17 +5,17 @@ import (
 	"time"
 
 	"github.com/parqflow/parqflow/internal/store/block"
+	"github.com/parqflow/parqflow/internal/store/condition"
 	"github.com/parqflow/parqflow/query/internal/catalog"
 	"github.com/parqflow/parqflow/query/internal/filter"
 	"github.com/parqflow/parqflow/query/internal/frame"
 	"github.com/parqflow/parqflow/schema"
-	"github.com/parqflow/parqflow/store"
 )
 
 func init() {
-	store.RegisterConditions(func(where string, fields []schema.Field, timeColumn string, now time.Time, zone *time.Location) (store.Condition, error) {
+	condition.Compile = func(where string, fields []schema.Field, timeColumn string, now time.Time, zone *time.Location) (condition.Condition, error) {
 		return newFilter(where, fields, timeColumn, now, zone)
-	})
+	}
 }
 
 // rowFilter chooses the rows that the where of a request would, for a caller that holds them itself. It is safe for concurrent use.

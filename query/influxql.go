@@ -67,6 +67,8 @@ func (e *Engine) Execute(ctx context.Context, statement Statement, session Sessi
 				return err
 			}
 			return x.Run(plans, emit)
+		case nil:
+			return malformed("the statement is empty; get one from Parse")
 		case *influxql.CreateDatabaseStatement:
 			return nil // writers send it first, and the first write makes the folder
 		}

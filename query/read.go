@@ -9,6 +9,7 @@ import (
 
 	"github.com/influxdata/influxql"
 
+	"github.com/parqflow/parqflow/internal/query/timeparam"
 	"github.com/parqflow/parqflow/query/internal/catalog"
 	"github.com/parqflow/parqflow/query/internal/expr"
 	"github.com/parqflow/parqflow/query/internal/plan"
@@ -51,10 +52,10 @@ func (r *Request) span() (span catalog.Span) {
 	if r.Every > 0 && r.fields != nil {
 		margin += min(r.Every, 1000*week) * 2
 	}
-	if from, err := ParseTime(r.from, now, time.UTC); r.from != "" && err == nil {
+	if from, err := timeparam.Parse(r.from, now, time.UTC); r.from != "" && err == nil {
 		span.From = from.Add(-2 * margin)
 	}
-	if to, err := ParseTime(r.to, now, time.UTC); r.to != "" && err == nil {
+	if to, err := timeparam.Parse(r.to, now, time.UTC); r.to != "" && err == nil {
 		span.To = to.Add(2 * margin)
 	}
 	return span
@@ -98,12 +99,12 @@ func (r *Request) plan(table *catalog.Table, now time.Time) (*plan.Plan, error) 
 	} else if r.Every > 0 && r.Every%week == 0 {
 		f.Window.Offset = int64(firstMonday)
 	}
-	f.Clock = plan.Clock{Now: now, Zone: cmp.Or(r.zone, time.UTC), Parse: ParseTime}
+	f.Clock = plan.Clock{Now: now, Zone: cmp.Or(r.zone, time.UTC), Parse: timeparam.Parse}
 	bound := func(text string) *time.Time {
 		if text == "" {
 			return nil
 		}
-		at, _ := ParseTime(text, now, f.Clock.Zone) // Set has checked it
+		at, _ := timeparam.Parse(text, now, f.Clock.Zone) // Set has checked it
 		return &at
 	}
 	f.From, f.To = bound(r.from), bound(r.to)

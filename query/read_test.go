@@ -1,6 +1,7 @@
 package query_test
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"math"
@@ -11,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/parqflow/parqflow/internal/query/timeparam"
 	"github.com/parqflow/parqflow/query"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store"
@@ -127,7 +129,7 @@ func TestRelativeTimes(t *testing.T) {
 		"now": "07-13T20:00", "-7d": "07-06T20:00", "now-1h30m": "07-13T18:30", "now() - 1h": "07-13T19:00", "today": "07-13T15:00", "today 6h": "07-13T21:00",
 		"yesterday": "07-12T15:00", "2026-07-01": "06-30T15:00", "2026-07-01T08:00:00 02:00": "07-01T06:00",
 	} {
-		if got, err := query.ParseTime(text, now, tokyo); err != nil || got.UTC().Format("01-02T15:04") != want {
+		if got, err := timeparam.Parse(text, now, tokyo); err != nil || got.UTC().Format("01-02T15:04") != want {
 			t.Errorf("%s is %v, %v", text, got.UTC(), err)
 		}
 	}
@@ -190,7 +192,8 @@ func TestDamageFailsOnlyTheQueriesThatNeedTheFile(t *testing.T) {
 
 func TestFilterChoosesTheRowsThatAReadWould(t *testing.T) {
 	b := vats(t)
-	fields, _ := b.Store().Fields("vat.parquet")
+	layout, _ := b.Store().Layout("vat.parquet")
+	fields := layout.Fields
 	filter, err := query.NewFilter("(temp >= 60 OR pH = 7) AND t > now() + 375m", fields, "t", epoch, nil)
 	if err != nil {
 		t.Fatal(err)
@@ -242,4 +245,12 @@ func TestSyntaxErrorsSayWhatToWrite(t *testing.T) {
 		"odd.parquet?where=n > 1e6", "at line 1, char 5",
 		"SELECT mean(n) FROM odd GROUP BY time(5min)", "invalid duration 5min",
 	)
+}
+
+func TestAZeroStatementIsAnError(t *testing.T) {
+	for _, err := range vats(t).Flat(t.Context(), query.Statement{}, query.Session{}) {
+		if !errors.Is(err, schema.ErrMalformed) {
+			t.Errorf("got %v", err)
+		}
+	}
 }

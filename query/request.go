@@ -10,11 +10,10 @@ import (
 
 	"github.com/influxdata/influxql"
 
+	"github.com/parqflow/parqflow/internal/query/timeparam"
 	"github.com/parqflow/parqflow/internal/schema/option"
 	"github.com/parqflow/parqflow/query/internal/point"
 	"github.com/parqflow/parqflow/query/internal/scan"
-	"github.com/parqflow/parqflow/schema"
-	"github.com/parqflow/parqflow/store"
 )
 
 // Request is a question about one dataset that is answered with flat rows. Its zero value asks for all of them, as they are stored.
@@ -76,7 +75,7 @@ var parameters = []Parameter{
 		return choose(&r.order, text, map[string]scan.Order{"asc": scan.OldestFirst, "desc": scan.NewestFirst})
 	}},
 	{"timezone", "The zone of buckets, of today, and of times that state none.", func(r *Request, text string) (err error) {
-		r.zone, err = ParseZone(text)
+		r.zone, err = timeparam.ParseZone(text)
 		return err
 	}},
 	{"offset", "Rows to skip.", func(r *Request, text string) (err error) {
@@ -158,50 +157,6 @@ func (r *Request) setFill(text string) error {
 // setTime checks a time now. It is worked out for each read, since it may be relative.
 func setTime(into *string, text string) error {
 	*into = text
-	_, err := ParseTime(text, time.Now(), time.UTC)
+	_, err := timeparam.Parse(text, time.Now(), time.UTC)
 	return err
 }
-
-// ParseTime reads a bound on time: a time in any spelling that a column takes, now, today, yesterday, or one of
-// those words with a duration added or taken off, as in today+6h. A duration alone, such as -7d, counts from now.
-// Zone is that of the days, and of a time that states none.
-func ParseTime(text string, now time.Time, zone *time.Location) (time.Time, error) {
-	year, month, day := now.In(zone).Date()
-	relative := strings.ToLower(strings.TrimRight(text, " "))
-	origin := now
-	for word, at := range map[string]time.Time{
-		"now": now, "today": time.Date(year, month, day, 0, 0, 0, 0, zone), "yesterday": time.Date(year, month, day-1, 0, 0, 0, 0, zone),
-	} {
-		if rest, found := strings.CutPrefix(relative, word); found {
-			origin, relative = at, strings.TrimPrefix(rest, "()")
-		}
-	}
-	if relative == "" {
-		return origin, nil
-	}
-	// A URL turns a plus sign into a space.
-	if distance, err := influxql.ParseDuration(strings.TrimLeft(relative, " +-")); err == nil && strings.ContainsRune(" +-", rune(relative[0])) {
-		if strings.Contains(relative, "-") {
-			distance = -distance
-		}
-		return origin.Add(distance), nil
-	}
-	if strings.Contains(text, "T") {
-		text = withPlus(text)
-	}
-	at, err := schema.ParseTime(text, &schema.Options{Timezone: zone})
-	if err != nil {
-		return at, malformed("%v, or as -7d, today or now", err)
-	}
-	return at, nil
-}
-
-// ParseZone reads a zone's name or an offset. Empty text gives nil.
-func ParseZone(text string) (*time.Location, error) {
-	var options store.Options
-	err := options.Set("timezone", withPlus(text))
-	return options.Timezone, err
-}
-
-// withPlus restores the sign of an offset such as +02:00, which a URL turns into a space unless it is escaped.
-func withPlus(text string) string { return strings.Replace(text, " ", "+", 1) }

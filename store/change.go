@@ -5,18 +5,17 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/parqflow/parqflow/internal/order"
 	"github.com/parqflow/parqflow/internal/schema/columnar"
+	"github.com/parqflow/parqflow/internal/store/paths"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/change"
 	"github.com/parqflow/parqflow/store/internal/commit"
 	"github.com/parqflow/parqflow/store/internal/operation"
-	"github.com/parqflow/parqflow/store/internal/paths"
 )
 
 // Delete chooses the rows to remove from a dataset. It needs a condition, or All.
@@ -45,7 +44,7 @@ type Deleted struct {
 // Delete removes rows, in the order of writes: no write that came before it brings them back.
 // Writes go on meanwhile. If a crash cuts it short, it is finished by the next write, read or start.
 func (s *Store) Delete(ctx context.Context, d Delete) (Deleted, error) {
-	dataset, folders, err := s.datasetNamed(d.Name)
+	dataset, folders, err := s.finder.datasetNamed(d.Name)
 	if err != nil {
 		return Deleted{}, err
 	}
@@ -141,7 +140,7 @@ type Altered struct {
 // Alter changes a dataset's columns, key, partition, compression or retention. It is refused before anything changes,
 // or done for every file. Writes go on meanwhile, and those that came before it are altered too.
 func (s *Store) Alter(ctx context.Context, a Alter) (Altered, error) {
-	dataset, folders, err := s.datasetNamed(a.Name)
+	dataset, folders, err := s.finder.datasetNamed(a.Name)
 	if err != nil {
 		return Altered{}, err
 	}
@@ -177,20 +176,6 @@ func (s *Store) change(ctx context.Context, request commit.ChangeRequest) (commi
 	return s.committer.MakeChange(ctx, request)
 }
 
-// datasetNamed returns the dataset of a name, and the name=value folders that the name spells.
-func (s *Store) datasetNamed(name string) (dataset *paths.Dataset, folders []string, err error) {
-	path, root, err := s.roots.Locate(paths.PatternOfTemplate(name))
-	if err != nil {
-		return nil, nil, err
-	}
-	dataset = s.roots.DatasetOf(root, path)
-	if _, err := s.roots.Guard(dataset.Root, false); err != nil {
-		return nil, nil, err
-	}
-	inside, _ := paths.Within(dataset.Root, filepath.Dir(path))
-	return dataset, slices.DeleteFunc(paths.Split(inside), func(folder string) bool { return !paths.IsHive(folder) }), nil
-}
-
 // finishChange waits until a dataset's files all have its last change, and returns the ID of that.
 func (s *Store) finishChange(dataset *paths.Dataset) (change.Changes, error) {
 	log, err := s.committer.ChangesOf(dataset)
@@ -211,17 +196,12 @@ type (
 	Change = change.Change
 	// Changes are a dataset's, oldest first. The method After gives those that a file lacks.
 	Changes = change.Changes
-	// Condition is a compiled [Delete.Where].
-	Condition = change.Condition
 )
-
-// RegisterConditions gives the store its expression language. The query package calls it when it is imported.
-func RegisterConditions(compile change.Compiler) { change.Compile = compile }
 
 // Changes returns a dataset's logged changes, for those who keep copies of its files.
 // One whose Alter has Rebuilds has put new files in the place of those that its Replaced names.
 func (s *Store) Changes(dataset string) (Changes, error) {
-	d, _, err := s.datasetNamed(dataset)
+	d, _, err := s.finder.datasetNamed(dataset)
 	if err != nil {
 		return nil, err
 	}
@@ -231,7 +211,7 @@ func (s *Store) Changes(dataset string) (Changes, error) {
 // ApplyChange gives one file of this store, a copy of the file original, a change from another store.
 // The caller knows which changes the copy lacks. It reports whether the file changed. Rows that an alteration leaves out are set aside here.
 func (s *Store) ApplyChange(ctx context.Context, name, original string, c Change) (changed bool, err error) {
-	dataset, _, err := s.datasetNamed(name)
+	dataset, _, err := s.finder.datasetNamed(name)
 	if err != nil || c.Delete != nil && !c.Delete.Covers(original) {
 		return false, err
 	}

@@ -108,7 +108,7 @@ func TestAlterRenamesDropsAndRetypesEveryFile(t *testing.T) {
 		}
 		expect(t, err, nil)
 		expect(t, short(open(t, store.Config{Dir: s.Dir()}), "p/f.parquet"), want)
-		expect(t, int64(must(s.RejectedCount())), altered.RowsSkipped)
+		expect(t, int64(must(s.Rejections().Count())), altered.RowsSkipped)
 		for _, name := range must(s.Files("p/f.parquet")) {
 			expect(t, strings.HasPrefix(stored(t, s, name).schema(), "time:timestamp[us, tz=UTC] temp:float64"), true)
 		}

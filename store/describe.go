@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/parqflow/parqflow/internal/order"
+	"github.com/parqflow/parqflow/internal/store/paths"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/catalog"
-	"github.com/parqflow/parqflow/store/internal/paths"
 	"github.com/parqflow/parqflow/store/internal/view"
 )
 
@@ -54,86 +54,11 @@ type FileInfo struct {
 	From, To, Modified time.Time
 }
 
-// selection is what a name stands for: one file, a dataset, or the part of a dataset below some name=value folders.
-type selection struct {
-	name, path string
-	dataset    *paths.Dataset
-	// manifest is nil where the dataset has none, and for a single file.
-	manifest *catalog.Manifest
-	single   bool
-}
-
-// locate finds the dataset of a name, inside the allowed folders. [Store.examine] completes the selection.
-func (s *Store) locate(name string) (*selection, error) {
-	path, root, err := s.roots.Locate(name)
-	if err != nil {
-		return nil, err
-	}
-	sel := &selection{name: s.Name(path), path: path, dataset: s.roots.DatasetOf(root, path)}
-	_, err = s.roots.Guard(sel.dataset.Root, false)
-	return sel, err
-}
-
-// examine reads the manifest, and finds out whether the name stands for a single file now.
-func (s *Store) examine(sel *selection) (err error) {
-	sel.single = false
-	sel.manifest, err = s.catalog.ReadManifest(sel.dataset)
-	if err != nil || sel.existsWithoutFiles() {
-		return err
-	}
-	if info, statErr := s.fsys.Stat(sel.path); statErr == nil && !info.IsDir() {
-		sel.single, sel.manifest = true, nil
-		_, err = s.roots.Guard(sel.path, false)
-	}
-	return err
-}
-
-// existsWithoutFiles is true of a dataset that has a manifest, though all its files may have been moved away.
-func (sel *selection) existsWithoutFiles() bool {
-	return sel.manifest != nil && sel.path == sel.dataset.Plain()
-}
-
-func (sel *selection) includes(file string) bool {
-	if sel.single {
-		return file == sel.path
-	}
-	folders := paths.Split(file)
-	return paths.Belongs(sel.dataset.Plain(), file) && !slices.ContainsFunc(paths.Split(filepath.Dir(sel.path)), func(folder string) bool {
-		return paths.IsHive(folder) && !slices.Contains(folders, folder)
-	})
-}
-
-func (sel *selection) missing() error {
-	return schema.Errorf(fs.ErrNotExist, "%s: there is no such file or dataset", sel.name)
-}
-
-// find returns the published files that a name stands for.
-func (s *Store) find(name string) (p *paths.Dataset, m *catalog.Manifest, files []string, err error) {
-	sel, err := s.locate(name)
-	if err == nil {
-		err = s.examine(sel)
-	}
-	if err != nil {
-		return nil, nil, nil, err
-	}
-	files = []string{sel.path}
-	if !sel.single {
-		files, err = s.catalog.Members(sel.dataset)
-	}
-	if sel.path != sel.dataset.Plain() {
-		files = slices.DeleteFunc(files, func(file string) bool { return !sel.includes(file) })
-	}
-	if err == nil && len(files) == 0 && !sel.existsWithoutFiles() {
-		err = sel.missing()
-	}
-	return sel.dataset, cmp.Or(sel.manifest, &catalog.Manifest{}), files, err
-}
-
 // Describe says what the footers of a file or a dataset say.
 func (s *Store) Describe(name string) (Dataset, error) {
-	sel, err := s.locate(name)
+	sel, err := s.finder.locate(name)
 	if err == nil {
-		err = s.examine(sel)
+		err = s.finder.examine(sel)
 	}
 	if err != nil {
 		return Dataset{}, err
@@ -156,7 +81,7 @@ func (s *Store) describe(sel *selection) (d Dataset, damage []error, err error) 
 	if log, err := s.committer.ChangesOf(sel.dataset); err == nil { // the files can be described without it
 		lastChange = log.Changes.Last()
 	}
-	listing, err := s.list(sel, view.Span{}, lastChange)
+	listing, err := s.finder.list(sel, view.Span{}, lastChange)
 	if err != nil {
 		return d, nil, err
 	}
@@ -181,7 +106,7 @@ func (s *Store) describe(sel *selection) (d Dataset, damage []error, err error) 
 
 // Datasets describes the Parquet files in the store's folder that can be read, by name.
 func (s *Store) Datasets() (datasets []Dataset, err error) {
-	names, err := s.views.Names(".")
+	names, err := s.finder.views.Names(".")
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
@@ -217,7 +142,7 @@ func (s *Store) Layout(dataset string) (Layout, error) {
 	if err == nil && (m == nil || m.Version == 0) {
 		var p *paths.Dataset
 		var files []string
-		p, m, files, err = s.find(dataset)
+		p, m, files, err = s.finder.find(dataset)
 		if err == nil {
 			s.catalog.Inspect(p, m, files)
 		}
@@ -240,15 +165,9 @@ func partitionOf(m *catalog.Manifest) []string {
 	return m.Partition
 }
 
-// Fields returns a dataset's columns, as Layout does.
-func (s *Store) Fields(dataset string) ([]schema.Field, error) {
-	layout, err := s.Layout(dataset)
-	return layout.Fields, err
-}
-
 // Files names a dataset's files. It is no error that there are none.
 func (s *Store) Files(dataset string) ([]string, error) {
-	_, _, files, err := s.find(dataset)
+	_, _, files, err := s.finder.find(dataset)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("listing %s: %w", dataset, err)
 	}

@@ -60,7 +60,6 @@ func (s *Store) MakeInboxRoom(bytes int64) bool { return s.disk.reserve.GiveToIn
 type diskMonitor struct {
 	store   *Store
 	reserve *space.Reserve
-	started sync.Once
 
 	mu       sync.Mutex
 	forecast space.Forecast

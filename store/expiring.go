@@ -10,7 +10,7 @@ import (
 
 // Expiring returns the files that a dataset's retention would remove now, after an [Alter] with these options. It changes nothing.
 func (s *Store) Expiring(ctx context.Context, name string, options map[string]string) ([]FileInfo, error) {
-	dataset, _, err := s.datasetNamed(name)
+	dataset, _, err := s.finder.datasetNamed(name)
 	if err != nil {
 		return nil, err
 	}

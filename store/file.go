@@ -19,9 +19,6 @@ import (
 	"github.com/parqflow/parqflow/store/internal/table"
 )
 
-// Lineage tells the versions of one file from those of another file that had the same name.
-type Lineage = catalog.Lineage
-
 // File is a Parquet file from any writer, wherever its bytes are.
 type File struct {
 	Fields []schema.Field
@@ -29,7 +26,8 @@ type File struct {
 	Rows   int64
 	// Compression is as [Options.Compression] spells it.
 	Compression string
-	Lineage     Lineage
+	// Lineage tells the versions of one file from those of another file that had the same name.
+	Lineage catalog.Lineage
 	// Latest is the latest position that the file has taken. Within a lineage, no later version has an earlier one.
 	Latest order.Position
 	// LastChange is the ID of the last delete or alteration that its dataset had when it was written.

@@ -4,7 +4,6 @@ import (
 	"testing"
 
 	"github.com/parqflow/parqflow/internal/order"
-	"github.com/parqflow/parqflow/store"
 )
 
 func TestAReplayCreatesNoSecondFile(t *testing.T) {
@@ -44,7 +43,7 @@ func TestARetryOfSeveralMessagesUndoesNoWriteBetweenThem(t *testing.T) {
 	a, between, b := in.accept(), in.accept(), in.accept()
 	in.write("f.parquet?key=id", `{"id":1,"v":2}`, between)
 	w := must(request("f.parquet", `[{"id":1,"v":1},{"id":2,"v":3}]`))
-	w.Receipt = store.Receipt{Run: in.s.Counter().Next(), KeepsPlace: true, MayRepeat: true, Repeat: true, Retry: true}
+	w.Receipt = order.Receipt{Run: in.s.Counter().Next(), KeepsPlace: true, MayRepeat: true, Repeat: true, Retry: true}
 	w.Receipt.Place(b)
 	w.Receipt.Messages = []order.Position{a, b}
 	expect(t, len(must(in.s.Write(t.Context(), w)).Warnings), 1)

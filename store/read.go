@@ -60,7 +60,7 @@ type reading struct {
 	yielded bool
 }
 
-func (r *reading) choose(snapshot *Snapshot) error {
+func (r *reading) choose(snapshot *block.Snapshot) error {
 	if r.Limit <= 0 {
 		r.Limit = math.MaxInt64
 	}

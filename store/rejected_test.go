@@ -26,17 +26,17 @@ func TestRejectedRowsKeepToAFifthOfTheDiskAndGoWhenItIsFull(t *testing.T) {
 	for i := range writes {
 		post(t, s, target, `{"id":-1,"v":1.5}`+"\n"+badReadings("v", 5+i*each, each))
 	}
-	causes := must(s.RejectedCauses(store.Selection{}))
+	causes := must(s.Rejections().Summary(store.Selection{}))
 	flood, rare := causes[0], causes[1]
 	expect(t, fmt.Sprint(flood.Count+flood.Dropped, rare.Count, rare.Dropped), fmt.Sprint(writes*each, 5, 0))
-	if flood.Dropped == 0 || flood.Dropped != s.RejectedDropped() || flood.Bytes > small.Size/5 || flood.Bytes/int64(flood.Count) > 20 {
+	if flood.Dropped == 0 || flood.Dropped != s.Rejections().Dropped() || flood.Bytes > small.Size/5 || flood.Bytes/int64(flood.Count) > 20 {
 		t.Errorf("%+v", flood)
 	}
 
 	fillDisk(small, filepath.Join(dir, "other"))
-	expect(t, must(s.DiscardSelected(store.Selection{Cause: flood.ID})), flood.Count)
-	expect(t, must(s.RejectedCount()), 5)
+	expect(t, must(s.Rejections().Discard(store.Selection{Cause: flood.ID})), flood.Count)
+	expect(t, must(s.Rejections().Count()), 5)
 	fillDisk(small, filepath.Join(dir, "other"))
-	expect(t, must(s.DiscardSelected(store.Selection{})), 5)
-	expect(t, len(must(s.RejectedCauses(store.Selection{}))), 0)
+	expect(t, must(s.Rejections().Discard(store.Selection{})), 5)
+	expect(t, len(must(s.Rejections().Summary(store.Selection{}))), 0)
 }

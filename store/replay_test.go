@@ -44,7 +44,7 @@ func (in *inbox) accept() order.Position {
 
 func (in *inbox) write(target, body string, messages ...order.Position) string {
 	w := must(request(target, body))
-	w.Receipt = store.Receipt{Run: in.run, KeepsPlace: true, MayRepeat: true, Repeat: !in.run.IsZero()}
+	w.Receipt = order.Receipt{Run: in.run, KeepsPlace: true, MayRepeat: true, Repeat: !in.run.IsZero()}
 	w.Receipt.Place(messages[len(messages)-1])
 	w.Receipt.Messages = messages
 	return counts(must(in.s.Write(in.Context(), w)))
@@ -184,9 +184,9 @@ func TestRetryNeverReplacesANewerRow(t *testing.T) {
 	_ = s.SetAside(store.Rejection{Reason: "a function threw", Payload: []byte("raw")})
 	post(t, s, byDay, day(3, `"v":3`))
 	retried := must(s.Retry(t.Context(), store.Retry{}))
-	expect(t, fmt.Sprint(retried.Stored, retried.Kept, must(s.RejectedCount())), "0 3 3")
+	expect(t, fmt.Sprint(retried.Stored, retried.Kept, must(s.Rejections().Count())), "0 3 3")
 	retried = must(s.Retry(t.Context(), store.Retry{Options: map[string]string{"onInvalid": "null"}}))
-	expect(t, fmt.Sprint(retried.Stored, retried.Kept, must(s.RejectedCount())), "1 2 2")
+	expect(t, fmt.Sprint(retried.Stored, retried.Kept, must(s.Rejections().Count())), "1 2 2")
 	expect(t, must(readAll(s, "p/f.parquet", store.Query{})), "t,v\n2026-07-01T12:00:00Z,1.5\n2026-07-02T12:00:00Z,\n2026-07-03T12:00:00Z,3")
 	expect(t, rejectedRows(s), day(3, `"v":"n/a"`)+"\nraw")
 }

@@ -17,10 +17,10 @@ import (
 	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/internal/schema/option"
 	"github.com/parqflow/parqflow/internal/store/block"
+	"github.com/parqflow/parqflow/internal/store/paths"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/catalog"
 	"github.com/parqflow/parqflow/store/internal/commit"
-	"github.com/parqflow/parqflow/store/internal/paths"
 	"github.com/parqflow/parqflow/store/internal/retention"
 	"github.com/parqflow/parqflow/store/internal/space"
 	"github.com/parqflow/parqflow/store/internal/table"
@@ -83,7 +83,7 @@ func (x *expirer) isKept(name string) bool {
 // soon has a dataset looked at, because it has gained a file or a retention.
 func (x *expirer) soon(dataset *paths.Dataset) {
 	x.schedule(dataset, expiryDelay)
-	x.store.startUpkeep()
+	x.store.upkeep.start()
 }
 
 func (x *expirer) schedule(dataset *paths.Dataset, after time.Duration) {
@@ -98,7 +98,7 @@ func (x *expirer) schedule(dataset *paths.Dataset, after time.Duration) {
 // datasets returns those that have a retention, also from other processes and earlier runs.
 func (x *expirer) datasets() (datasets []*paths.Dataset) {
 	for _, name := range x.store.catalog.Expiring() {
-		if dataset, _, err := x.store.datasetNamed(x.store.catalog.PathOf(name)); err == nil {
+		if dataset, _, err := x.store.finder.datasetNamed(x.store.catalog.PathOf(name)); err == nil {
 			datasets = append(datasets, dataset)
 		}
 	}
@@ -143,7 +143,7 @@ const waitingExpiry = 15 * time.Second
 
 // Expire applies a dataset's retention now, and returns the files that it removed. In a server's folder it leaves that to the server.
 func (s *Store) Expire(ctx context.Context, name string) (removed []string, err error) {
-	dataset, _, err := s.datasetNamed(name)
+	dataset, _, err := s.finder.datasetNamed(name)
 	if err != nil {
 		return nil, err
 	}

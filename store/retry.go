@@ -73,7 +73,7 @@ type retrying struct {
 // written before it, and none that were written after. One retry runs at a time, among all processes.
 func (s *Store) Retry(ctx context.Context, retry Retry) (Retried, error) {
 	r := &retrying{Retry: retry, store: s, ctx: ctx, result: Retried{Reasons: []string{}}, reasons: map[string]string{}}
-	r.isChosen = s.asKept(Selection{IDs: retry.IDs, Target: retry.Target, Cause: retry.Cause}).Matcher()
+	r.isChosen = s.rejected.Resolve(Selection{IDs: retry.IDs, Target: retry.Target, Cause: retry.Cause}).Matcher()
 	if s.rejected.IsEmpty() {
 		return r.result, nil
 	}
@@ -90,7 +90,6 @@ func (s *Store) Retry(ctx context.Context, retry Retry) (Retried, error) {
 	direct = append(direct, r.rerunFromOrigins(byOrigin)...)
 	slices.SortStableFunc(direct, func(a, b *Rejection) int { return a.Position.Compare(b.Position) })
 	r.sendAgain(direct)
-	r.removal.Floor = s.replayFloor()
 	stay, err := s.rejected.Remove(r.removal)
 	for _, id := range stay {
 		r.result.Stored--

@@ -59,7 +59,7 @@ func (s *Store) rowsOf(r *Rejection, overrides map[string]string) (*Options, sch
 	}
 	// The flow may have declared another type since, and the first try's must not turn the column back.
 	if len(o.Types) > 0 && r.Waiting == nil {
-		stored, _ := s.Fields(s.datasetOf(r))
+		stored := s.storedFields(r)
 		o.Types = slices.Clone(o.Types)
 		for i, declared := range o.Types {
 			if at := columnar.IndexOf(stored, declared.Name); at >= 0 && stored[at].Declared {
@@ -82,12 +82,14 @@ func (s *Store) rowsOf(r *Rejection, overrides map[string]string) (*Options, sch
 	return o, rows.Source(), nil
 }
 
-func (s *Store) datasetOf(r *Rejection) string {
-	target, err := s.roots.Target(s.Name(s.catalog.PathOf(r.Target)), r.Template)
-	if err != nil {
-		return r.Target
+// storedFields returns the columns of a rejection's dataset, or none if they cannot be read.
+func (s *Store) storedFields(r *Rejection) []schema.Field {
+	name := r.Target
+	if target, err := s.roots.Target(s.Name(s.catalog.PathOf(r.Target)), r.Template); err == nil {
+		name = target.Name
 	}
-	return target.Name
+	layout, _ := s.Layout(name)
+	return layout.Fields
 }
 
 // checkTypes refuses a retry that gives a column another type than its writer declares.
@@ -105,7 +107,7 @@ func (s *Store) checkTypes(r *Rejection, overrides map[string]string) error {
 		return err
 	}
 	declared := slices.Concat(first.Schema, first.Types)
-	stored, _ := s.Fields(s.datasetOf(r))
+	stored := s.storedFields(r)
 	for _, field := range slices.Concat(wanted.Schema, wanted.Types) {
 		at, now := columnar.IndexOf(declared, field.Name), columnar.IndexOf(stored, field.Name)
 		if at >= 0 && declared[at].Type != field.Type && (now < 0 || stored[now].Type != field.Type) {

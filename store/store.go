@@ -15,22 +15,20 @@ import (
 	"errors"
 	"log/slog"
 	"path/filepath"
-	"sync"
 	"time"
 
 	"github.com/parqflow/parqflow/internal/disk"
 	"github.com/parqflow/parqflow/internal/order"
+	"github.com/parqflow/parqflow/internal/store/paths"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/catalog"
 	"github.com/parqflow/parqflow/store/internal/change"
 	"github.com/parqflow/parqflow/store/internal/commit"
 	"github.com/parqflow/parqflow/store/internal/history"
 	"github.com/parqflow/parqflow/store/internal/operation"
-	"github.com/parqflow/parqflow/store/internal/paths"
 	"github.com/parqflow/parqflow/store/internal/queue"
 	"github.com/parqflow/parqflow/store/internal/rejected"
 	"github.com/parqflow/parqflow/store/internal/state"
-	"github.com/parqflow/parqflow/store/internal/view"
 )
 
 // Config says where a store keeps its files.
@@ -94,13 +92,8 @@ type Store struct {
 	log       *slog.Logger
 	committer *commit.Committer
 	queue     *queue.Queue
-	views     view.Views
-
-	// Upkeep starts when it is first needed, and runs until Close.
-	upkeep     sync.Once
-	stopUpkeep context.CancelFunc
-	upkeepCtx  context.Context
-	upkeeping  sync.WaitGroup
+	finder    finder
+	upkeep    *upkeep
 }
 
 // Open returns a store. It changes nothing on disk until the first write.
@@ -113,19 +106,22 @@ func Open(config Config) (*Store, error) {
 	folder := state.Find(fsys, roots.Real()[0], config.StateDir, config.OnlyData)
 	s := &Store{
 		fsys: fsys, roots: roots, state: folder, counter: order.NewCounter(fsys, folder.Dir),
-		catalog:  &catalog.Catalog{FS: fsys, Roots: roots, StateDir: folder.Dir, Home: folder.Home, KeepManifests: !config.Unconfined || folder.Served},
-		history:  &history.Logs{FS: fsys, Dir: filepath.Join(folder.Dir, "history")},
-		rejected: rejectedIn(fsys, folder, config),
+		catalog: &catalog.Catalog{FS: fsys, Roots: roots, StateDir: folder.Dir, Home: folder.Home, KeepManifests: !config.Unconfined || folder.Served},
+		history: &history.Logs{FS: fsys, Dir: filepath.Join(folder.Dir, "history")},
+	}
+	s.rejected = &rejected.Log{
+		FS: fsys, Dir: filepath.Join(folder.Dir, "rejected"), Bounded: true, Limit: config.RejectedLimit, Logger: config.Log, Floor: s.replayFloor,
+		TargetName: func(name string) string { return s.catalog.StateName(filepath.Clean(s.catalog.PathOf(name))) },
 	}
 	s.waiting.store, s.retention, s.log = s, newExpirer(s), cmp.Or(config.Log, slog.New(slog.DiscardHandler))
 	s.disk = newDiskMonitor(s)
-	s.upkeepCtx, s.stopUpkeep = context.WithCancel(context.Background())
+	s.upkeep = newUpkeep(s)
 	s.committer = commit.New(commit.Config{
 		FS: fsys, Roots: roots, Catalog: s.catalog, Counter: s.counter, History: s.history, Rejected: s.rejected, Need: s.historyNeed,
 		Changes: &change.Logs{FS: fsys, Dir: filepath.Join(folder.Dir, "changes")}, OnGrowth: s.retention.soon, Reserve: s.disk.reserve,
 		MaxFiles: cmp.Or(config.MaxFiles, defaultMaxFiles), OnCommit: config.OnCommit, Go: func(work func()) { s.queue.Go(work) },
 	})
-	s.views.Catalog = s.catalog
+	s.finder.catalog, s.finder.views.Catalog = s.catalog, s.catalog
 	s.queue = queue.New(s.committer)
 	return s, nil
 }
@@ -154,11 +150,9 @@ func (s *Store) Counter() *order.Counter { return s.counter }
 
 // Close publishes what is queued and waits for it. Writes that still fail report that to their callers.
 func (s *Store) Close() error {
-	s.upkeep.Do(func() {})
-	s.disk.started.Do(func() {})
-	s.stopUpkeep()
+	s.upkeep.stop()
 	s.queue.Close()
-	s.upkeeping.Wait()
+	s.upkeep.running.Wait()
 	s.counter.Close()
 	return nil
 }
@@ -214,9 +208,3 @@ func (s *Store) Writable(name string) error {
 	}
 	return nil
 }
-
-// Escape makes text safe as one part of a path, or as the value of a name=value folder.
-func Escape(text string) string { return paths.Escape(text) }
-
-// Belongs reports whether a file's name has the form of the names in a dataset. Both are as [Store.Name] gives them.
-func Belongs(dataset, file string) bool { return paths.Belongs(dataset, file) }

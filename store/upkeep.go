@@ -4,11 +4,12 @@ import (
 	"context"
 	"io/fs"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/parqflow/parqflow/internal/disk"
+	"github.com/parqflow/parqflow/internal/store/paths"
 	"github.com/parqflow/parqflow/store/internal/operation"
-	"github.com/parqflow/parqflow/store/internal/paths"
 )
 
 const (
@@ -25,10 +26,10 @@ func (s *Store) Sweep(ctx context.Context) {
 	for _, allowed := range s.roots.Real()[1:] {
 		_ = s.state.Mark(s.fsys, allowed) // it may be there only to be read
 	}
-	s.startUpkeep()
-	s.disk.started.Do(func() { s.upkeeping.Go(func() { s.disk.run(s.upkeepCtx) }) })
+	s.upkeep.start()
+	s.upkeep.watchDisk()
 	for _, name := range s.committer.Changes.Unfinished() {
-		if dataset, _, err := s.datasetNamed(s.catalog.PathOf(name)); err == nil {
+		if dataset, _, err := s.finder.datasetNamed(s.catalog.PathOf(name)); err == nil {
 			_ = s.apply(ctx, operation.Repair, dataset) // a failure shows in Health
 		}
 	}
@@ -48,11 +49,36 @@ func (s *Store) Sweep(ctx context.Context) {
 	})
 }
 
-func (s *Store) startUpkeep() {
-	s.upkeep.Do(func() { s.upkeeping.Go(func() { s.keepUp(s.upkeepCtx) }) })
+// upkeep is the store's work in the background. Each part starts when it is first needed, and runs until Close.
+type upkeep struct {
+	store   *Store
+	ctx     context.Context
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+
+	started, watchesDisk sync.Once
 }
 
-func (s *Store) keepUp(ctx context.Context) {
+func newUpkeep(s *Store) *upkeep {
+	ctx, cancel := context.WithCancel(context.Background())
+	return &upkeep{store: s, ctx: ctx, cancel: cancel}
+}
+
+func (u *upkeep) start() { u.started.Do(func() { u.running.Go(u.run) }) }
+
+func (u *upkeep) watchDisk() {
+	u.watchesDisk.Do(func() { u.running.Go(func() { u.store.disk.run(u.ctx) }) })
+}
+
+// stop does not wait. Nothing starts after it.
+func (u *upkeep) stop() {
+	u.started.Do(func() {})
+	u.watchesDisk.Do(func() {})
+	u.cancel()
+}
+
+func (u *upkeep) run() {
+	s, ctx := u.store, u.ctx
 	for expired := time.Now(); ; {
 		s.waiting.retry(ctx)
 		s.retention.expireDue(ctx)
@@ -60,7 +86,7 @@ func (s *Store) keepUp(ctx context.Context) {
 			expired = time.Now()
 			s.retention.scheduleAll(0)
 			s.catalog.ExpireTombstones()
-			s.history.Sweep(s.historyNeed, func(name string) (func(), error) { return s.lockForSweep(ctx, name) })
+			s.history.Sweep(s.historyNeed, u.lockForSweep)
 		}
 		select {
 		case <-time.After(waitingEvery):
@@ -71,10 +97,11 @@ func (s *Store) keepUp(ctx context.Context) {
 }
 
 // lockForSweep takes the lock of a file that a history names, unless its folder is gone.
-func (s *Store) lockForSweep(ctx context.Context, name string) (unlock func(), err error) {
+func (u *upkeep) lockForSweep(name string) (unlock func(), err error) {
+	s := u.store
 	path := s.catalog.PathOf(name)
 	if _, err := s.fsys.Stat(filepath.Dir(path)); err != nil {
 		return func() {}, nil
 	}
-	return disk.Lock(ctx, s.fsys, disk.LockOf(path))
+	return disk.Lock(u.ctx, s.fsys, disk.LockOf(path))
 }

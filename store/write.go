@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/parqflow/parqflow/internal/order"
+	"github.com/parqflow/parqflow/internal/store/paths"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/operation"
-	"github.com/parqflow/parqflow/store/internal/paths"
 	"github.com/parqflow/parqflow/store/internal/queue"
 )
 
@@ -37,10 +37,6 @@ type (
 	// Result says what a write did: RowsWritten is the sum of RowsInserted, RowsReplaced and RowsUnchanged,
 	// RowsSkipped were set aside, Files are those that the rows fall in, and Warnings are for the sender.
 	Result = operation.Result
-	// Receipt places a write that comes from the flows in the order of writes.
-	Receipt = order.Receipt
-	// Origin gives the source messages of a write, to be kept with the rows that are set aside.
-	Origin = operation.Origin
 )
 
 // Write is one batch of rows for one file or dataset.
@@ -74,8 +70,8 @@ type Write struct {
 	Deferrable bool
 
 	// Receipt and Origin are for writes from the flows.
-	Receipt Receipt
-	Origin  Origin
+	Receipt order.Receipt
+	Origin  order.Origin
 }
 
 // Check reports a write whose name and options can never go together.

@@ -20,7 +20,7 @@ type healthy struct {
 }
 
 func (s *Server) healthz(w http.ResponseWriter, r *http.Request) {
-	reply := healthy{Status: "ok", RejectedDropped: s.Store.RejectedDropped()}
+	reply := healthy{Status: "ok", RejectedDropped: s.Store.Rejections().Dropped()}
 	if reply.RejectedDropped > 0 {
 		reply.Warning = fmt.Sprintf("%d rejected rows were dropped for lack of room; see Problems on the page, or parqflow rejected summary", reply.RejectedDropped)
 	}

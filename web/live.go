@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/parqflow/parqflow/flow"
+	"github.com/parqflow/parqflow/internal/flow/debuglog"
 	"github.com/parqflow/parqflow/web/internal/explore"
 )
 
@@ -63,7 +64,7 @@ type liveState struct {
 	ServesData  bool                 `json:"servesData"`
 	Nodes       map[string]nodeState `json:"nodes"`
 	Errors      map[string]nodeError `json:"errors"`
-	Debug       []flow.DebugEvent    `json:"debug"`
+	Debug       []debuglog.Event     `json:"debug"`
 	DebugSeq    uint64               `json:"debugSeq"`
 }
 
@@ -75,7 +76,7 @@ func (s *Server) live(r *http.Request) (*liveState, error) {
 		Queued: stats.QueuedWrites, SignedIn: s.token != "", Nodes: map[string]nodeState{}, Errors: map[string]nodeError{},
 	}
 	state.ServesData = slices.ContainsFunc(s.routes.of(s.Runtime), func(r route) bool { return r.Method == http.MethodPost && r.Pattern == "/data/*" })
-	state.Rejected, _ = s.Store.RejectedCount() // the Problems view shows why they cannot be read
+	state.Rejected, _ = s.Store.Rejections().Count() // the Problems view shows why they cannot be read
 	if err := s.health(); err != nil {
 		state.Health = err.Error()
 	}
@@ -89,7 +90,7 @@ func (s *Server) live(r *http.Request) (*liveState, error) {
 	if query := r.URL.Query(); query.Get("started") == strconv.FormatInt(state.Started, 10) {
 		state.DebugSeq, _ = strconv.ParseUint(query.Get("debugAfter"), 10, 64)
 	}
-	state.Debug = append([]flow.DebugEvent{}, s.Runtime.DebugSince(state.DebugSeq)...)
+	state.Debug = append([]debuglog.Event{}, s.Runtime.DebugLog().Since(state.DebugSeq)...)
 	if n := len(state.Debug); n > 0 {
 		state.DebugSeq = state.Debug[n-1].Seq
 	}

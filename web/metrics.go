@@ -65,10 +65,10 @@ func (f figures) Collect(out chan<- prometheus.Metric) {
 	counter("write_failures_total", "Writes that failed.", float64(stats.Failures))
 	counter("written_bytes_total", "Bytes written to Parquet files.", float64(stats.BytesWritten))
 	counter("messages_set_aside_total", "Whole messages that could not be used.", float64(backlog.SetAside))
-	if count, err := f.Store.RejectedCount(); err == nil {
+	if count, err := f.Store.Rejections().Count(); err == nil {
 		gauge("rejected", "Rows and messages that are set aside now.", float64(count))
 	}
-	gauge("rejected_dropped", "Rejected rows that were lost to their share of the disk, until their cause is discarded.", float64(f.Store.RejectedDropped()))
+	gauge("rejected_dropped", "Rejected rows that were lost to their share of the disk, until their cause is discarded.", float64(f.Store.Rejections().Dropped()))
 	gauge("backlog_messages", "Acknowledged messages in the inbox that are not through yet.", float64(backlog.Entries))
 	gauge("backlog_bytes", "Size of the inbox on disk.", float64(backlog.Bytes))
 	gauge("messages_in_flight", "Messages in the flows whose outcome is open.", float64(backlog.InFlight))

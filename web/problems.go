@@ -41,7 +41,7 @@ func (s *Server) problems(*http.Request) (*problems, error) {
 		Backlog: s.Runtime.Backlog(), Waiting: s.oldestUnpublished().Seconds(),
 		Nodes:    slices.DeleteFunc(s.Runtime.Stats(), func(n flow.NodeStats) bool { return n.Status == flow.Status{} && n.Failed == 0 }),
 		Findings: append([]flow.Finding{}, s.Runtime.Report().Findings...),
-		Dropped:  s.Store.RejectedDropped(), Errors: map[string]string{},
+		Dropped:  s.Store.Rejections().Dropped(), Errors: map[string]string{},
 	}
 	for i, stats := range p.Nodes {
 		if stats.LastError != nil && errorOf(stats).Current {

@@ -74,7 +74,7 @@ func (s *Server) rejectedSummary(r *http.Request) ([]store.Cause, error) {
 	if err != nil {
 		return nil, err
 	}
-	causes, err := s.Store.RejectedCauses(chosen)
+	causes, err := s.Store.Rejections().Summary(chosen)
 	return append([]store.Cause{}, causes...), err
 }
 
@@ -97,11 +97,11 @@ type shownCauses struct {
 // causes lists those that have each word of the parameter search in their reason, column or target.
 // The examples are read before the counts, so an action through an example takes no more rows than were counted.
 func (s *Server) causes(r *http.Request) (*shownCauses, error) {
-	examples, err := s.Store.RejectedExamples()
+	examples, err := s.Store.Rejections().Examples()
 	if err != nil {
 		return nil, err
 	}
-	causes, err := s.Store.RejectedCauses(store.Selection{})
+	causes, err := s.Store.Rejections().Summary(store.Selection{})
 	shown := &shownCauses{Causes: []shownCause{}, All: len(causes)}
 	newest := map[string]*store.Rejection{}
 	for i, example := range examples {
@@ -129,7 +129,7 @@ func (s *Server) causes(r *http.Request) (*shownCauses, error) {
 func (s *Server) dismissDropped(r *http.Request) (struct{}, error) {
 	chosen, err := selectionOf(r)
 	if err == nil {
-		err = s.Store.ForgetDropped(chosen)
+		err = s.Store.Rejections().ForgetDropped(chosen)
 	}
 	return struct{}{}, err
 }
@@ -140,7 +140,7 @@ func (s *Server) rejected(r *http.Request) ([]rejectedItem, error) {
 	if err != nil {
 		return nil, err
 	}
-	newest, err := s.Store.NewestRejected(chosen, maxRejectedShown)
+	newest, err := s.Store.Rejections().Newest(chosen, maxRejectedShown)
 	items := make([]rejectedItem, len(newest))
 	for i, r := range newest {
 		items[i] = itemOf(&r)
@@ -158,6 +158,6 @@ func (s *Server) discard(r *http.Request) (discarded, error) {
 		return discarded{}, err
 	}
 	defer s.watchRejecting()()
-	count, err := s.Store.DiscardSelected(chosen)
+	count, err := s.Store.Rejections().Discard(chosen)
 	return discarded{count}, err
 }

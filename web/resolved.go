@@ -21,7 +21,7 @@ func (s *Server) watchRejecting() (clearResolved func()) {
 }
 
 func (s *Server) rejectingNodes() (map[string]bool, error) {
-	examples, err := s.Store.RejectedExamples()
+	examples, err := s.Store.Rejections().Examples()
 	nodes := map[string]bool{}
 	for _, example := range examples {
 		nodes[example.Node] = true

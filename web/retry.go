@@ -102,7 +102,7 @@ func (s *Server) retry(r *http.Request) (store.Retried, error) {
 
 func (s *Server) idsOf(chosen store.Selection) ([]string, error) {
 	ids := []string{}
-	for rejection, err := range s.Store.SelectRejected(chosen) {
+	for rejection, err := range s.Store.Rejections().Select(chosen) {
 		if err != nil {
 			return nil, err
 		}

@@ -55,27 +55,12 @@ func loadToken(path string) (token, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", fmt.Errorf("reading the token: %w", err)
 	}
+	_ = os.Remove(path) // an empty file would pass on its mode
 	made := rand.Text()
-	if err := writePrivate(path, made+"\n"); err != nil {
+	if err := disk.Replace(path, []byte(made+"\n"), 0o600); err != nil {
 		return "", fmt.Errorf("saving a new token; set %s instead: %w", tokenVariable, err)
 	}
 	return token(made), nil
-}
-
-func writePrivate(path, text string) error {
-	pending, err := disk.Create(disk.OS, path)
-	if err != nil {
-		return err
-	}
-	defer pending.Discard()
-	file := pending.File.(*os.File)
-	if err := file.Chmod(0o600); err != nil {
-		return err
-	}
-	if _, err := file.WriteString(text); err != nil {
-		return err
-	}
-	return pending.Publish()
 }
 
 func (t token) is(text string) bool {

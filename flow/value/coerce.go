@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/parqflow/parqflow/internal/numeral"
 )
 
 // MaxSafeInteger is the largest integer up to which a float64 holds them all.
@@ -82,46 +84,13 @@ func textToNumber(text string) any {
 			return parseNumber(strconv.FormatUint(n, 10))
 		}
 	}
-	if DecimalPrefix(text) != text {
+	if numeral.DecimalPrefix(text) != text {
 		return math.NaN()
 	}
 	if n, ok := parseNumber(text).(float64); ok {
 		return FromFloat(n)
 	}
 	return parseNumber(text)
-}
-
-// DecimalPrefix returns the longest start of text that is a decimal number,
-// which is the part that JavaScript's parseFloat reads.
-func DecimalPrefix(text string) string {
-	skipSign := func(i int) int {
-		if i < len(text) && (text[i] == '+' || text[i] == '-') {
-			return i + 1
-		}
-		return i
-	}
-	skipDigits := func(i int) int {
-		for i < len(text) && isDigit(text[i]) {
-			i++
-		}
-		return i
-	}
-	start := skipSign(0)
-	end := skipDigits(start)
-	digits := end - start
-	if end < len(text) && text[end] == '.' {
-		end = skipDigits(end + 1)
-		digits = end - start - 1
-	}
-	if digits == 0 {
-		return ""
-	}
-	if end < len(text) && text[end]|0x20 == 'e' {
-		if power := skipSign(end + 1); skipDigits(power) > power {
-			end = skipDigits(power)
-		}
-	}
-	return text[:end]
 }
 
 // Float converts v as JavaScript's Number(v) does. It is NaN if v is no number.

@@ -52,3 +52,13 @@ func (r *Receipt) First() Position {
 	}
 	return r.Messages[0]
 }
+
+// Origin is the source messages that a write or a message derives from, as they arrived. It is kept with whatever
+// is set aside, so that a retry can run them through flows that have been mended since.
+type Origin interface {
+	// Encode returns the form that a retry takes, or nil where they are not worth keeping.
+	// It is safe from any goroutine until the message has finished.
+	Encode() []byte
+	// Revision is that of the flows that took them.
+	Revision() string
+}

@@ -1,6 +1,9 @@
 package core
 
-import "github.com/parqflow/parqflow/flow"
+import (
+	"github.com/parqflow/parqflow/flow"
+	"github.com/parqflow/parqflow/internal/flow/watch"
+)
 
 func init() {
 	flow.Register(flow.Spec{
@@ -9,7 +12,7 @@ func init() {
 			"Catching does not undo the failure: a message that did not reach its file is still refused, retried or set aside. " +
 			"A failure that nothing in a subflow catches goes to the tab around it.",
 	}, func(n *flow.Node, c *catchConfig) (flow.HandlerFunc, error) {
-		watch := c.watch(flow.WatchFailures)
+		watch := c.watch(watch.Failures)
 		watch.Fallback = c.Uncaught
 		n.Watch(watch)
 		return passOn(n), nil
@@ -26,9 +29,9 @@ type watchScope struct {
 	Scope []string `flow:"scope" label:"Nodes" help:"Ids of the nodes to report on, or group for those in its group. Unset means the whole tab."`
 }
 
-func (s watchScope) watch(kind flow.WatchKind) flow.Watch {
+func (s watchScope) watch(kind watch.Kind) watch.Filter {
 	if len(s.Scope) == 1 && s.Scope[0] == "group" {
-		return flow.Watch{Kind: kind, Group: true}
+		return watch.Filter{Kind: kind, Group: true}
 	}
-	return flow.Watch{Kind: kind, Only: s.Scope}
+	return watch.Filter{Kind: kind, Only: s.Scope}
 }

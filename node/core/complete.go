@@ -1,6 +1,9 @@
 package core
 
-import "github.com/parqflow/parqflow/flow"
+import (
+	"github.com/parqflow/parqflow/flow"
+	"github.com/parqflow/parqflow/internal/flow/watch"
+)
 
 func init() {
 	flow.Register(flow.Spec{
@@ -8,7 +11,7 @@ func init() {
 		Help: "Sends a copy of each message that one of the chosen nodes has finished without an error.\n\n`msg.complete.source` names that node.",
 	}, func(n *flow.Node, c *completeConfig) (flow.HandlerFunc, error) {
 		if len(c.Scope) > 0 {
-			n.Watch(flow.Watch{Kind: flow.WatchCompletions, Only: c.Scope})
+			n.Watch(watch.Filter{Kind: watch.Completions, Only: c.Scope})
 		}
 		return passOn(n), nil
 	})

@@ -21,7 +21,7 @@ func TestDebugShowsWhatItIsSetTo(t *testing.T) {
 		f := flowtest.Start(t, `[{"id":"in","type":"test in","wires":[["d"]]},{"id":"d","type":"debug",`+properties+`}]`)
 		err := f.Send("in", `{"_msgid":"1","topic":"vat","payload":{"v":2}}`)
 		shown := ""
-		for _, event := range f.DebugSince(0) {
+		for _, event := range f.DebugLog().Since(0) {
 			shown += event.Text
 		}
 		if err != nil || shown != want {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/flow/watch"
 	"github.com/parqflow/parqflow/store"
 )
 
@@ -25,7 +26,7 @@ func init() {
 			"Then `msg.status.source.id` is `disk`, and `msg.status` has `low`, `daysLeft`, `free` and `total` too. " +
 			"With `disk` among its **Nodes** it reports on a disk that has room as well, at the start and every hour.",
 	}, func(n *flow.Node, c *watchScope) (flow.Handler, error) {
-		n.Watch(c.watch(flow.WatchStatuses))
+		n.Watch(c.watch(watch.Statuses))
 		s := &status{HandlerFunc: passOn(n), node: n, always: slices.Contains(c.Scope, diskSource)}
 		if s.always || c.Scope == nil {
 			s.store, _ = flow.Service[*store.Store](n)

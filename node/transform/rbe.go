@@ -11,6 +11,7 @@ import (
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/value"
 	"github.com/parqflow/parqflow/internal/flow/proppath"
+	"github.com/parqflow/parqflow/internal/numeral"
 )
 
 func init() {
@@ -83,7 +84,7 @@ func (r *rbeNode) passes(key string, v any) bool {
 		r.previous[key] = value.Clone(v)
 		return seen || r.Mode == "rbe"
 	}
-	digits := value.DecimalPrefix(strings.TrimSpace(value.String(v)))
+	digits := numeral.DecimalPrefix(strings.TrimSpace(value.String(v)))
 	if digits == "" {
 		r.node.Logf(slog.LevelWarn, "dropped a value that is not a number: %.80s", value.Text(v))
 		return false

@@ -18,6 +18,7 @@ import (
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/value"
 	"github.com/parqflow/parqflow/internal/node"
+	"github.com/parqflow/parqflow/internal/store/paths"
 	"github.com/parqflow/parqflow/node/upload/internal/ship"
 	"github.com/parqflow/parqflow/store"
 )
@@ -69,7 +70,7 @@ func (u *upload) Start() error {
 		return errors.New("there is no data folder to ship from")
 	}
 	state, fsys := u.node.StateDir()
-	u.plan.StateDir, u.plan.FS = filepath.Join(state, "upload", store.Escape(u.node.ID())), fsys
+	u.plan.StateDir, u.plan.FS = filepath.Join(state, "upload", paths.Escape(u.node.ID())), fsys
 	u.plan.Logf, u.plan.OnStats, u.plan.Others = u.node.Logf, u.show, u.others(u.node.Peers(nodeType))
 	u.plan.Store.KeepFiles(u.node.ID(), func(string) bool { return true }) // until the ledger says which are shipped
 	shipper, err := ship.Open(u.plan)
@@ -102,7 +103,7 @@ func (u *upload) wiredDatasets() (datasets []string) {
 		if !isTyped || properties.Text("mode") == "read" || !slices.Contains(file.Wired(0), u.node) {
 			continue
 		}
-		if files, _ := u.plan.Store.Files(name); len(files) > 0 && store.Belongs(name, files[0]) {
+		if files, _ := u.plan.Store.Files(name); len(files) > 0 && paths.Belongs(name, files[0]) {
 			datasets = append(datasets, name)
 		}
 	}
@@ -183,7 +184,7 @@ func written(m *flow.Msg) (dataset string, names []string, err error) {
 	} else {
 		return "", nil, errors.New("the message names no file in msg.result.files or msg.filename; wire this node after a parquet file node")
 	}
-	if name := m.Text("filename"); len(names) > 0 && store.Belongs(name, names[0]) && strings.HasSuffix(name, ".parquet") {
+	if name := m.Text("filename"); len(names) > 0 && paths.Belongs(name, names[0]) && strings.HasSuffix(name, ".parquet") {
 		dataset = name
 	}
 	return dataset, names, nil

@@ -14,7 +14,7 @@ import (
 
 	"github.com/parqflow/parqflow/cmd/internal/toolbox"
 	"github.com/parqflow/parqflow/internal/parquet/reader"
-	"github.com/parqflow/parqflow/store"
+	"github.com/parqflow/parqflow/internal/store/paths"
 )
 
 // filesArgument is the argument of the commands that read any number of Parquet files.
@@ -108,7 +108,7 @@ func datasetFiles(name string) (files []string, err error) {
 			return err
 		case entry.IsDir() && (entry.Name()[0] == '.' || !templated && !strings.Contains(entry.Name(), "=")):
 			return fs.SkipDir
-		case !entry.IsDir() && store.Belongs(dataset, filepath.ToSlash(file)):
+		case !entry.IsDir() && paths.Belongs(dataset, filepath.ToSlash(file)):
 			files = append(files, file)
 		}
 		return nil

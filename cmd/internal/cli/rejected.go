@@ -109,7 +109,7 @@ type rejectedSummary struct {
 func (c *rejectedSummary) Run(parent *rejectedCommand, console *Console) error {
 	return parent.withStores(&c.Filter, nil, func(s *store.Store, chosen store.Selection) error {
 		return printLines(console.Out, func(emit func(any) error) error {
-			causes, err := s.RejectedCauses(chosen)
+			causes, err := s.Rejections().Summary(chosen)
 			for _, cause := range causes {
 				if err == nil {
 					err = emit(cause)
@@ -127,7 +127,7 @@ type rejectedList struct {
 func (c *rejectedList) Run(parent *rejectedCommand, console *Console) error {
 	return parent.withStores(&c.Filter, nil, func(s *store.Store, chosen store.Selection) error {
 		return printLines(console.Out, func(emit func(any) error) error {
-			for rejection, err := range s.SelectRejected(chosen) {
+			for rejection, err := range s.Rejections().Select(chosen) {
 				if err == nil {
 					err = emit(readable(rejection))
 				}
@@ -165,7 +165,7 @@ func (c *rejectedRetry) Run(ctx context.Context, parent *rejectedCommand, consol
 	total := store.Retried{Reasons: []string{}}
 	err := parent.withStores(&c.Filter, c.IDs, func(s *store.Store, chosen store.Selection) error {
 		retry := store.Retry{Options: c.Set}
-		for rejection, err := range s.SelectRejected(chosen) {
+		for rejection, err := range s.Rejections().Select(chosen) {
 			if err != nil {
 				return err
 			}
@@ -201,7 +201,7 @@ func (c *rejectedDiscard) Run(parent *rejectedCommand, console *Console) error {
 	}
 	total := 0
 	err := parent.withStores(&c.Filter, c.IDs, func(s *store.Store, chosen store.Selection) error {
-		count, err := s.DiscardSelected(chosen)
+		count, err := s.Rejections().Discard(chosen)
 		total += count
 		return err
 	})

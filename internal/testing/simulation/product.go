@@ -121,7 +121,7 @@ func retryCommand(fsys disk.FS, folder string, options map[string]string) error 
 // discardCommand is `parqflow rejected discard --data FOLDER ID`.
 func discardCommand(fsys disk.FS, folder, id string) error {
 	return withStore(store.Config{Dir: folder, FS: fsys}, func(s *store.Store) error {
-		_, err := s.DiscardSelected(store.Selection{IDs: []string{id}})
+		_, err := s.Rejections().Discard(store.Selection{IDs: []string{id}})
 		return err
 	})
 }

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/parqflow/parqflow/internal/query/timeparam"
 	"github.com/parqflow/parqflow/internal/schema/option"
-	"github.com/parqflow/parqflow/query"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store"
 )
@@ -36,13 +36,13 @@ func ParseDelete(name string, given url.Values, now time.Time) (d store.Delete, 
 		}
 	}
 	d = store.Delete{Name: name, Where: given.Get("where")}
-	d.Timezone, err = query.ParseZone(given.Get("timezone"))
+	d.Timezone, err = timeparam.ParseZone(given.Get("timezone"))
 	if err != nil {
 		return d, malformed("timezone: %v", err)
 	}
 	for parameter, bound := range map[string]*time.Time{"from": &d.From, "to": &d.To} {
 		if given.Has(parameter) {
-			*bound, err = query.ParseTime(given.Get(parameter), now, cmp.Or(d.Timezone, time.UTC))
+			*bound, err = timeparam.Parse(given.Get(parameter), now, cmp.Or(d.Timezone, time.UTC))
 		}
 		if err != nil {
 			return d, malformed("%s: %v", parameter, err)

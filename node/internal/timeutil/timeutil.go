@@ -10,6 +10,7 @@ import (
 
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/numeral"
 )
 
 // Scale returns so many units of time, no fewer than none and no more than a century.
@@ -77,6 +78,6 @@ func Unit(name string) time.Duration {
 // Milliseconds reads a message property such as msg.delay.
 func Milliseconds(m *flow.Msg, key string) (time.Duration, bool) {
 	v, _ := m.Get(key)
-	count, err := strconv.ParseFloat(value.DecimalPrefix(strings.TrimSpace(value.String(v))), 64)
+	count, err := strconv.ParseFloat(numeral.DecimalPrefix(strings.TrimSpace(value.String(v))), 64)
 	return Scale(count, time.Millisecond), err == nil && !math.IsNaN(count)
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/influxdata/influxql"
 
+	"github.com/parqflow/parqflow/internal/store/paths"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store"
 )
@@ -61,7 +62,7 @@ func (c *Catalog) Tables(ctx context.Context, place Place, source *influxql.Meas
 	}
 	if source.Regex == nil {
 		// This spares a listing.
-		if tables, err := c.tables(ctx, span, path.Join(folder, store.Escape(source.Name)+extension)); len(tables) > 0 || err != nil {
+		if tables, err := c.tables(ctx, span, path.Join(folder, paths.Escape(source.Name)+extension)); len(tables) > 0 || err != nil {
 			return tables, err
 		}
 	}
@@ -77,13 +78,13 @@ func (p Place) usualName(source *influxql.Measurement) string {
 	if source.Regex != nil || !fs.ValidPath(p.Database) || p.Policy != "" && p.Policy != DefaultPolicy {
 		return ""
 	}
-	return path.Join(escapeFolders(p.Database), store.Escape(source.Name)+extension)
+	return path.Join(escapeFolders(p.Database), paths.Escape(source.Name)+extension)
 }
 
 func escapeFolders(name string) string {
 	parts := strings.Split(name, "/")
 	for i, part := range parts {
-		parts[i] = store.Escape(part)
+		parts[i] = paths.Escape(part)
 	}
 	return path.Join(parts...)
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/parqflow/parqflow/internal/store/block"
 	"github.com/parqflow/parqflow/query/internal/frame"
 	"github.com/parqflow/parqflow/schema"
-	"github.com/parqflow/parqflow/store"
 )
 
 // Table is a dataset, or the result of a subquery, with the part that each column plays.
@@ -45,7 +44,7 @@ func NewTable(name string, fields []schema.Field, timeColumn string) *Table {
 }
 
 // tableOf takes the key's columns for tags, other than the time. If series is among them, the tags that it names stand in its place.
-func tableOf(snapshot *store.Snapshot, samples *sampleCache) *Table {
+func tableOf(snapshot *block.Snapshot, samples *sampleCache) *Table {
 	t := NewTable(snapshot.Name, snapshot.Fields, snapshot.TimeColumn)
 	t.NoTime, t.Files = snapshot.NoTime, snapshot.Files
 	for _, name := range snapshot.Key {

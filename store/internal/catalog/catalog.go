@@ -8,7 +8,7 @@ import (
 
 	"github.com/parqflow/parqflow/internal/disk"
 	"github.com/parqflow/parqflow/internal/errkind"
-	"github.com/parqflow/parqflow/store/internal/paths"
+	"github.com/parqflow/parqflow/internal/store/paths"
 )
 
 var (

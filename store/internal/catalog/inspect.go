@@ -9,8 +9,8 @@ import (
 
 	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/internal/schema/option"
+	"github.com/parqflow/parqflow/internal/store/paths"
 	"github.com/parqflow/parqflow/schema"
-	"github.com/parqflow/parqflow/store/internal/paths"
 	"github.com/parqflow/parqflow/store/internal/table"
 )
 

@@ -14,9 +14,9 @@ import (
 
 	"github.com/parqflow/parqflow/internal/disk"
 	"github.com/parqflow/parqflow/internal/schema/columnar"
+	"github.com/parqflow/parqflow/internal/store/paths"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/chunk"
-	"github.com/parqflow/parqflow/store/internal/paths"
 )
 
 const (

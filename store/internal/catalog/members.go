@@ -8,7 +8,7 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/parqflow/parqflow/store/internal/paths"
+	"github.com/parqflow/parqflow/internal/store/paths"
 )
 
 // Members lists the dataset's files in the order in which a glob gives them.

@@ -5,9 +5,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/parqflow/parqflow/internal/store/condition"
+	"github.com/parqflow/parqflow/internal/store/paths"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/catalog"
-	"github.com/parqflow/parqflow/store/internal/paths"
 	"github.com/parqflow/parqflow/store/internal/table"
 )
 
@@ -36,22 +37,10 @@ type Deletion struct {
 	Emptied []string            `json:"emptied,omitempty"`
 }
 
-// Condition is a compiled [Deletion.Where]. It is safe for concurrent use.
-type Condition interface {
-	// Rows returns the places of the rows that meet it, in order. A column that the batch lacks is null.
-	Rows(*schema.Batch) ([]int32, error)
-}
-
-// Compiler compiles a condition on a dataset's columns. The time column may be blank.
-type Compiler func(where string, fields []schema.Field, timeColumn string, now time.Time, zone *time.Location) (Condition, error)
-
-// Compile is set by the package that has the expression language.
-var Compile Compiler
-
 // Selector finds the rows of a deletion.
 type Selector struct {
 	*Deletion
-	condition Condition
+	condition condition.Condition
 }
 
 // Selector compiles the deletion.
@@ -60,7 +49,7 @@ func (d *Deletion) Selector() (*Selector, error) {
 	if d.Where == "" {
 		return s, nil
 	}
-	if Compile == nil {
+	if condition.Compile == nil {
 		return nil, schema.Errorf(schema.ErrUnusable, "a condition needs the query package; import it")
 	}
 	var zone schema.Options
@@ -72,7 +61,7 @@ func (d *Deletion) Selector() (*Selector, error) {
 		}
 	}
 	var err error
-	s.condition, err = Compile(d.Where, d.Fields, d.TimeColumn, d.Now, cmp.Or(zone.Timezone, time.UTC))
+	s.condition, err = condition.Compile(d.Where, d.Fields, d.TimeColumn, d.Now, cmp.Or(zone.Timezone, time.UTC))
 	return s, err
 }
 

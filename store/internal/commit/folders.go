@@ -5,10 +5,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/parqflow/parqflow/internal/store/paths"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/catalog"
 	"github.com/parqflow/parqflow/store/internal/operation"
-	"github.com/parqflow/parqflow/store/internal/paths"
 )
 
 // Keys are compared within one file. This file keeps a change of partition from storing one in two.

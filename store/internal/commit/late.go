@@ -8,10 +8,10 @@ import (
 
 	"github.com/parqflow/parqflow/internal/order"
 	"github.com/parqflow/parqflow/internal/schema/columnar"
+	"github.com/parqflow/parqflow/internal/store/paths"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/change"
 	"github.com/parqflow/parqflow/store/internal/operation"
-	"github.com/parqflow/parqflow/store/internal/paths"
 	"github.com/parqflow/parqflow/store/internal/table"
 )
 

@@ -11,10 +11,10 @@ import (
 	"github.com/ncruces/go-strftime"
 
 	"github.com/parqflow/parqflow/internal/schema/columnar"
+	"github.com/parqflow/parqflow/internal/store/paths"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/catalog"
 	"github.com/parqflow/parqflow/store/internal/operation"
-	"github.com/parqflow/parqflow/store/internal/paths"
 )
 
 // This file turns a write's name and its partition option into a router.

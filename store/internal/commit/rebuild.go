@@ -14,12 +14,12 @@ import (
 
 	"github.com/parqflow/parqflow/internal/disk"
 	"github.com/parqflow/parqflow/internal/order"
+	"github.com/parqflow/parqflow/internal/store/paths"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/catalog"
 	"github.com/parqflow/parqflow/store/internal/change"
 	"github.com/parqflow/parqflow/store/internal/history"
 	"github.com/parqflow/parqflow/store/internal/operation"
-	"github.com/parqflow/parqflow/store/internal/paths"
 	"github.com/parqflow/parqflow/store/internal/rejected"
 )
 

@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 
 	"github.com/parqflow/parqflow/internal/disk"
+	"github.com/parqflow/parqflow/internal/store/paths"
 	"github.com/parqflow/parqflow/store/internal/catalog"
-	"github.com/parqflow/parqflow/store/internal/paths"
 )
 
 // remove durably deletes a file that is as its edit saw it, and the folders that this empties.

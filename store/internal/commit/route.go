@@ -8,9 +8,9 @@ import (
 	"github.com/ncruces/go-strftime"
 
 	"github.com/parqflow/parqflow/internal/casefold"
+	"github.com/parqflow/parqflow/internal/store/paths"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/operation"
-	"github.com/parqflow/parqflow/store/internal/paths"
 )
 
 // piece is a part of a path, ready to be spelled.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/parqflow/parqflow/internal/disk"
-	"github.com/parqflow/parqflow/store/internal/paths"
+	"github.com/parqflow/parqflow/internal/store/paths"
 )
 
 // sweepGap is how often commits look through a hidden folder, and how long an unfinished file must have lain still

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/parqflow/parqflow/internal/order"
+	"github.com/parqflow/parqflow/internal/store/paths"
 	"github.com/parqflow/parqflow/schema"
-	"github.com/parqflow/parqflow/store/internal/paths"
 )
 
 // Kind is what an operation does to its dataset.
@@ -36,14 +36,6 @@ var Names = []string{"append", "overwrite", "create", "repair", "barrier"}
 
 func (k Kind) String() string { return Names[k] }
 
-// Origin gives the source messages of an operation's rows, to be kept with those that are set aside.
-type Origin interface {
-	// Encode returns the messages, or nil where they are not worth keeping.
-	Encode() []byte
-	// Revision names the flows that made the rows of them.
-	Revision() string
-}
-
 // Operation is one change to one dataset.
 type Operation struct {
 	Kind   Kind
@@ -56,7 +48,7 @@ type Operation struct {
 	Topic          string
 	Received       time.Time
 	Receipt        order.Receipt
-	Origin         Origin
+	Origin         order.Origin
 	Ctx            context.Context
 
 	// Chunks are the rows that have been read. The operation streams if Source has more.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/parqflow/parqflow/internal/store/paths"
 	"github.com/parqflow/parqflow/store/internal/operation"
-	"github.com/parqflow/parqflow/store/internal/paths"
 )
 
 // Waiting returns the datasets that have paced jobs in hand.

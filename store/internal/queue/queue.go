@@ -11,9 +11,9 @@ import (
 
 	"github.com/parqflow/parqflow/internal/errkind"
 	"github.com/parqflow/parqflow/internal/order"
+	"github.com/parqflow/parqflow/internal/store/paths"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/operation"
-	"github.com/parqflow/parqflow/store/internal/paths"
 )
 
 const (

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/parqflow/parqflow/internal/order"
+	"github.com/parqflow/parqflow/internal/store/paths"
 	"github.com/parqflow/parqflow/store/internal/operation"
-	"github.com/parqflow/parqflow/store/internal/paths"
 	"github.com/parqflow/parqflow/store/internal/queue"
 )
 

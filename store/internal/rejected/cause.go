@@ -140,3 +140,11 @@ func (s Selection) Matcher() func(*Rejection) bool {
 	}
 	return func(r *Rejection) bool { return (s.IDs == nil || ids[r.ID]) && s.hasCause(r.cause) }
 }
+
+// Resolve spells a selection's target as rejections do. The methods that take a selection do so themselves.
+func (l *Log) Resolve(chosen Selection) Selection {
+	if chosen.Target != "" && l.TargetName != nil {
+		chosen.Target = l.TargetName(chosen.Target)
+	}
+	return chosen
+}

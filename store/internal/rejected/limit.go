@@ -217,7 +217,7 @@ func (l *Log) ForgetDropped(chosen Selection) error {
 		return err
 	}
 	defer unlock()
-	return l.forgetDropped(chosen)
+	return l.forgetDropped(l.Resolve(chosen))
 }
 
 func (l *Log) forgetDropped(chosen Selection) error {

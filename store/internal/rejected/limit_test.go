@@ -110,7 +110,7 @@ func TestLargestCauseLosesItsOldestRows(t *testing.T) {
 	if want := fmt.Sprintf(`{"n":%d,`, 100020+flood.Dropped); !slices.IsSorted(left) || left[0][:len(want)] != want {
 		t.Errorf("the oldest row left is %s, want %s", left[0], want)
 	}
-	count, err := l.Discard(Selection{Cause: flood.ID}, order.Position{})
+	count, err := l.Discard(Selection{Cause: flood.ID})
 	if count != flood.Count || err != nil || l.Dropped() != 0 || l.cause("rare").Count != 20 {
 		t.Errorf("discarded %d (%v), and %d still count as dropped", count, err, l.Dropped())
 	}
@@ -162,12 +162,14 @@ func TestDiscardNeedsNoRoom(t *testing.T) {
 	l := mixedLog(t)
 	want := l.rows(Selection{Cause: "w"})
 	l.disk.Before(fullDisk)
-	if count, err := l.Discard(Selection{Cause: "v"}, at(1)); count != 4 || err != nil {
+	l.Floor = func() order.Position { return at(1) }
+	if count, err := l.Discard(Selection{Cause: "v"}); count != 4 || err != nil {
 		t.Fatalf("discarded %d (%v)", count, err)
 	}
 	l.check(l.disk.Cut(disktest.LoseAll))
 	l.holds(want...)
-	if count, err := l.Discard(Selection{}, at(1)); count != 3 || err != nil || !l.IsEmpty() {
+	l.Floor = func() order.Position { return at(1) }
+	if count, err := l.Discard(Selection{}); count != 3 || err != nil || !l.IsEmpty() {
 		t.Errorf("discarded %d (%v)", count, err)
 	}
 }
@@ -184,7 +186,8 @@ func TestVersion1LosesNoRowToTheLimit(t *testing.T) {
 
 func TestPowerCutAtAnyStepKeepsTheOtherRows(t *testing.T) {
 	discard := func(l *testLog) {
-		_, err := l.Discard(Selection{Cause: "v"}, at(1))
+		l.Floor = func() order.Position { return at(1) }
+		_, err := l.Discard(Selection{Cause: "v"})
 		l.check(err)
 	}
 	for name, step := range map[string]func(*testLog){

@@ -15,7 +15,6 @@ import (
 
 	"github.com/parqflow/parqflow/internal/disk"
 	"github.com/parqflow/parqflow/internal/order"
-	"github.com/parqflow/parqflow/store/internal/operation"
 )
 
 // Log is a folder of segments, which hold rejections in the order in which they were saved.
@@ -28,6 +27,10 @@ type Log struct {
 	Limit   int64
 	// Logger, where it is set, is told of the rows that are dropped.
 	Logger *slog.Logger
+	// TargetName, where it is set, spells the target of a [Selection] as rejections do. It may be given an absolute path.
+	TargetName func(string) string
+	// Floor, where it is set, returns the oldest position that may be replayed, or zero. No replay sets a removed rejection aside again.
+	Floor func() order.Position
 
 	// These are guarded by the folder's lock.
 	repeats repeats
@@ -42,7 +45,7 @@ type Log struct {
 type Entry struct {
 	Receipt *order.Receipt
 	// Origin may be nil.
-	Origin operation.Origin
+	Origin order.Origin
 	// Lines are from [Rejection.Line].
 	Lines iter.Seq2[[]byte, error]
 }

@@ -95,7 +95,8 @@ func TestRemovedRowDoesNotComeBack(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			l := newLog(t)
 			l.save(entry(1, 0, a, b))
-			_, err := l.Remove(Removal{Done: map[string]bool{l.holds(a, b)[0]: true}, Floor: floor})
+			l.Floor = func() order.Position { return floor }
+			_, err := l.Remove(Removal{Done: map[string]bool{l.holds(a, b)[0]: true}})
 			l.check(err)
 			again := entry(1, 9, a, b)
 			again.Receipt.Retry = floor.IsZero()

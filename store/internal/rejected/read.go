@@ -24,6 +24,7 @@ func (l *Log) All() iter.Seq2[Rejection, error] { return l.Select(Selection{}) }
 
 // Select yields the chosen rejections, oldest first. It holds one block in memory at a time.
 func (l *Log) Select(chosen Selection) iter.Seq2[Rejection, error] {
+	chosen = l.Resolve(chosen)
 	return func(yield func(Rejection, error) bool) {
 		cut := cutoffOf(chosen)
 		err := l.eachSegment(func(s *segment) error {
@@ -62,6 +63,7 @@ func (s *segment) eachRejection(chosen Selection, use func(*Rejection) error) er
 
 // Newest returns at most so many of the chosen rejections, newest first. It decodes no older block than it needs.
 func (l *Log) Newest(chosen Selection, most int) (newest []Rejection, err error) {
+	chosen = l.Resolve(chosen)
 	matches := chosen.Matcher()
 	paths, err := l.files()
 	for i := len(paths) - 1; i >= 0 && err == nil && len(newest) < most; i-- {
@@ -211,6 +213,7 @@ func (l *Log) Count() (count int, err error) {
 
 // Summary sums up the causes that have rejections or have lost some, the most frequent first. IDs play no part.
 func (l *Log) Summary(chosen Selection) ([]Cause, error) {
+	chosen = l.Resolve(chosen)
 	files, err := l.sums()
 	all := l.dropped()
 	for _, file := range files {

@@ -67,7 +67,7 @@ type Place struct {
 }
 
 // PlaceOf returns the place of what is set aside with a receipt. The origin may be nil.
-func PlaceOf(receipt *order.Receipt, origin operation.Origin) Place {
+func PlaceOf(receipt *order.Receipt, origin order.Origin) Place {
 	p := Place{Position: receipt.Position, Run: receipt.Run, Serial: receipt.Serial, HeldFrom: receipt.HeldFrom, HeldUntil: receipt.HeldUntil}
 	if len(receipt.Messages) > 1 {
 		p.First = receipt.First()

@@ -21,9 +21,8 @@ const (
 
 // Removal says which rejections go.
 type Removal struct {
-	// Done are gone for good, and no replay from Floor on may set them aside again. A zero Floor means no replay.
-	Done  map[string]bool
-	Floor order.Position
+	// Done are gone for good.
+	Done map[string]bool
 	// Rerun have been run through the flows again, in these runs. One that its run has set aside again stays.
 	Rerun map[string]order.Position
 }
@@ -38,7 +37,7 @@ func (l *Log) Remove(removal Removal) (stay []string, err error) {
 		return nil, err
 	}
 	defer unlock()
-	_, err = l.remove(removal.Floor, func(r *Rejection) (goes, forGood bool) {
+	_, err = l.remove(func(r *Rejection) (goes, forGood bool) {
 		run, rerun := removal.Rerun[r.ID]
 		if rerun && l.repeats[r.ID].run == run {
 			stay = append(stay, r.ID)
@@ -49,9 +48,10 @@ func (l *Log) Remove(removal Removal) (stay []string, err error) {
 	return stay, err
 }
 
-// Discard removes the chosen rejections for good, with floor as in a [Removal], and returns their number.
+// Discard removes the chosen rejections for good, and returns their number.
 // It needs no free room. Where whole causes are chosen, the count of their losses ends too.
-func (l *Log) Discard(chosen Selection, floor order.Position) (count int, err error) {
+func (l *Log) Discard(chosen Selection) (count int, err error) {
+	chosen = l.Resolve(chosen)
 	cut := cutoffOf(chosen)
 	if l.IsEmpty() && l.Dropped() == 0 {
 		return 0, cut.err()
@@ -61,7 +61,7 @@ func (l *Log) Discard(chosen Selection, floor order.Position) (count int, err er
 		return 0, err
 	}
 	defer unlock()
-	count, err = l.remove(floor, func(r *Rejection) (goes, forGood bool) { return cut.chooses(r), true }, cut.err)
+	count, err = l.remove(func(r *Rejection) (goes, forGood bool) { return cut.chooses(r), true }, cut.err)
 	if err == nil && chosen.IDs == nil {
 		err = l.forgetDropped(chosen)
 	}
@@ -69,7 +69,11 @@ func (l *Log) Discard(chosen Selection, floor order.Position) (count int, err er
 }
 
 // remove asks decide about each rejection, oldest first, and then changes nothing if confirm fails.
-func (l *Log) remove(floor order.Position, decide func(*Rejection) (goes, forGood bool), confirm func() error) (count int, err error) {
+func (l *Log) remove(decide func(*Rejection) (goes, forGood bool), confirm func() error) (count int, err error) {
+	var floor order.Position
+	if l.Floor != nil {
+		floor = l.Floor()
+	}
 	mayReplay := func(p *Place) bool { return !floor.IsZero() && !floor.After(p.Position) }
 	var done []kept
 	plan, err := l.plan(func(_ *segment, _ *block, r *Rejection) bool {

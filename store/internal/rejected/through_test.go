@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/parqflow/parqflow/internal/errkind"
-	"github.com/parqflow/parqflow/internal/order"
 )
 
 // saveCauses saves a row for each letter, whose cause is that letter and whose row is its position.
@@ -42,12 +41,12 @@ func TestASelectionThroughAnExampleLeavesLaterRowsAlone(t *testing.T) {
 		l.check(err)
 		rows += string(r.Row)
 	}
-	discarded, err := l.Discard(chosen, order.Position{})
+	discarded, err := l.Discard(chosen)
 	if rows != "135" || discarded != 3 || err != nil {
 		t.Fatalf("selected %s, discarded %d: %v", rows, discarded, err)
 	}
 
-	if _, err := l.Discard(chosen, order.Position{}); !errors.Is(err, errkind.ErrConflict) {
+	if _, err := l.Discard(chosen); !errors.Is(err, errkind.ErrConflict) {
 		t.Errorf("a second discard: %v", err)
 	}
 	if _, spelled := l.examples(); !slices.Equal(spelled, []string{"b7", "a6", "c4"}) {

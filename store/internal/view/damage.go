@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/parqflow/parqflow/internal/store/block"
-	"github.com/parqflow/parqflow/store/internal/paths"
+	"github.com/parqflow/parqflow/internal/store/paths"
 )
 
 // placeDamaged gives each damaged file the times that its partition folders stand for.

@@ -9,8 +9,8 @@ import (
 
 	"github.com/parqflow/parqflow/internal/order"
 	"github.com/parqflow/parqflow/internal/store/block"
+	"github.com/parqflow/parqflow/internal/store/paths"
 	"github.com/parqflow/parqflow/schema"
-	"github.com/parqflow/parqflow/store/internal/paths"
 )
 
 // trustFor is how long a partition outside a query's times is taken to be as it was, and any file not to have been changed in place.

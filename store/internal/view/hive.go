@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/parqflow/parqflow/internal/store/block"
-	"github.com/parqflow/parqflow/store/internal/paths"
+	"github.com/parqflow/parqflow/internal/store/paths"
 )
 
 // FoldersOf reads the name=value folders in a file's name, other than those of a partition by time and those for a null.

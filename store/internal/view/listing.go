@@ -9,8 +9,8 @@ import (
 
 	"github.com/parqflow/parqflow/internal/order"
 	"github.com/parqflow/parqflow/internal/store/block"
+	"github.com/parqflow/parqflow/internal/store/paths"
 	"github.com/parqflow/parqflow/store/internal/catalog"
-	"github.com/parqflow/parqflow/store/internal/paths"
 )
 
 // Span is the times that matter to a query. A zero end is no bound.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/parqflow/parqflow/store/internal/paths"
+	"github.com/parqflow/parqflow/internal/store/paths"
 )
 
 // folderNames is the datasets that have files below a partition folder.

@@ -17,7 +17,7 @@ import (
 
 // Dataset is a snapshot, with the part that each column plays.
 type Dataset struct {
-	*store.Snapshot
+	*block.Snapshot
 	// Columns are the stored fields, and then the name=value folders that no file stores.
 	Columns []schema.Field
 }

@@ -14,8 +14,10 @@ import (
 
 	"github.com/influxdata/influxql"
 
+	"github.com/parqflow/parqflow/internal/query/timeparam"
 	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/internal/schema/option"
+	"github.com/parqflow/parqflow/internal/store/paths"
 	"github.com/parqflow/parqflow/query"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store"
@@ -82,7 +84,7 @@ func (s *Selection) readTimes(now time.Time) (err error) {
 			return malformed("%s: %w", name, s.NoTime)
 		}
 		// To the second, requests that are sent together mostly agree on a relative bound.
-		*bound, err = query.ParseTime(s.given.Get(name), s.Now.Truncate(time.Second), s.Zone)
+		*bound, err = timeparam.Parse(s.given.Get(name), s.Now.Truncate(time.Second), s.Zone)
 		if err != nil {
 			return malformed("%s: %w", name, err)
 		}
@@ -198,7 +200,7 @@ func (s *Selection) ForDelete() (name, where string, err error) {
 		case !s.IsFolder(f.column.Name):
 			stored = append(stored, f)
 		case f.operator == "=" && len(f.values) == 1:
-			dir += store.Escape(f.column.Name) + "=" + store.Escape(f.values[0]) + "/"
+			dir += paths.Escape(f.column.Name) + "=" + paths.Escape(f.values[0]) + "/"
 		default:
 			return "", "", malformed("%s is a folder and no stored column, so a delete takes one value of it at a time", f.column.Name)
 		}
@@ -213,7 +215,7 @@ func (s *Selection) IsWhole() bool {
 
 // IsRelative reports whether the selection's start moves on with the clock.
 func (s *Selection) IsRelative() bool {
-	later, err := query.ParseTime(s.given.Get("from"), s.Now.Add(week), s.Zone)
+	later, err := timeparam.Parse(s.given.Get("from"), s.Now.Add(week), s.Zone)
 	return err == nil && !s.From.IsZero() && !later.Equal(s.From)
 }
 

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/parqflow/parqflow/internal/store/paths"
 	"github.com/parqflow/parqflow/schema"
-	"github.com/parqflow/parqflow/store"
 )
 
 func sqlName(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
@@ -149,7 +149,7 @@ func (s *Selection) sourceSQL(dir string) string {
 	}
 	columns := "* EXCLUDE (parqflow_file)"
 	for _, f := range folders {
-		folder := sqlText(`.*[/\\]` + regexp.QuoteMeta(store.Escape(f.Name)) + `=([^/\\]*)[/\\]`)
+		folder := sqlText(`.*[/\\]` + regexp.QuoteMeta(paths.Escape(f.Name)) + `=([^/\\]*)[/\\]`)
 		columns += fmt.Sprintf(",\n    nullif(nullif(url_decode(regexp_extract(parqflow_file, %s, 1)), ''), '__HIVE_DEFAULT_PARTITION__') AS %s", folder, sqlName(f.Name))
 	}
 	return "(SELECT " + columns + "\n  FROM " + read + ", filename = 'parqflow_file')) AS readings"

@@ -7,6 +7,7 @@ import (
 
 	"github.com/parqflow/parqflow/flow/value"
 	"github.com/parqflow/parqflow/internal/jsregexp"
+	"github.com/parqflow/parqflow/internal/numeral"
 )
 
 type tokenKind int
@@ -102,7 +103,7 @@ func (l *lexer) symbol() token {
 }
 
 func (l *lexer) number() token {
-	text := strings.TrimSuffix(value.DecimalPrefix(l.rest()), ".") // the dot starts a range or a step
+	text := strings.TrimSuffix(numeral.DecimalPrefix(l.rest()), ".") // the dot starts a range or a step
 	l.pos += len(text)
 	finite(value.Float(text))
 	return token{kind: literalToken, value: value.Number(text)}

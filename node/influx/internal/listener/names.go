@@ -10,6 +10,7 @@ import (
 
 	"github.com/parqflow/parqflow/internal/casefold"
 	"github.com/parqflow/parqflow/internal/disk"
+	"github.com/parqflow/parqflow/internal/store/paths"
 	"github.com/parqflow/parqflow/store"
 )
 
@@ -39,7 +40,7 @@ type listing struct {
 // the first of several that differ in case. The others get their capitals percent-escaped.
 func (n *names) choose(folder, text, suffix string) string {
 	const longestName = 255
-	plain := store.Escape(text) + suffix
+	plain := paths.Escape(text) + suffix
 	if len(folder)+len(plain) > 4*longestName {
 		return path.Join(folder, plain) // which the store refuses
 	}
@@ -59,7 +60,7 @@ func (n *names) choose(folder, text, suffix string) string {
 		}
 		l.expires = began.Add(listingShare * time.Since(began))
 	}
-	l.chosen[plain] = path.Join(folder, l.Choose(plain, casefold.Escape(text, store.Escape)+suffix))
+	l.chosen[plain] = path.Join(folder, l.Choose(plain, casefold.Escape(text, paths.Escape)+suffix))
 	return l.chosen[plain]
 }
 

@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/parqflow/parqflow/internal/remote"
+	"github.com/parqflow/parqflow/internal/store/paths"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store"
 )
@@ -150,7 +151,7 @@ func (a *appender) members(ctx context.Context) ([]string, error) {
 	}
 	names, err := a.client.List(ctx, a.folder)
 	names = slices.DeleteFunc(names, func(name string) bool {
-		return !filepath.IsLocal(name) || strings.Contains("/"+name, "/.") || !store.Belongs(pattern, name)
+		return !filepath.IsLocal(name) || strings.Contains("/"+name, "/.") || !paths.Belongs(pattern, name)
 	})
 	slices.Sort(names)
 	return names, err
@@ -231,7 +232,8 @@ func (a *appender) publish(ctx context.Context, result store.Result, members []s
 
 // widenOthers gives the objects that were not downloaded the types that the write has led to.
 func (a *appender) widenOthers(ctx context.Context, dataset string, members []string) error {
-	types, _ := a.scratch.Fields(dataset) // there are none after a write of no rows
+	layout, _ := a.scratch.Layout(dataset) // there is none after a write of no rows
+	types := layout.Fields
 	if len(members) == 0 || !needsWidening(a.fetched[members[len(members)-1]].fields, types) {
 		return nil
 	}
@@ -279,7 +281,7 @@ func wasStored(ctx context.Context, client *remote.Client, at remote.Location, s
 
 // keepRejected puts the rows that were set aside beside the target, as JSON Lines under a name that no other run has.
 func (a *appender) keepRejected(ctx context.Context) error {
-	if count, err := a.scratch.RejectedCount(); count == 0 {
+	if count, err := a.scratch.Rejections().Count(); count == 0 {
 		return err
 	}
 	file, err := os.Create(a.scratch.path(".rejected.jsonl"))

@@ -73,8 +73,8 @@ func (m *Mirror) Types(dataset string) []schema.Field {
 	if dataset == "" {
 		return nil
 	}
-	fields, _ := m.Store.Fields(dataset) // a dataset with no manifest and no file has none
-	return fields
+	layout, _ := m.Store.Layout(dataset) // a dataset with no manifest and no file has none
+	return layout.Fields
 }
 
 // Changes returns the deletes and alterations of a dataset, or of the dataset of a file.

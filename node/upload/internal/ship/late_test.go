@@ -19,7 +19,7 @@ func retained(w *store.Write) { w.IfAbsent = true }
 // logged marks a write as that of the inbox entry at a position.
 func logged(position order.Position, replay bool) func(*store.Write) {
 	return func(w *store.Write) {
-		w.Receipt = store.Receipt{KeepsPlace: true, MayRepeat: true, Repeat: replay}
+		w.Receipt = order.Receipt{KeepsPlace: true, MayRepeat: true, Repeat: replay}
 		w.Receipt.Place(position)
 		if replay {
 			w.Receipt.Run = order.Position{Epoch: position.Epoch + 1, Count: 1}

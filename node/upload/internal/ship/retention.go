@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/parqflow/parqflow/internal/store/paths"
 	"github.com/parqflow/parqflow/node/upload/internal/ledger"
-	"github.com/parqflow/parqflow/store"
 )
 
 // Retention says when shipped files are deleted. The zero value keeps them all.
@@ -90,5 +90,5 @@ func (s *Shipper) awaits(name, stamp string) bool {
 	if r, known := s.ledger.File(name); known {
 		return r.Shipped == nil || r.Shipped.Stamp != stamp
 	}
-	return slices.ContainsFunc(s.ledger.AllDatasets(), func(set string) bool { return store.Belongs(set, name) })
+	return slices.ContainsFunc(s.ledger.AllDatasets(), func(set string) bool { return paths.Belongs(set, name) })
 }

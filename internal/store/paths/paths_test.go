@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/parqflow/parqflow/store/internal/paths"
+	"github.com/parqflow/parqflow/internal/store/paths"
 )
 
 func rootsIn(t testing.TB, others ...string) *paths.Roots {
