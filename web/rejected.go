@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/parqflow/parqflow/internal/httpio"
+	"github.com/parqflow/parqflow/internal/rejection"
 	"github.com/parqflow/parqflow/store"
 	"github.com/parqflow/parqflow/web/internal/explore"
 )
@@ -81,7 +82,9 @@ func (s *Server) rejectedSummary(r *http.Request) ([]store.Cause, error) {
 // shownCause is a cause with its newest rejection, which it lacks if all were dropped.
 type shownCause struct {
 	store.Cause
-	Example *rejectedItem `json:"example,omitempty"`
+	// Remedies is the kind by which the page chooses them.
+	Remedies string        `json:"kind"`
+	Example  *rejectedItem `json:"example,omitempty"`
 }
 
 type shownCauses struct {
@@ -116,7 +119,7 @@ func (s *Server) causes(r *http.Request) (*shownCauses, error) {
 		}
 		shown.Matching++
 		if len(shown.Causes) < maxCausesShown {
-			shown.Causes = append(shown.Causes, shownCause{Cause: cause})
+			shown.Causes = append(shown.Causes, shownCause{Cause: cause, Remedies: rejection.Kind(cause.Kind, cause.Field, cause.Target)})
 			if example := newest[cause.ID]; example != nil {
 				shown.Causes[len(shown.Causes)-1].Example = new(itemOf(example))
 			}

@@ -38,3 +38,20 @@ func TestRejectedRowsAreHandledOneCauseAtATime(t *testing.T) {
 	expectMention(t, bed.Run("rejected", "discard", "--all"), `"discarded":1`)
 	expectBody(t, bed.Expect(200, "GET", "/_api/rejected/summary", ""), `[]`)
 }
+
+func TestEachCauseHasTheKindOfItsRemedy(t *testing.T) {
+	bed := start(t, testbed.Config{})
+	for name, c := range map[string]struct{ options, rows, kind string }{
+		"word":   {"types=v:double", `{"id":1,"v":"off"}`, "word"},
+		"nan":    {"", `{"id":1,"v":NaN}`, "word"},
+		"half":   {"types=v:int32", `{"id":1,"v":1.5}`, "narrow"},
+		"huge":   {"types=v:int32", `{"id":1,"v":9000000000}`, "narrow"},
+		"truth":  {"types=v:boolean", `{"id":1,"v":"maybe"}`, "value"},
+		"time":   {"types=v:timestamp", `{"id":1,"v":"soon"}`, "spelling"},
+		"keyed":  {"key=id", `{"v":1}`, "key"},
+		"double": {"key=id", `{"id":1,"v":1},{"id":1,"v":2}`, "displaced"},
+	} {
+		bed.Expect(200, "POST", "/data/"+name+".parquet?"+c.options, `[{"id":0},`+c.rows+`]`)
+		expectMention(t, bed.Expect(200, "GET", "/_api/rejected/causes?search="+name+".parquet", ""), `"kind":"`+c.kind+`"`)
+	}
+}

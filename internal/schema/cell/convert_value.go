@@ -11,12 +11,13 @@ import (
 	"github.com/parquet-go/bitpack/unsafecast"
 
 	"github.com/parqflow/parqflow/internal/numeral"
+	"github.com/parqflow/parqflow/internal/rejection"
 	"github.com/parqflow/parqflow/internal/schema/clock"
 	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/internal/textfmt"
 )
 
-const notFinite = "is not a finite number; to keep the row, list the value in nullValues or set onInvalid=null"
+const notFinite = rejection.NotFinite + "; to keep the row, list the value in nullValues or set onInvalid=null"
 
 // number returns a cell as a plain tagInt, tagUint, tagBigInt or tagFloat, reading text where that spells a number.
 func (c *Column) number(row int) (t Tag, bits int64, reason string) {
@@ -33,7 +34,7 @@ func (c *Column) number(row int) (t Tag, bits int64, reason string) {
 	case t == TagNonFinite || t.Is(KindsNoReading) && IsNaNWord(c.Texts[row]):
 		return 0, 0, notFinite
 	case t == TagJSON && (c.Texts[row][0] == '[' || c.Texts[row][0] == '{'):
-		return 0, 0, "is not a number; to keep such values, name the column in splitValue"
+		return 0, 0, rejection.NotANumber + "; to keep such values, name the column in splitValue"
 	case t.Is(KindsText | KindsTime):
 		text := c.Spelling(row)
 		if strings.Contains(text, ".") {
@@ -43,7 +44,7 @@ func (c *Column) number(row int) (t Tag, bits int64, reason string) {
 			return t.Plain(), bits, ""
 		}
 	}
-	return 0, 0, "is not a number"
+	return 0, 0, rejection.NotANumber
 }
 
 func (v *Conversion) boolean(row int) (int64, string) {
@@ -70,7 +71,7 @@ func (v *Conversion) integer(row int) (int64, string) {
 	case t == TagBigInt,
 		v.To.Type == columnar.Uint64 && t == TagInt && bits < 0,
 		v.To.Type == columnar.Int32 && (bits != int64(int32(bits)) || t == TagUint && bits < 0):
-		return 0, "is outside the range of " + v.To.Type.String()
+		return 0, rejection.OutsideRange + v.To.Type.String()
 	}
 	return bits, ""
 }
@@ -82,11 +83,11 @@ func (v *Conversion) whole(row int, t Tag, value float64) (Tag, int64, string) {
 		case v.Rounds:
 			v.count(&v.Rounded, row)
 		case v.To.Declared && !v.stored:
-			return 0, 0, "is not a whole number, and the column is declared " + v.To.Type.String() + "; in types, declare it as double"
+			return 0, 0, rejection.NotWhole + ", and the column is declared " + v.To.Type.String() + "; in types, declare it as double"
 		case v.To.Pinned && !v.stored:
-			return 0, 0, "is not a whole number, and the column holds integers too large for a double"
+			return 0, 0, rejection.NotWhole + ", and the column holds integers too large for a double"
 		default:
-			return 0, 0, "is not a whole number"
+			return 0, 0, rejection.NotWhole
 		}
 	}
 	if t == TagFloat && math.Abs(value) < 1<<53 {
@@ -155,9 +156,9 @@ func (v *Conversion) float(row int) (float64, string) {
 	case v.To.Type == columnar.Double:
 		return value, ""
 	case math.IsInf(narrow, 0):
-		return 0, "is outside the range of float"
+		return 0, rejection.OutsideRange + "float"
 	case narrow != value && !v.To.Declared && strconv.FormatFloat(narrow, 'g', -1, 32) != strconv.FormatFloat(value, 'g', -1, 64):
-		return 0, "has more digits than a float holds; in types, declare the column as double to widen it or as float to round"
+		return 0, rejection.MoreDigits + "a float holds; in types, declare the column as double to widen it or as float to round"
 	}
 	return narrow, ""
 }
@@ -196,9 +197,9 @@ func (v *Conversion) ticks(reading clock.Reading, row int) (int64, string) {
 		v.count(&v.Unset, row)
 		return 0, ""
 	case !inRange:
-		return 0, "is outside the range of " + v.To.Type.String()
+		return 0, rejection.OutsideRange + v.To.Type.String()
 	case columnar.ReadingOf(ticks, v.To.Type, reading.Zoned) != reading:
-		return 0, "has more digits than " + v.To.Type.String() + " holds"
+		return 0, rejection.MoreDigits + v.To.Type.String() + " holds"
 	}
 	return ticks, ""
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/parqflow/parqflow/internal/rejection"
 	"github.com/parqflow/parqflow/internal/schema/cell"
 	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/internal/schema/fault"
@@ -20,7 +21,7 @@ type problem struct {
 }
 
 func (b *binder) describe(p problem) Rejected {
-	reason := "it is part of the key and has no value"
+	reason := rejection.NoKey
 	if p.Reason != "" {
 		reason = fault.Quote(p.column.Spelling(p.Row)) + " " + p.Reason
 	}

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/parqflow/parqflow/internal/disk"
+	"github.com/parqflow/parqflow/internal/rejection"
 	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/catalog"
@@ -279,7 +280,7 @@ func (ch *changer) setAside(t *transaction, rows []*schema.Batch) error {
 	op := &operation.Operation{Path: ch.Dataset.Plain(), Options: &operation.Defaults, Received: time.Now()}
 	op.Receipt.Place(ch.Position)
 	op.Receipt.Run, op.Receipt.Repeat = ch.Counter.Next(), true
-	t.rejectAll(op, rows, "a value did not fit when the dataset was altered with types="+ch.Alter.Options["types"])
+	t.rejectAll(op, rows, rejection.Altered+" with types="+ch.Alter.Options["types"])
 	return ch.Rejected.Save(ch.ctx, t.rejects.entries())
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/parqflow/parqflow/internal/disk"
 	"github.com/parqflow/parqflow/internal/order"
 	"github.com/parqflow/parqflow/internal/parquet/wire"
+	"github.com/parqflow/parqflow/internal/rejection"
 	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/catalog"
@@ -115,13 +116,8 @@ func (t *transaction) tally(e *edit) {
 	}
 }
 
-const (
-	withheld        = "a later write may have taken the place of this row before it was stored"
-	displacedByTime = "a row with the same local time and other values replaced it, as happens when the clocks go back"
-)
-
 func (t *transaction) rejectWithheld(op *operation.Operation, rule *merge.Rule) {
-	n := t.rejectAll(op, rule.Withheld, withheld)
+	n := t.rejectAll(op, rule.Withheld, rejection.Withheld)
 	op.Result.RowsSkipped += n
 	if n > 0 {
 		op.Warn("rows that came late are kept among the rejected rows, since a later write may have taken their place")
@@ -129,14 +125,14 @@ func (t *transaction) rejectWithheld(op *operation.Operation, rule *merge.Rule) 
 }
 
 func (t *transaction) rejectDisplaced(op *operation.Operation, rule *merge.Rule) {
-	if n := t.rejectAll(op, rule.Displaced, displacedByTime); n > 0 {
+	if n := t.rejectAll(op, rule.Displaced, rejection.SameLocalTime); n > 0 {
 		op.Warn("%s replaced by others with the same local time, and kept among the rejected rows; if the clocks went back, set timezone", english.Plural(n, "row was", "rows were"))
 	}
 	if len(rule.OwnDisplaced) == 0 {
 		return
 	}
 	key, differing := strings.Join(t.Key, ","), strings.Join(rule.Differing[:min(len(rule.Differing), 10)], ", ")
-	n := t.rejectAll(op, rule.OwnDisplaced, fmt.Sprintf("a later row of the same input has its key (%s) and other values in %s", key, differing))
+	n := t.rejectAll(op, rule.OwnDisplaced, fmt.Sprintf("a later row of the same input %s (%s) and other values in %s", rejection.HasItsKey, key, differing))
 	advice := "add the column that tells them apart to the key"
 	if rule.KeepDisplaced {
 		advice += ", or if the clocks went back, set timezone"

@@ -19,6 +19,7 @@ import { nodeLink } from "./status.js";
  * @property {string} cause its id
  * @property {number} count
  * @property {string} reason
+ * @property {import("./remedies.js").Kind} kind
  * @property {string} [field]
  * @property {string} [target]
  * @property {string} [node] where messages failed that had no target yet

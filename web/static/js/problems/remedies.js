@@ -20,21 +20,10 @@ const asNull = {
   options: { onInvalid: "null" },
 };
 
-/**
- * Tells the kinds of cause apart by the words that the store gives them.
- * @param {Cause} cause
- */
-function kindOf({ reason, field, target }) {
-  if (!target) return "node";
-  if (/has its key|same local time/.test(reason)) return "displaced";
-  if (/later write may have taken/.test(reason)) return "overtaken";
-  if (/when the dataset was altered/.test(reason)) return "altered";
-  if (!field) return "message";
-  if (/part of the key/.test(reason)) return "key";
-  if (/timeFormat|timezone/.test(reason)) return "time";
-  return /is not a (finite )?number/.test(reason) ? "word" : "value";
-}
+const asTime = "Retry, and say how the times are spelled or which zone they are in.";
+const asValue = "Retry to store null in place of the value, or to give the column a type that holds it.";
 
+/** By the kind that the server gives a cause. */
 const advice = {
   node: "Mend the node and deploy, then retry: the messages pass through the flows again.",
   displaced:
@@ -43,13 +32,17 @@ const advice = {
   altered: "Retry them with null for the values that do not fit, or discard them.",
   message: "The message as a whole could not be stored. Mend the flow or the file, or retry with other options.",
   key: "A row needs every part of its key. Have the flow add the value and retry, or discard the rows.",
-  time: "Retry, and say how the times are spelled or which zone they are in.",
+  spelling: asTime,
+  zone: asTime,
   word: "Retry to keep the words in a column of their own, or to store null in their place.",
-  value: "Retry to store null in place of the value, or to give the column a type that holds it.",
+  narrow: asValue,
+  value: asValue,
 };
 
+/** @typedef {keyof typeof advice} Kind */
+
 /** @param {Cause} cause */
-export const adviceFor = (cause) => advice[kindOf(cause)];
+export const adviceFor = (cause) => advice[cause.kind];
 
 /**
  * The remedies that fit, the likeliest first. Those that name a column are only for a single cause, and so for one target.
@@ -58,7 +51,7 @@ export const adviceFor = (cause) => advice[kindOf(cause)];
  */
 export function remediesFor(causes) {
   if (causes.length !== 1) return [asItIs, asNull];
-  const [{ field = "", reason }] = causes;
+  const [{ field = "", kind }] = causes;
   const retype = (/** @type {string} */ type) => ({
     label: `Change the column ${field} to ${type}`,
     options: { types: JSON.stringify([`${field}:${type}`]) },
@@ -77,18 +70,17 @@ export function remediesFor(causes) {
     asks: { option: "timeFormat", placeholder: "dmy, or epoch_ms" },
   };
   const zone = { label: "Read the times in this zone", asks: { option: "timezone", placeholder: "Europe/Berlin" } };
-  switch (kindOf(causes[0])) {
+  switch (kind) {
     case "word":
       return [split, asNull, listed, retype("string"), asItIs];
+    case "narrow":
+      return [asNull, listed, retype("double"), asItIs];
     case "value":
-      return [
-        asNull,
-        listed,
-        retype(/whole number|digits|range of (float|int32)/.test(reason) ? "double" : "string"),
-        asItIs,
-      ];
-    case "time":
-      return [...(/timeFormat/.test(reason) ? [spelling, zone] : [zone, spelling]), asNull, asItIs];
+      return [asNull, listed, retype("string"), asItIs];
+    case "spelling":
+      return [spelling, zone, asNull, asItIs];
+    case "zone":
+      return [zone, spelling, asNull, asItIs];
     case "altered":
       return [asNull, asItIs];
     default:
