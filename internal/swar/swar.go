@@ -62,6 +62,12 @@ func Below(word uint64, limit byte) uint64 { return (word - uint64(limit)*Ones) 
 // Equal marks the bytes that are c.
 func Equal(word uint64, c byte) uint64 { return Below(word^uint64(c)*Ones, 1) }
 
+// Within marks the bytes from low to high, which are ASCII. All of its marks are exact.
+func Within(word uint64, low, high byte) uint64 {
+	ascii := word &^ Tops
+	return (ascii + uint64(0x80-low)*Ones) &^ (ascii + uint64(0x7f-high)*Ones) &^ word & Tops
+}
+
 // First returns the place of the first mark, or 8 if there is none.
 func First(marks uint64) int { return bits.TrailingZeros64(marks) >> 3 }
 
