@@ -54,6 +54,7 @@ func randomTable(r *rand.Rand, delimiter, mark string) string {
 			return []string{"idle", "fill", "true", "false", "", "a name that repeats"}[r.IntN(6)]
 		},
 		func(int) string { return fmt.Sprintf("%x", r.Uint64()>>r.IntN(64)) },
+		func(int) string { return fmt.Sprintf("%08x-0304-4000-8000-%012x", r.Uint32(), r.Uint64()>>16) },
 		func(int) string { return fmt.Sprintf("SN-%x", r.Uint64()>>r.IntN(50)) },
 	}
 	var names []string

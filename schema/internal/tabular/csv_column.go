@@ -107,8 +107,12 @@ func (p *csvParser) readWords(column, line int, stop byte) int {
 	return line
 }
 
-// readLongWords takes fields that can be nothing but the text that they are: no boolean, no date, and nothing to trim.
-// It copies all of them into one piece of memory.
+// isLongWord reports whether a field can be nothing but the text that it is: no number, boolean or date, and nothing to trim.
+func isLongWord(field string) bool {
+	return len(field) > len("false") && field[len(field)-1]-'!' <= '~'-'!' && (startsWord(field) && !clock.MayStartDate(field) || isUUID(field))
+}
+
+// readLongWords takes long words. It copies all of them into one piece of memory.
 func (p *csvParser) readLongWords(c *rowset.Cell, line int, stop byte) int {
 	b, text, from := &p.batch, p.Text, line
 	if len(c.Texts) < b.first+len(b.at) {
@@ -120,8 +124,7 @@ func (p *csvParser) readLongWords(c *rowset.Cell, line int, stop byte) int {
 		start, closer := b.at[line]+quotes, [2]byte{p.delimiter, '"'}[quotes&1]
 		end := delimited.FieldEnd(text, start, closer)
 		field := text[start:end]
-		if end+quotes > b.ends[line] || text[end+quotes] != stop || quotes > 0 && text[end] != '"' ||
-			len(field) <= len("false") || !startsWord(field) || field[len(field)-1]-'!' > '~'-'!' || clock.MayStartDate(field) {
+		if end+quotes > b.ends[line] || text[end+quotes] != stop || quotes > 0 && text[end] != '"' || !isLongWord(field) {
 			break
 		}
 		texts[line], b.at[line], size = field, end+quotes+1, size+len(field)
@@ -184,7 +187,7 @@ func (p *csvParser) recall(c *rowset.Cell, field string, hash uint64, declared c
 
 // mayLeaveFinding reports whether a field may be a number, or an error of a spreadsheet.
 func mayLeaveFinding(field string, declared columnar.Type) bool {
-	if field == "" || startsWord(field) || takesText(declared) {
+	if field == "" || startsWord(field) || isUUID(field) || takesText(declared) {
 		return false
 	}
 	value := strings.TrimSpace(field)

@@ -22,6 +22,11 @@ func isFootnote(text string) bool { return text[0] == '(' && !strings.ContainsAn
 // startsWord reports whether text starts with a letter of ASCII, or with a sign that no number has.
 func startsWord(text string) bool { return text[0] >= 'A' && text[0] < utf8.RuneSelf }
 
+// isUUID reports whether text has the length and the dashes of a UUID, as no number or date has.
+func isUUID(text string) bool {
+	return len(text) == 36 && text[8] == '-' && text[13] == '-' && text[18] == '-' && text[23] == '-' && (text[0]-'0' <= 9 || startsWord(text))
+}
+
 // put sets a field as the value that it spells.
 func (p *csvParser) put(c *rowset.Cell, field string, declared columnar.Type) {
 	value := strings.TrimSpace(field)
@@ -32,6 +37,8 @@ func (p *csvParser) put(c *rowset.Cell, field string, declared columnar.Type) {
 		c.PutText(cell.TagText, 0, value[2:len(value)-1])
 	case takesText(declared), declared == 0 && isFootnote(value):
 		c.PutText(cell.TagText, 0, field)
+	case isUUID(value):
+		c.PutText(textTag(value, p.Options), 0, field)
 	case startsWord(value):
 		p.putWord(c, value, field)
 	case len(value) >= clock.ShortestISO && c.PutISOTime(value):
