@@ -79,6 +79,7 @@ func (s *sheetReader) tableRow(row sheetRow) table.Row {
 
 // start finds the table.
 func (s *sheetReader) start() (err error) {
+	s.reader.dataRow = s.belowMergedHeading()
 	s.reading, err = s.reader.start(s.sample.Rows, "row", 0)
 	if err != nil {
 		return err

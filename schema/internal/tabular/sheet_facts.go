@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/parqflow/parqflow/internal/schema/fault"
+	"github.com/parqflow/parqflow/schema/internal/table"
 	"github.com/parqflow/parqflow/schema/internal/workbook"
 )
 
@@ -23,8 +24,8 @@ func (f *sheetFacts) merge(m workbook.Merge) {
 }
 
 // changeRows reports whether a reading without the facts may be wrong. The table is nil if it is not found yet.
-func (f *sheetFacts) changeRows(table *reading) bool {
-	return f.zeros && f.others || slices.ContainsFunc(f.merges, func(m workbook.Merge) bool { return table == nil || m.FirstRow >= table.DataRow })
+func (f *sheetFacts) changeRows(t *reading) bool {
+	return f.zeros && f.others || slices.ContainsFunc(f.merges, func(m workbook.Merge) bool { return t == nil || m.LastRow >= t.DataRow })
 }
 
 // learn keeps a sheet's facts for the next reading, with its merges in the order of their first cells.
@@ -38,6 +39,29 @@ func (r *Reader) learn(sheet string, facts *sheetFacts) {
 
 func compareMerges(a, b workbook.Merge) int {
 	return cmp.Or(cmp.Compare(a.FirstRow, b.FirstRow), cmp.Compare(a.Column, b.Column))
+}
+
+// belowMergedHeading returns the row after a heading whose cells are merged into what would pass for data, or 0.
+func (s *sheetReader) belowMergedHeading() int {
+	if s.known == nil {
+		return 0
+	}
+	layout, err := table.Find(s.sample.Rows, s.reader.Options.HeaderRow, 0)
+	if err != nil || len(layout.Header) == 0 {
+		return 0
+	}
+	for _, m := range s.known.merges {
+		// A longer range is a label beside the table.
+		if m.FirstRow == layout.Header[0].Number && m.LastRow == m.FirstRow+1 && m.LastRow >= layout.DataRow && s.hasOnlyText(m.LastRow) {
+			return m.LastRow + 1
+		}
+	}
+	return 0
+}
+
+func (s *sheetReader) hasOnlyText(number int) bool {
+	at := slices.IndexFunc(s.held, func(row sheetRow) bool { return row.number == number })
+	return at >= 0 && !slices.ContainsFunc(s.held[at].cells, func(c workbook.Cell) bool { return c.Kind != workbook.Text })
 }
 
 // dropPlaceholders takes the zeros of a sheet whose formulas have no other result for what they are: no result.

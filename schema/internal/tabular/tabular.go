@@ -32,6 +32,8 @@ type Reader struct {
 	decimal byte
 	// sheets has what earlier readings have found by the end of each sheet.
 	sheets map[string]*sheetFacts
+	// dataRow is the row below a sheet's merged heading, or 0.
+	dataRow int
 }
 
 func (r *Reader) notef(format string, args ...any) { r.Note(fmt.Sprintf(format, args...)) }
@@ -74,7 +76,7 @@ func (r *Reader) start(rows []table.Row, noun string, delimiter byte) (*reading,
 	if o.HeaderRow > 0 && (len(rows) == 0 || rows[0].Number != o.HeaderRow) {
 		return nil, fault.Errorf(fault.ErrUnusable, "%s %d, which headerRow names, is empty or does not exist", noun, o.HeaderRow)
 	}
-	layout, err := table.Find(rows, o.HeaderRow, o.DataRow)
+	layout, err := table.Find(rows, o.HeaderRow, cmp.Or(o.DataRow, r.dataRow))
 	if err != nil {
 		return nil, fault.Errorf(fault.ErrUnusable, "no %s holds column names; the first is %s. Set headerRow to the number of the %[1]s with the names, or to none",
 			noun, fault.Quote(rows[0].String()))

@@ -111,7 +111,7 @@ func TestWorkbooks(t *testing.T) {
 			return errors.Join(setRows(f, "Sheet1", "A", []any{"n", "v"}, []any{1, 2}, []any{nil, 4}), f.MergeCell("Sheet1", "A2", "A3"))
 		}), Want: "n:int64 v:int64\n1|2\n1|4", Says: `merged cell above`},
 		{Name: "merged labels and days under a merged heading", Input: workbookOf(t, func(f *excelize.File) error {
-			return errors.Join(setRows(f, "Sheet1", "A", []any{"line", "day", "Temp"}, []any{nil, nil, "°C"},
+			return errors.Join(setRows(f, "Sheet1", "A", []any{"line", "day", "Temp"}, []any{nil, nil, "Out"},
 				[]any{"A", 45720, 1.5}, []any{nil, nil, 2.5}, []any{nil, nil, 3.5}, []any{"B", nil, 4.5}, []any{nil, nil, 5.5}, []any{nil, nil, 6.5}),
 				setFormat(f, "B3", "dd.mm.yyyy"), f.MergeCell("Sheet1", "A1", "A2"), f.MergeCell("Sheet1", "B1", "B2"),
 				f.MergeCell("Sheet1", "A6", "A7"), f.MergeCell("Sheet1", "A3", "A5"), f.MergeCell("Sheet1", "B3", "B9"))
