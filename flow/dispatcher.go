@@ -11,10 +11,10 @@ import (
 )
 
 const (
-	// maxSpin is how many nodes in a row a message may pass, none of which holds it, before it counts as in an endless cycle.
-	maxSpin = 2_000_000
-	// maxCircling bounds the messages of one outcome that may be going round a cycle.
-	maxCircling = 50_000
+	// maxUnheldHops is how many nodes in a row a message may pass, none of which holds it, before it counts as in an endless cycle.
+	maxUnheldHops = 2_000_000
+	// maxInCycle bounds the messages of one outcome that may be going round a cycle.
+	maxInCycle = 50_000
 )
 
 var (
@@ -86,7 +86,7 @@ func (d *dispatcher) handle(e event) {
 		e.fn()
 	case eventRejoin:
 		e.node.runGroup.rejoin(e.node, e.msg, e.err)
-	case eventQuiet:
+	case eventIdle:
 		d.rt.saver.takeRequested()
 	}
 }
@@ -192,9 +192,9 @@ func (d *dispatcher) breakCycle(m *Msg) bool {
 	case o.runaway:
 		m.finish()
 		return true
-	case m.route.spin > maxSpin:
+	case m.route.unheldHops > maxUnheldHops:
 		err = errEndless
-	case o.pending.Load() > maxCircling:
+	case o.pending.Load() > maxInCycle:
 		err = errRunaway
 	default:
 		return false

@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// saveSettling lets an editor finish writing.
-	saveSettling = 150 * time.Millisecond
+	// saveDebounce lets an editor finish writing.
+	saveDebounce = 150 * time.Millisecond
 	// rescanEvery covers what sends no events: network shares, links and a full event queue.
 	rescanEvery = 2 * time.Second
 )
@@ -41,7 +41,7 @@ func (d *deployer) follow(ctx context.Context) {
 		select {
 		case event := <-events:
 			if filepath.Base(event.Name) == filepath.Base(d.rt.options.File) {
-				timer.Reset(saveSettling)
+				timer.Reset(saveDebounce)
 			}
 		case <-failures:
 		case <-timer.C:

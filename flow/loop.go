@@ -26,7 +26,7 @@ const (
 	eventCall                     // run fn, for node if that is set
 	eventSecure                   // run fn for the source of outcome
 	eventRejoin                   // node's code, which ran in the background, has returned err
-	eventQuiet                    // all that an arrival caused at once has been handled
+	eventIdle                     // all that an arrival caused at once has been handled
 )
 
 type event struct {
@@ -145,7 +145,7 @@ func (l *loop) drain() {
 			break
 		}
 	}
-	l.handle(event{kind: eventQuiet})
+	l.handle(event{kind: eventIdle})
 }
 
 func (l *loop) take(queue *[]event, spare []event) []event {

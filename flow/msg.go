@@ -32,9 +32,9 @@ type Msg struct {
 
 // route is what a message remembers of the way that it came.
 type route struct {
-	hops   uint32 // nodes passed
-	spin   uint32 // nodes passed since one held it
-	stored bool   // it has passed a node that stores
+	hops       uint32 // nodes passed
+	unheldHops uint32 // nodes passed since one held it
+	stored     bool   // it has passed a node that stores
 	// retried says that it has passed the node where its retry failed before.
 	retried bool
 	// heldFrom is when a node first held it on the way to a file.
@@ -94,7 +94,7 @@ func (m *Msg) onward() route {
 func (m *Msg) Hold() {
 	if m.state == msgRunning {
 		m.state = msgHeld
-		m.route.spin = 0
+		m.route.unheldHops = 0
 		if n := m.node; n.leadsToFile && !n.stores && m.route.heldFrom.IsZero() {
 			m.route.heldFrom = n.rt.counter.Next()
 		}

@@ -146,12 +146,11 @@ func Config[T any](n *Node, id string) (T, error) {
 type Route struct {
 	Method, Pattern string
 	Handler         http.Handler
-	Node            *Node
 }
 
 // Route asks the server to serve a route for as long as this deploy runs. Call it in build.
 func (n *Node) Route(method, pattern string, handler http.Handler) {
-	n.graph.routes = append(n.graph.routes, Route{method, pattern, handler, n})
+	n.graph.routes = append(n.graph.routes, Route{method, pattern, handler})
 }
 
 // Link returns the running node with the given id, or nil, and counts it as wired after this one.

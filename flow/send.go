@@ -38,12 +38,12 @@ func (n *Node) notify(m *Msg, targets []*Node) {
 		if n.graph.draining.Load() {
 			return
 		}
-		if next.spin == 0 {
+		if next.unheldHops == 0 {
 			roots, next = nil, route{}
 		}
 	}
 	next.hops++
-	next.spin++
+	next.unheldHops++
 	roots = n.claim(roots, len(targets), m.Object)
 
 	var few [4]event

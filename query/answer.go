@@ -133,7 +133,7 @@ func (a *Answer) gather(x *exec.Executor, all *schema.Batch, emit func(*schema.B
 	if err != nil {
 		return err
 	}
-	x.Budget.Rest()
+	x.Budget.ReleaseTurn()
 	places := slices.Clone(frame.AllRows(all.Len))
 	if a.order != scan.Stored {
 		places = exec.ByTime(times, a.order)

@@ -36,8 +36,8 @@ func withHint(err *influxql.ParseError, text string) error {
 	return malformed("%v; %s", err, hint)
 }
 
-// withPlace finds the place of a number such as 1e6 or 5min, for which the parser names none.
-func withPlace(err error, text string) error {
+// withPosition finds the position of a number such as 1e6 or 5min, for which the parser names none.
+func withPosition(err error, text string) error {
 	if !errors.Is(err, influxql.ErrInvalidDuration) {
 		return err
 	}

@@ -55,7 +55,7 @@ type Series = exec.Series
 
 // Execute yields the answer to a statement, and ends after an error.
 func (e *Engine) Execute(ctx context.Context, statement Statement, session Session) iter.Seq2[*Series, error] {
-	planner := &plan.Planner{Catalog: &e.catalog, Place: catalog.Place{Database: session.Database, Policy: session.Policy}, Now: session.Now, Strict: session.Strict}
+	planner := &plan.Planner{Catalog: &e.catalog, Namespace: catalog.Namespace{Database: session.Database, Policy: session.Policy}, Now: session.Now, Strict: session.Strict}
 	if planner.Now.IsZero() {
 		planner.Now = time.Now()
 	}
@@ -72,11 +72,11 @@ func (e *Engine) Execute(ctx context.Context, statement Statement, session Sessi
 		case *influxql.CreateDatabaseStatement:
 			return nil // writers send it first, and the first write makes the folder
 		}
-		all, err := show.Shower{Planner: planner, Executor: x}.Show(ctx, statement.parsed)
+		all, err := show.Runner{Planner: planner, Executor: x}.Show(ctx, statement.parsed)
 		if errors.Is(err, show.ErrNotShown) {
 			return unsupported(statement.parsed)
 		}
-		x.Budget.Rest()
+		x.Budget.ReleaseTurn()
 		for i := 0; err == nil && i < len(all); i++ {
 			err = emit(all[i])
 		}

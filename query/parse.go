@@ -46,7 +46,7 @@ func parseCondition(text string) (influxql.Expr, error) {
 	}
 	return safely(func() (influxql.Expr, error) {
 		e, err := parser.ParseExpr()
-		if syntax, ok := errors.AsType[*influxql.ParseError](withPlace(err, text)); ok {
+		if syntax, ok := errors.AsType[*influxql.ParseError](withPosition(err, text)); ok {
 			return nil, withHint(syntax, text)
 		} else if err != nil {
 			return nil, malformed("%v", err)
@@ -93,7 +93,7 @@ func parseQuery(text string, parameters map[string]any) (influxql.Statements, er
 	return safely(func() (influxql.Statements, error) {
 		query, err := parser.ParseQuery()
 		if err != nil {
-			return nil, schema.Errorf(schema.ErrMalformed, "%w", withPlace(err, text))
+			return nil, schema.Errorf(schema.ErrMalformed, "%w", withPosition(err, text))
 		}
 		for _, statement := range query.Statements {
 			balanceConditions(statement)

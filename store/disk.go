@@ -87,7 +87,7 @@ func (m *diskMonitor) measure() (Disk, error) {
 	d.Low = float64(d.Free) < margin*min(float64(d.Total)/10, lowBytes)
 	if days, known := m.forecast.DaysLeft(d.Free); known {
 		d.DaysLeft = new(math.Round(10*days) / 10)
-		d.Low = d.Low || m.forecast.Settled() && days < margin*lowDays
+		d.Low = d.Low || m.forecast.Reliable() && days < margin*lowDays
 	}
 	if d.Low && !m.low {
 		m.store.log.Warn(d.String())

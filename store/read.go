@@ -31,7 +31,7 @@ type Query struct {
 func (s *Store) Read(ctx context.Context, name string, q Query) iter.Seq2[*schema.Batch, error] {
 	return func(yield func(*schema.Batch, error) bool) {
 		r := &reading{Query: q, yield: yield}
-		snapshot, err := s.steadySnapshot(ctx, name, view.Span{From: q.From, To: q.To}, !q.Published)
+		snapshot, err := s.consistentSnapshot(ctx, name, view.Span{From: q.From, To: q.To}, !q.Published)
 		if err == nil {
 			err = r.choose(snapshot)
 		}

@@ -60,7 +60,7 @@ type retrying struct {
 	store    *Store
 	ctx      context.Context
 	isChosen func(*Rejection) bool
-	// run marks what the flows write for it.
+	// run is the position that marks the writes of its reruns.
 	run order.Position
 
 	mu      sync.Mutex
@@ -99,8 +99,8 @@ func (s *Store) Retry(ctx context.Context, retry Retry) (Retried, error) {
 }
 
 // choose divides the chosen rejections into those to send as they are, and those to run again from their source.
-// A write's rows would come out the same from the same flows, so they go the short way unless those have changed.
-// So they do if the retry brings options: those are then the remedy, and a rerun would bring the messages' other rows too.
+// A write's rows would come out the same from the same flows, so they are written directly unless the flows have changed.
+// They also are if the retry brings options: those are then the remedy, and a rerun would bring the messages' other rows too.
 func (r *retrying) choose() (direct []*Rejection, byOrigin map[string][]*Rejection, err error) {
 	wanted := map[string]bool{}
 	byOrigin = map[string][]*Rejection{}

@@ -20,11 +20,11 @@ import (
 // before it, and does not hurry them: they are laid over the published files in memory.
 // From and to, each of which may be zero, are the times that matter. What it says of others may be half a minute old.
 func (s *Store) Snapshot(ctx context.Context, name string, from, to time.Time) (*block.Snapshot, error) {
-	return s.steadySnapshot(ctx, name, view.Span{From: from, To: to}, true)
+	return s.consistentSnapshot(ctx, name, view.Span{From: from, To: to}, true)
 }
 
-// steadySnapshot takes a snapshot at a moment when no delete or alteration has reached only some of the files.
-func (s *Store) steadySnapshot(ctx context.Context, name string, span view.Span, withWaiting bool) (*block.Snapshot, error) {
+// consistentSnapshot takes a snapshot at a moment when no delete or alteration has reached only some of the files.
+func (s *Store) consistentSnapshot(ctx context.Context, name string, span view.Span, withWaiting bool) (*block.Snapshot, error) {
 	sel, err := s.finder.locate(name)
 	if err != nil {
 		return nil, err
@@ -45,8 +45,8 @@ func (s *Store) steadySnapshot(ctx context.Context, name string, span view.Span,
 	}
 }
 
-// previews works out what the waiting writes will make of a file or a dataset. Those that cannot be shown so are published:
-// each of them mostly needs a commit of its own, so that costs few more writes.
+// previews works out what the waiting writes will make of a file or a dataset. It publishes those that it cannot preview.
+// Most of those need a commit of their own anyway, so that adds few writes to the disk.
 func (s *Store) previews(ctx context.Context, name string) (previews []*commit.Preview, err error) {
 	for _, dataset := range s.queue.Waiting() {
 		if dataset.Name != name && !paths.Belongs(dataset.Name, name) {

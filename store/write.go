@@ -116,7 +116,7 @@ func (s *Store) submit(j *queue.Job, done func(Result, error)) {
 		j.Target, err = s.roots.Target(j.Name, j.Template)
 	}
 	if err == nil {
-		s.place(&j.Operation)
+		s.assignPosition(&j.Operation)
 		err = s.queue.Add(j)
 	}
 	if err != nil {
@@ -124,8 +124,8 @@ func (s *Store) submit(j *queue.Job, done func(Result, error)) {
 	}
 }
 
-// place gives a new write its position. A paced one keeps that while it waits.
-func (s *Store) place(op *operation.Operation) {
+// assignPosition gives a new write its position. A paced one keeps that while it waits.
+func (s *Store) assignPosition(op *operation.Operation) {
 	op.Receipt.KeepsPlace = op.Receipt.KeepsPlace || op.Paced
 	if op.Receipt.Position.IsZero() && op.HasWork() && (op.Paced || s.counter.InUse()) {
 		op.Receipt.Place(s.counter.Next())

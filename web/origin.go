@@ -17,7 +17,7 @@ func checkOrigin(r *http.Request) error {
 	site, origin := r.Header.Get("Sec-Fetch-Site"), r.Header.Get("Origin")
 	_, originHost, _ := strings.Cut(origin, "://")
 	switch {
-	case site == "same-origin": // the browser's word holds behind a proxy that rewrites Host
+	case site == "same-origin": // the browser sets this header, so it is right even where a proxy rewrites Host
 		return nil
 	case (site == "" || site == "none") && (origin == "" || isOwnHost(r, originHost)):
 		return nil

@@ -14,7 +14,7 @@ func (s *Server) watchRejecting() (clearResolved func()) {
 		after, err := s.rejectingNodes()
 		for id := range before {
 			if node := s.Runtime.Node(id); node != nil && err == nil && !after[id] {
-				clearComplaint(node)
+				clearRejectionStatus(node)
 			}
 		}
 	}
@@ -29,8 +29,8 @@ func (s *Server) rejectingNodes() (map[string]bool, error) {
 	return nodes, err
 }
 
-// clearComplaint leaves a status that is about something else, such as a connection.
-func clearComplaint(node *flow.Node) {
+// clearRejectionStatus leaves a status that is about something else, such as a connection.
+func clearRejectionStatus(node *flow.Node) {
 	stats := node.Stats()
 	said := strings.TrimSuffix(stats.Status.Text, "…")
 	isOfRows := stats.Status.Fill == "yellow" && strings.HasSuffix(said, " set aside")

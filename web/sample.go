@@ -10,7 +10,7 @@ import (
 	"github.com/parqflow/parqflow/web/internal/load"
 )
 
-// sampled is a parquet file node that writes.
+// sampled is the interface of a parquet file node in write mode.
 type sampled interface {
 	LastWrite(changed *value.Object) (*store.Write, error)
 }

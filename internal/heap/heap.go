@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	// roomyHeap is the size up to which a heap is left room, and slack the least room that it is left.
+	// smallHeap is the size up to which a heap is left room, and slack the least room that it is left.
 	// Go would collect a small heap after every few requests.
-	roomyHeap = 100 << 20
+	smallHeap = 100 << 20
 	slack     = 48 << 20
 	// A server that allocates less than quietBytes in quietTime hands its spare memory back.
 	quietTime  = 10 * time.Second
@@ -49,7 +49,7 @@ func Manage(ctx context.Context) {
 		const bookkeeping, smallest = 12 << 20, 4 << 20
 		live := max(measure("/gc/heap/live:bytes"), smallest)
 		needed := live*8/7 + measure("/memory/classes/heap/stacks:bytes") + bookkeeping + reserved.Load()
-		debug.SetMemoryLimit(min(max(needed, roomyHeap), ceiling))
+		debug.SetMemoryLimit(min(max(needed, smallHeap), ceiling))
 		debug.SetGCPercent(int(max(100, 100*slack/live)))
 		// The next collection frees this, and so calls again.
 		runtime.AddCleanup(new([32]byte), adjust, struct{}{})

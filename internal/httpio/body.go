@@ -64,7 +64,7 @@ func (b *body) gunzip(packed []byte) ([]byte, error) {
 	}
 	size := int64(binary.LittleEndian.Uint32(packed[len(packed)-4:]))
 	if limit := b.intake.limits.MaxBody; size > limit {
-		// Either it is too large, or it is truncated and its last bytes are no size. Inflating it into nothing tells which.
+		// Either it is too large, or it is truncated and its last bytes are no size. Inflating it and discarding the output tells which.
 		if _, err := io.CopyN(io.Discard, from, limit+1); err != nil {
 			return nil, b.unreadable(err)
 		}

@@ -63,8 +63,8 @@ func Complete(values []Value, text, words []byte, spell Cell) []byte {
 // IsShort reports whether the value needs no Text.
 func (v Value) IsShort() bool { return v < longValue }
 
-// place returns where a long value lies.
-func (v Value) place() (from, size int) { return int(uint32(v)), int(v &^ longValue >> longValueBits) }
+// span returns where a long value lies.
+func (v Value) span() (from, size int) { return int(uint32(v)), int(v &^ longValue >> longValueBits) }
 
 // Stride is how many bytes are copied at once for a short cell, which is faster than copying just enough.
 const Stride = 32
@@ -129,7 +129,7 @@ func copyShortCells(out []byte, n int, columns []Column, row int) (copied, lengt
 				n += int(lead) + textfmt.Short(value).Len()
 				continue
 			}
-			from, size = value.place()
+			from, size = value.span()
 		case uint(row) < uint(len(c.Indexes)):
 			index := int(c.Indexes[row])
 			from, size = int(c.Offsets[index]), int(c.Offsets[index+1]-c.Offsets[index])
@@ -159,6 +159,6 @@ func (c *Column) appendCell(dst []byte, row int) []byte {
 	if value.IsShort() {
 		return textfmt.Short(value).Append(dst)
 	}
-	from, size := value.place()
+	from, size := value.span()
 	return append(dst, c.Text[from:from+size]...)
 }

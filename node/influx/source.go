@@ -202,7 +202,7 @@ func (s *source) count(ctx context.Context, start, stop time.Time) (points int64
 // digest reads a span, and returns only the digest of its values.
 func (s *source) digest(ctx context.Context, start, stop time.Time) (digest uint64, err error) {
 	err = s.eachSlice(ctx, start, stop, func(start, stop time.Time) error {
-		read, err := s.survey(ctx, s.template.Fill(start, stop))
+		read, err := s.contentOf(ctx, s.template.Fill(start, stop))
 		digest += read.digest
 		return err
 	})
@@ -212,15 +212,15 @@ func (s *source) digest(ctx context.Context, start, stop time.Time) (digest uint
 // countSlice has InfluxDB count a slice's points. If it cannot, they are read and counted here.
 func (s *source) countSlice(ctx context.Context, start, stop time.Time) (int64, error) {
 	counter, _ := s.template.Counter()
-	counted, err := s.survey(ctx, counter.Fill(start, stop))
+	counted, err := s.contentOf(ctx, counter.Fill(start, stop))
 	if err != nil && counter.Text != s.template.Text {
-		counted, err = s.survey(ctx, s.template.Fill(start, stop))
+		counted, err = s.contentOf(ctx, s.template.Fill(start, stop))
 	}
 	return counted.points, err
 }
 
-// survey reads a reply and keeps none of it. After a failure it returns no content.
-func (s *source) survey(ctx context.Context, text string) (content, error) {
+// contentOf reads a reply and keeps none of it. After a failure it returns no content.
+func (s *source) contentOf(ctx context.Context, text string) (content, error) {
 	reply, err := s.ask(ctx, text)
 	if err != nil {
 		return content{}, err
@@ -238,7 +238,7 @@ func (s *source) survey(ctx context.Context, text string) (content, error) {
 // sumsDigest returns a digest that changes when a number in a span is overwritten.
 // It is "" if the span is empty or InfluxDB cannot sum it. The counts still find new points then.
 func (s *source) sumsDigest(ctx context.Context, start, stop time.Time) string {
-	summer, ok := s.template.Summer()
+	summer, ok := s.template.SumQuery()
 	if !ok {
 		return ""
 	}

@@ -84,24 +84,24 @@ func (c *csvNode) Input(m *flow.Msg) error {
 	return nil
 }
 
-// csvPlace is where a message stands in a sequence of lines.
-type csvPlace struct {
+// csvPosition is where a message stands in a sequence of lines.
+type csvPosition struct {
 	inSequence, last bool
 	index            int
 }
 
-func csvPlaceOf(m *flow.Msg) csvPlace {
+func csvPositionOf(m *flow.Msg) csvPosition {
 	parts := seq.Parts(m.Object)
 	if parts == nil {
-		return csvPlace{}
+		return csvPosition{}
 	}
 	index, _ := seq.Number(parts, "index")
 	count, counted := seq.Number(parts, "count")
-	return csvPlace{inSequence: true, last: counted && index+1 >= count, index: index}
+	return csvPosition{inSequence: true, last: counted && index+1 >= count, index: index}
 }
 
 func (c *csvNode) read(m *flow.Msg, text string) error {
-	place := csvPlaceOf(m)
+	place := csvPositionOf(m)
 	wholeFile := c.Multi != "one" && (!place.inSequence || strings.Count(text, "\n")+strings.Count(text, "\r") > 1)
 	if place.index <= c.Skip || wholeFile {
 		var err error
@@ -144,7 +144,7 @@ func (c *csvNode) Release() {
 	c.held, c.rows = nil, nil
 }
 
-func (c *csvNode) sendEach(m *flow.Msg, rows []any, place csvPlace) error {
+func (c *csvNode) sendEach(m *flow.Msg, rows []any, place csvPosition) error {
 	id, _ := m.Peek("_msgid")
 	template := m.ShallowClone()
 	template.Set("payload", nil)

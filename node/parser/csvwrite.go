@@ -45,7 +45,7 @@ func csvRowsOf(payload any) []any {
 }
 
 func (c *csvNode) chooseColumns(m *flow.Msg, rows []any, header bool) (err error) {
-	if c.configured != nil || csvPlaceOf(m).index == 0 {
+	if c.configured != nil || csvPositionOf(m).index == 0 {
 		c.columns = c.configured
 	}
 	if c.columns == nil {

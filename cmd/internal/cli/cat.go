@@ -51,7 +51,7 @@ func (c *catCommand) Run(ctx context.Context, console *Console) error {
 	if err != nil {
 		return err
 	}
-	if len(names) == 1 { // it is opened once, which counts for a remote file
+	if len(names) == 1 { // this opens it only once, which saves requests for a remote file
 		return c.With(ctx, names[0], func(file *reader.File) error { return cat.Print(ctx, console.Out, file, options) })
 	}
 	return cat.PrintAll(ctx, console.Out, func(do func(*reader.File) error) error { return eachFile(ctx, &c.Input, names, do) }, options)

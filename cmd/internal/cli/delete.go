@@ -12,7 +12,7 @@ func init() {
 	register[deleteCommand]("delete", groupFlows, "Remove rows from a dataset, also beside a running server.")
 }
 
-// deleteCommand has lists, so that a flag that is repeated or empty can be refused.
+// deleteCommand takes its flags as lists, so that a flag that is repeated or empty can be refused.
 type deleteCommand struct {
 	datasetArgument
 	From     []string `sep:"none" placeholder:"TIME" help:"The first time: 2026-07-13T06:00:00Z, -7d or today."`

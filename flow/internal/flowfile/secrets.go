@@ -27,8 +27,8 @@ func (f *File) Masked(types Types) []byte {
 	return format(masked)
 }
 
-// secretPlace is where a definition has a secret. Name tells it from the definition's others.
-type secretPlace struct {
+// secretLocation is where a definition has a secret. Name tells it from the definition's others.
+type secretLocation struct {
 	holder    *value.Object
 	key, name string
 	// inURL says that the secret is only the password of a URL.
@@ -38,7 +38,7 @@ type secretPlace struct {
 // urlPassword divides a URL into what comes before its password, the password, and the rest.
 var urlPassword = regexp.MustCompile(`^(\w[\w.+-]*://[^/\s:]*:)([^/\s]+)(@\S*)$`)
 
-func (p secretPlace) get() any {
+func (p secretLocation) get() any {
 	if p.inURL {
 		return urlPassword.FindStringSubmatch(p.holder.Text(p.key))[2]
 	}
@@ -46,7 +46,7 @@ func (p secretPlace) get() any {
 	return v
 }
 
-func (p secretPlace) set(secret any) {
+func (p secretLocation) set(secret any) {
 	if p.inURL {
 		parts := urlPassword.FindStringSubmatch(p.holder.Text(p.key))
 		secret = parts[1] + value.Text(secret) + parts[3]
@@ -55,12 +55,12 @@ func (p secretPlace) set(secret any) {
 }
 
 // secretsOf finds a definition's secrets. A credential counts as one unless its spec says otherwise.
-func secretsOf(definition *value.Object, types Types) (places []secretPlace) {
+func secretsOf(definition *value.Object, types Types) (places []secretLocation) {
 	var public []string
 	if properties, known := types(definition.Text("type")); known {
 		for _, p := range properties {
 			if p.Secret && definition.Has(p.Name) {
-				places = append(places, secretPlace{definition, p.Name, p.Name, false})
+				places = append(places, secretLocation{definition, p.Name, p.Name, false})
 			} else if p.Credential && !p.Secret {
 				public = append(public, p.Name)
 			}
@@ -68,25 +68,25 @@ func secretsOf(definition *value.Object, types Types) (places []secretPlace) {
 	} else {
 		for _, key := range definition.Keys() {
 			if looksSecret(key) {
-				places = append(places, secretPlace{definition, key, key, false})
+				places = append(places, secretLocation{definition, key, key, false})
 			}
 		}
 	}
 	for key, v := range definition.All() {
 		text, _ := v.(string)
-		if urlPassword.MatchString(text) && !slices.ContainsFunc(places, func(p secretPlace) bool { return p.key == key }) {
-			places = append(places, secretPlace{definition, key, "password in " + key, true})
+		if urlPassword.MatchString(text) && !slices.ContainsFunc(places, func(p secretLocation) bool { return p.key == key }) {
+			places = append(places, secretLocation{definition, key, "password in " + key, true})
 		}
 	}
 	credentials := definition.Child("credentials")
 	for _, key := range credentials.Keys() {
 		if !slices.Contains(public, key) {
-			places = append(places, secretPlace{credentials, key, key, false})
+			places = append(places, secretLocation{credentials, key, key, false})
 		}
 	}
 	for _, item := range definition.List("env") {
 		if variable := value.AsObject(item); variable.Text("type") == "cred" {
-			places = append(places, secretPlace{variable, "value", "env " + variable.Text("name"), false})
+			places = append(places, secretLocation{variable, "value", "env " + variable.Text("name"), false})
 		}
 	}
 	return append(places, secretHeaders(definition.List("headers"))...)
@@ -97,7 +97,7 @@ var secretHeader = regexp.MustCompile(`(?i)auth|cookie|key|passw|secret|token`)
 
 // secretHeaders finds the secrets in a list of headers as an http request node has it. A masked value counts
 // whatever its header is called, so that a renamed header never sends the mask.
-func secretHeaders(headers []any) (places []secretPlace) {
+func secretHeaders(headers []any) (places []secretLocation) {
 	seen := map[string]int{}
 	for _, item := range headers {
 		header := value.AsObject(item)
@@ -118,7 +118,7 @@ func secretHeaders(headers []any) (places []secretPlace) {
 		if seen[name] > 1 {
 			name += " " + strconv.Itoa(seen[name])
 		}
-		places = append(places, secretPlace{header, key, "header " + name, false})
+		places = append(places, secretLocation{header, key, "header " + name, false})
 	}
 	return places
 }
@@ -153,7 +153,7 @@ func RestoreSecrets(flows []byte, running *File, types Types) (restored []byte, 
 			if place.get() != secretMask {
 				continue
 			}
-			if i := slices.IndexFunc(known, func(k secretPlace) bool { return k.name == place.name }); i >= 0 {
+			if i := slices.IndexFunc(known, func(k secretLocation) bool { return k.name == place.name }); i >= 0 {
 				place.set(known[i].get())
 				changed = true
 				continue

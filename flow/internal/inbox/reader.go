@@ -22,9 +22,9 @@ type Reader struct {
 	// AwaitRoom, where it is set, is called before a large entry is read into memory.
 	AwaitRoom func() error
 
-	in      *Inbox
-	born    uint64 // the first Seq that is not a replay
-	through uint64
+	in       *Inbox
+	firstNew uint64 // the first Seq that is not a replay
+	through  uint64
 
 	first  uint64 // of the segment that it is in
 	offset int64
@@ -40,7 +40,7 @@ type Reader struct {
 func (in *Inbox) NewReader() *Reader {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	return &Reader{in: in, born: in.next}
+	return &Reader{in: in, firstNew: in.next}
 }
 
 // Read waits until there is progress. It returns the next entries, perhaps none, and a Seq up to which
@@ -96,7 +96,7 @@ func (r *Reader) readFrom(s *segment, size int64) ([]Entry, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	records = r.sift(s, records, size)
+	records = r.deliverable(s, records, size)
 	r.entries = slices.Grow(r.entries[:0], len(records))[:len(records)]
 	entries := r.entries
 	for i, rec := range records {
@@ -104,14 +104,14 @@ func (r *Reader) readFrom(s *segment, size int64) ([]Entry, error) {
 			rec = bytes.Clone(rec)
 		}
 		entries[i] = rec.entry(r.source)
-		entries[i].Replay, r.source = rec.seq() < r.born, entries[i].Source
+		entries[i].Replay, r.source = rec.seq() < r.firstNew, entries[i].Source
 	}
 	return entries, nil
 }
 
-// sift keeps the records that are to be delivered. It retires the entries that should have been among
+// deliverable keeps the records that are to be delivered. It retires the entries that should have been among
 // them, which were damaged since they were written, or they would pin the inbox.
-func (r *Reader) sift(s *segment, records []record, size int64) []record {
+func (r *Reader) deliverable(s *segment, records []record, size int64) []record {
 	lost := 0
 	r.in.mu.Lock()
 	passTo := func(seq uint64) {
@@ -130,7 +130,7 @@ func (r *Reader) sift(s *segment, records []record, size int64) []record {
 		}
 		passTo(seq)
 		r.through = seq
-		return rec.is(flagAdopted) && seq >= r.born
+		return rec.is(flagAdopted) && seq >= r.firstNew
 	})
 	if r.offset >= size && size == s.size {
 		passTo(s.first + uint64(len(s.live))*64)

@@ -62,7 +62,7 @@ func TestPagesRoundTripInEveryEncoding(t *testing.T) {
 		leaf := drawLeaf(t)
 		v := drawVector(t, leaf)
 		for _, encoding := range encodings {
-			if !Suits(encoding, *leaf.Type) || IsDictionary(encoding) {
+			if !Supports(encoding, *leaf.Type) || IsDictionary(encoding) {
 				continue
 			}
 			header, body, err := new(Pager).Data(leaf, &v, encoding, rapid.Bool().Draw(t, "v2"), keep)

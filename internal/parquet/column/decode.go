@@ -154,7 +154,7 @@ func (d *Decoder) values(v *Vector, encoding format.Encoding, data []byte) (err 
 		v.Dictionary = d.dictionary
 		v.Indexes, err = decodeIndexes(data, d.dictionary, n, d.Memory)
 		return err
-	case !Suits(encoding, *d.Leaf.Type):
+	case !Supports(encoding, *d.Leaf.Type):
 		return fmt.Errorf("encoding %d of %v values: %w", encoding, d.Leaf.Type, errors.ErrUnsupported)
 	}
 	if err := d.decodeValues(&v.Values, encoding, data, n); err != nil {

@@ -19,8 +19,8 @@ func IsDictionary(encoding format.Encoding) bool {
 	return encoding == format.RLEDictionary || encoding == format.PlainDictionary
 }
 
-// Suits reports whether the format lets an encoding store values of a type.
-func Suits(encoding format.Encoding, physical format.Type) bool {
+// Supports reports whether the format lets an encoding store values of a type.
+func Supports(encoding format.Encoding, physical format.Type) bool {
 	switch encoding {
 	case format.Plain, format.RLEDictionary, format.PlainDictionary:
 		return true

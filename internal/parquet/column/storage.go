@@ -43,9 +43,9 @@ func EncodingNamed(name string, physical format.Type) (format.Encoding, error) {
 		switch {
 		case named && encoding == format.BitPacked && physical <= format.Int64:
 			return format.Plain, nil
-		case Suits(encoding, physical) && named:
+		case Supports(encoding, physical) && named:
 			return encoding, nil
-		case Suits(encoding, physical):
+		case Supports(encoding, physical):
 			suitable = append(suitable, encoding)
 		}
 	}

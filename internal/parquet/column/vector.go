@@ -224,8 +224,8 @@ func (v *Vector) AddValues(other *Vector) {
 	}
 }
 
-// Spread moves the first count items to the rows of a flat column whose level in def is not 0, and gives the other rows null.
-func Spread[T any](items []T, def []byte, count int, null T) {
+// InsertNulls moves the first count items to the rows of a flat column whose level in def is not 0, and gives the other rows null.
+func InsertNulls[T any](items []T, def []byte, count int, null T) {
 	for row, next := len(items)-1, count-1; row > next; row-- {
 		if def[row] == 0 {
 			items[row] = null

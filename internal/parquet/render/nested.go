@@ -21,8 +21,8 @@ func (o Options) ScalarsOf(root *tree.Node) []Scalar {
 	return scalars
 }
 
-// place is how far a leaf's vector has been read, and what has been spelt of it.
-type place struct {
+// leafCursor is how far a leaf's vector has been read, and what has been printed of it.
+type leafCursor struct {
 	entry, value int
 	// key is the leaf's name as a member of an object.
 	key []byte
@@ -40,12 +40,12 @@ type Assembler struct {
 
 	scalars []Scalar
 	vectors []column.Vector
-	places  []place
+	cursors []leafCursor
 }
 
 // NewAssembler starts at the first row. Both slices have an entry for each leaf of the file.
 func NewAssembler(scalars []Scalar, vectors []column.Vector) *Assembler {
-	return &Assembler{scalars: scalars, vectors: vectors, places: make([]place, len(vectors))}
+	return &Assembler{scalars: scalars, vectors: vectors, cursors: make([]leafCursor, len(vectors))}
 }
 
 var errLevels = errors.New("its levels disagree with those of the fields beside it")
@@ -58,7 +58,7 @@ func (a *Assembler) fail(n *tree.Node, err error) {
 
 // Level is the definition level of the node's next entry.
 func (a *Assembler) Level(n *tree.Node) byte {
-	v, at := &a.vectors[n.First], a.places[n.First].entry
+	v, at := &a.vectors[n.First], a.cursors[n.First].entry
 	if at >= v.Entries {
 		a.fail(n, errLevels)
 		return 0
@@ -68,7 +68,7 @@ func (a *Assembler) Level(n *tree.Node) byte {
 
 // Repetition is the repetition level of the node's next entry, or 0 when there is none.
 func (a *Assembler) Repetition(n *tree.Node) byte {
-	if reps, at := a.vectors[n.First].Rep, a.places[n.First].entry; at < len(reps) {
+	if reps, at := a.vectors[n.First].Rep, a.cursors[n.First].entry; at < len(reps) {
 		return reps[at]
 	}
 	return 0
@@ -76,12 +76,12 @@ func (a *Assembler) Repetition(n *tree.Node) byte {
 
 // Done reports whether all the node's entries have been read.
 func (a *Assembler) Done(n *tree.Node) bool {
-	return a.Err != nil || a.places[n.First].entry >= a.vectors[n.First].Entries
+	return a.Err != nil || a.cursors[n.First].entry >= a.vectors[n.First].Entries
 }
 
 // take reads a leaf's next entry, and reports whether that is a value.
 func (a *Assembler) take(leaf *tree.Node) ([]byte, bool) {
-	present, at := a.Level(leaf) == leaf.Def, &a.places[leaf.First]
+	present, at := a.Level(leaf) == leaf.Def, &a.cursors[leaf.First]
 	at.entry++
 	if !present || a.Err != nil {
 		return nil, false
@@ -124,7 +124,7 @@ func (a *Assembler) AppendOne(dst []byte, n *tree.Node) []byte {
 
 // leaf appends a leaf's next entry.
 func (a *Assembler) leaf(dst []byte, n *tree.Node) []byte {
-	v, at := &a.vectors[n.First], &a.places[n.First]
+	v, at := &a.vectors[n.First], &a.cursors[n.First]
 	if at.entry >= v.Entries {
 		a.fail(n, errLevels)
 		return append(dst, null...)
@@ -151,7 +151,7 @@ func (a *Assembler) leaf(dst []byte, n *tree.Node) []byte {
 	return a.scalars[n.First].JSON(dst, v.Value(i))
 }
 
-func (p *place) prepare(v *column.Vector, isDouble bool) {
+func (p *leafCursor) prepare(v *column.Vector, isDouble bool) {
 	const many, repeats = 256, 4
 	p.ready = true
 	switch count := v.Count(); {
@@ -166,7 +166,7 @@ func (p *place) prepare(v *column.Vector, isDouble bool) {
 
 // key appends a member's name and the colon.
 func (a *Assembler) key(dst []byte, n *tree.Node) []byte {
-	at, start := &a.places[n.First], len(dst)
+	at, start := &a.cursors[n.First], len(dst)
 	if n.IsLeaf() && at.key != nil {
 		return append(dst, at.key...)
 	}

@@ -31,7 +31,7 @@ func newColumnWriter(leaf *tree.Node, storage column.Storage, o *Options) *colum
 	storage.Codec = cmp.Or(storage.Codec, new(format.Snappy))
 	c := &columnWriter{Options: o, leaf: leaf, storage: storage, wanted: wire.Or(storage.Encoding), page: column.Empty(leaf)}
 	switch {
-	case !column.Suits(c.wanted, *leaf.Type):
+	case !column.Supports(c.wanted, *leaf.Type):
 		c.wanted = format.Plain
 	case column.IsDictionary(c.wanted) && *leaf.Type == format.Boolean:
 		c.wanted = format.RLE // Arrow cannot read a dictionary of booleans

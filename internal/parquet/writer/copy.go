@@ -42,7 +42,7 @@ func (w *Writer) Copy(ctx context.Context, g *reader.Group) error {
 		if !meta.HasDictionary() {
 			meta.DictionaryPageOffset = nil
 		}
-		w.put(Chunk{Meta: &meta}, from, pageIndexes{chunk: &columns[i], bounds: bounds[i], places: places[i]})
+		w.put(Chunk{Meta: &meta}, from, pageIndexes{chunk: &columns[i], bounds: bounds[i], offsets: places[i]})
 	}
 	for i, c := range g.Chunks {
 		offset, size, err := c.BloomRange()

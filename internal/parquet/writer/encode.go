@@ -37,7 +37,7 @@ func (t Tuning) Encode(leaf *tree.Node, v column.Vector) (Chunk, error) {
 		return e.writeIndexes(v)
 	}
 	// fastparquet misreads deltas in version 2 pages.
-	if t.Plain || t.PageVersion == 2 || v.Count() == 0 || !column.Suits(format.DeltaBinaryPacked, *leaf.Type) {
+	if t.Plain || t.PageVersion == 2 || v.Count() == 0 || !column.Supports(format.DeltaBinaryPacked, *leaf.Type) {
 		return e.write(v, format.Plain)
 	}
 	deltas, err := e.write(v, format.DeltaBinaryPacked)

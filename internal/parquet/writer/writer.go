@@ -58,10 +58,10 @@ type Writer struct {
 }
 
 type pageIndexes struct {
-	chunk  *wire.ColumnChunk
-	cipher *crypt.Cipher
-	bounds *wire.ColumnIndex
-	places *wire.OffsetIndex
+	chunk   *wire.ColumnChunk
+	cipher  *crypt.Cipher
+	bounds  *wire.ColumnIndex
+	offsets *wire.OffsetIndex
 }
 
 // New starts a file. storage has an entry for each leaf; its defaults are PLAIN and SNAPPY.
@@ -173,9 +173,9 @@ func (w *Writer) endGroup() error {
 
 // put writes a chunk, and keeps its page indexes for the end.
 func (w *Writer) put(c Chunk, from io.ReaderAt, p pageIndexes) {
-	if p.places != nil {
-		for i := range p.places.Pages {
-			p.places.Pages[i].Offset += w.sink.Offset() - c.Start()
+	if p.offsets != nil {
+		for i := range p.offsets.Pages {
+			p.offsets.Pages[i].Offset += w.sink.Offset() - c.Start()
 		}
 	}
 	p.chunk.Meta = w.sink.Put(c, from).Meta
@@ -201,8 +201,8 @@ func (w *Writer) Close() error {
 		}
 	}
 	for _, p := range w.indexes {
-		if p.places != nil {
-			data := p.cipher.Seal(crypt.OffsetIndex, 0, wire.Encode(p.places))
+		if p.offsets != nil {
+			data := p.cipher.Seal(crypt.OffsetIndex, 0, wire.Encode(p.offsets))
 			p.chunk.OffsetIndexOffset, p.chunk.OffsetIndexLength = new(w.sink.Append(data)), new(int32(len(data)))
 		}
 	}

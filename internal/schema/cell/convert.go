@@ -27,7 +27,7 @@ func Convert(c *columnar.Column, to columnar.Field) (columnar.Column, error) {
 	from := Of(c)
 	if to.Type.IsTimestamp() || to.Type == columnar.Date {
 		var err error
-		from, err = from.AsTimes(clock.Format{}, FitNone).SettleDates(clock.Format{})
+		from, err = from.AsTimes(clock.Format{}, FitNone).ResolveDates(clock.Format{})
 		if err != nil {
 			return columnar.Column{}, err
 		}

@@ -166,7 +166,7 @@ func (s *FieldScanner) scanLong(text string, places []int, tags []Tag, bits []in
 	var f longFields
 	base := s.decimalTag(0)
 	for settled := len(f.numbers); settled == len(f.numbers); n += settled {
-		settled = settle(f.numbers[:s.readLong(text, places[n:min(len(places), n+len(f.numbers))], &f)])
+		settled = convertLong(f.numbers[:s.readLong(text, places[n:min(len(places), n+len(f.numbers))], &f)])
 		places, tags, bits := places[n:][:settled], tags[n:][:settled], bits[n:][:settled]
 		for i := range f.numbers[:settled] {
 			number := &f.numbers[i]

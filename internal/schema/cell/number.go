@@ -85,7 +85,7 @@ func scanAnyNumber(s string, at int) (t Tag, bits int64, end int, spelled bool) 
 		v := float64(int64(mantissa)) / powersOfTen[decimals]
 		if digits+decimals > exactDigits && mantissa > 0 {
 			long := [1]longDecimal{{mantissa: mantissa, decimals: uint8(decimals)}}
-			if settle(long[:]) == 0 {
+			if convertLong(long[:]) == 0 {
 				return scanLongFloat(s, at, i)
 			}
 			v = math.Float64frombits(long[0].bits)
@@ -135,9 +135,9 @@ type longDecimal struct {
 	bits uint64
 }
 
-// settle sets the bits of some numbers. It counts those before the first of which it is not sure, or whose digits the
+// convertLong sets the bits of some numbers. It counts those before the first of which it is not sure, or whose digits the
 // double would not give back. Programs print doubles with 17 digits, which strconv reads at a third of this speed.
-func settle(numbers []longDecimal) int {
+func convertLong(numbers []longDecimal) int {
 	// This rounds twice, and so may be a step off. A core overlaps more turns of two short loops than of a long one.
 	for i := range numbers {
 		n := &numbers[i]

@@ -163,8 +163,8 @@ func (c *Column) yearFirst(now time.Time) (example string, likely bool) {
 	return example, byYear+columnar.SecondsPerDay < byDay
 }
 
-// SettleDates returns the column with its waiting dates read in one order, and in the zones that they name.
-func (c *Column) SettleDates(format clock.Format) (*Column, error) {
+// ResolveDates returns the column with its waiting dates read in one order, and in the zones that they name.
+func (c *Column) ResolveDates(format clock.Format) (*Column, error) {
 	if c.Seen&KindsDated == 0 {
 		return c, nil
 	}
@@ -231,7 +231,7 @@ func ParseTime(text string, o *option.Options) (time.Time, error) {
 	o = o.OrDefaults()
 	format := o.ParsedTimeFormat()
 	c := &Column{Name: "time", Tags: []Tag{TagText}, Texts: []string{text}, Seen: 1 << TagText}
-	c, err := c.asTimes(format, FitNone).SettleDates(format)
+	c, err := c.asTimes(format, FitNone).ResolveDates(format)
 	if err != nil {
 		return time.Time{}, err
 	}

@@ -1,4 +1,4 @@
-// Package pending serves nodes that hold messages back.
+// Package pending has helpers for nodes that hold messages back.
 package pending
 
 import (

@@ -89,7 +89,7 @@ func (a *lists[T]) keepBest(in *input) {
 			e.row = in.row(e.at)
 		}
 		l.entries = append(l.entries, e)
-		a.tidy(l)
+		a.compactIfDoubled(l)
 	}
 	for i := range a.cells {
 		a.compact(&a.cells[i])
@@ -139,8 +139,8 @@ func (k kind[T]) ascending(in *input, values []T) []int32 {
 	return places
 }
 
-// tidy compacts a list that has doubled, and reports whether it did.
-func (a *lists[T]) tidy(l *list[T]) bool {
+// compactIfDoubled compacts a list that has doubled, and reports whether it did.
+func (a *lists[T]) compactIfDoubled(l *list[T]) bool {
 	due := len(l.entries) >= 2*l.compacted+256
 	if due {
 		a.compact(l)
@@ -212,7 +212,7 @@ func (a *lists[T]) Merge(block Accumulator, into []int32, cells int) {
 		} else {
 			l.entries = append(l.entries, part.entries...)
 		}
-		if a.tidy(l) {
+		if a.compactIfDoubled(l) {
 			a.resize(l, entriesSize(l.entries))
 		} else {
 			a.resize(l, l.size+entriesSize(part.entries))

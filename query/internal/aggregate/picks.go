@@ -20,9 +20,9 @@ const (
 
 var pickRules = map[string]pickRule{"min": least, "max": greatest, "first": earliest, "last": latest}
 
-// beats reports whether a value at a time replaces the best so far.
+// isBetter reports whether a value at a time replaces the best so far.
 // Of equal values the earliest counts, and of equal times the greatest value.
-func beats[T ordered](rule pickRule, v T, t int64, best T, bestTime int64) bool {
+func isBetter[T ordered](rule pickRule, v T, t int64, best T, bestTime int64) bool {
 	if rule >= earliest {
 		return t == bestTime && v > best || t != bestTime && t < bestTime == (rule == earliest)
 	}
@@ -59,13 +59,13 @@ func (a *picks[T]) reduce(in *input, cells int) {
 		}
 	case earliest:
 		for i, cell := range in.cells {
-			if p, t := &best[cell], times[i]; p.at == 0 || t <= p.time && beats(rule, values[i], t, p.value, p.time) {
+			if p, t := &best[cell], times[i]; p.at == 0 || t <= p.time && isBetter(rule, values[i], t, p.value, p.time) {
 				p.value, p.time, p.at = values[i], t, int32(i+1)
 			}
 		}
 	case latest:
 		for i, cell := range slices.Backward(in.cells) { // of equal rows, the first counts
-			if p, t := &best[cell], times[i]; p.at == 0 || t >= p.time && !beats(rule, p.value, p.time, values[i], t) {
+			if p, t := &best[cell], times[i]; p.at == 0 || t >= p.time && !isBetter(rule, p.value, p.time, values[i], t) {
 				p.value, p.time, p.at = values[i], t, int32(i+1)
 			}
 		}
@@ -96,7 +96,7 @@ func textSize[T ordered](v T) int {
 func (a *picks[T]) Merge(block Accumulator, into []int32, cells int) {
 	a.cells = grown(a.cells, cells)
 	for i, part := range block.(*picks[T]).cells {
-		if p := &a.cells[into[i]]; part.at > 0 && (p.at == 0 || beats(a.rule, part.value, part.time, p.value, p.time)) {
+		if p := &a.cells[into[i]]; part.at > 0 && (p.at == 0 || isBetter(a.rule, part.value, part.time, p.value, p.time)) {
 			a.extra += rowSize(part.row) + textSize(part.value) - rowSize(p.row) - textSize(p.value)
 			*p = part
 		}

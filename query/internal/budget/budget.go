@@ -58,8 +58,8 @@ type Budget struct {
 	held  atomic.Int64
 	began time.Time
 	// deadline counts from began.
-	deadline atomic.Int64
-	resting  bool
+	deadline     atomic.Int64
+	turnReleased bool
 }
 
 // Start waits for a query's turn. [Budget.End] must follow.
@@ -91,13 +91,13 @@ func (p *Pool) awaitTurn(ctx context.Context) error {
 // End gives back all that the query holds.
 func (b *Budget) End() {
 	b.pool.held.Add(-b.held.Load())
-	b.Rest()
+	b.ReleaseTurn()
 }
 
-// Rest gives the query's turn to the next, once it will read no more blocks. A slow client then holds up no one.
-func (b *Budget) Rest() {
-	if !b.resting {
-		b.resting = true
+// ReleaseTurn gives the query's turn to the next, once it will read no more blocks. A slow client then holds up no one.
+func (b *Budget) ReleaseTurn() {
+	if !b.turnReleased {
+		b.turnReleased = true
 		<-b.pool.running
 	}
 }

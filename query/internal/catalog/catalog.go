@@ -44,12 +44,12 @@ func (c *Catalog) Dataset(ctx context.Context, name string, span Span) (*Table, 
 	return tableOf(snapshot, &c.samples), nil
 }
 
-// Place is where a statement looks for the measurements that name no database or policy of their own.
-type Place struct{ Database, Policy string }
+// Namespace is where a statement looks for the measurements that name no database or policy of their own.
+type Namespace struct{ Database, Policy string }
 
 // Tables describes the measurements that a source names, in order. It is no error that there are none.
-func (c *Catalog) Tables(ctx context.Context, place Place, source *influxql.Measurement, span Span) ([]*Table, error) {
-	place = Place{cmp.Or(source.Database, place.Database), cmp.Or(source.RetentionPolicy, place.Policy)}
+func (c *Catalog) Tables(ctx context.Context, place Namespace, source *influxql.Measurement, span Span) ([]*Table, error) {
+	place = Namespace{cmp.Or(source.Database, place.Database), cmp.Or(source.RetentionPolicy, place.Policy)}
 	if usual := place.usualName(source); usual != "" {
 		// What is wrong with the name or the dataset shows again below.
 		if tables, _ := c.tables(ctx, span, usual); len(tables) > 0 {
@@ -74,7 +74,7 @@ func (c *Catalog) Tables(ctx context.Context, place Place, source *influxql.Meas
 }
 
 // usualName is the dataset that line protocol writes a measurement to, or empty. Finding it there spares a look at its folders.
-func (p Place) usualName(source *influxql.Measurement) string {
+func (p Namespace) usualName(source *influxql.Measurement) string {
 	if source.Regex != nil || !fs.ValidPath(p.Database) || p.Policy != "" && p.Policy != DefaultPolicy {
 		return ""
 	}
@@ -111,7 +111,7 @@ func (c *Catalog) tables(ctx context.Context, span Span, datasets ...string) (ta
 }
 
 // Measurements lists those of a database in order.
-func (c *Catalog) Measurements(place Place) ([]string, error) {
+func (c *Catalog) Measurements(place Namespace) ([]string, error) {
 	folder, err := c.folder(place)
 	if err != nil {
 		return nil, err
@@ -135,7 +135,7 @@ func (c *Catalog) Databases() ([]string, error) {
 
 // Policies lists the retention policies of a database, the default first.
 func (c *Catalog) Policies(database string) ([]string, error) {
-	folder, err := c.folder(Place{Database: database})
+	folder, err := c.folder(Namespace{Database: database})
 	if err != nil {
 		return nil, err
 	}
@@ -157,7 +157,7 @@ func (c *Catalog) datasetsIn(folder string) ([]string, error) {
 	return datasets, err
 }
 
-func (c *Catalog) folder(place Place) (string, error) {
+func (c *Catalog) folder(place Namespace) (string, error) {
 	folder, found := c.below(".", place.Database)
 	if !found {
 		return "", schema.Errorf(fs.ErrNotExist, "database not found: %s", place.Database)

@@ -70,9 +70,9 @@ func (c *sampleCache) ofFile(file *block.File, series, column schema.Field) samp
 	return s
 }
 
-// tellingRows chooses the rows that show what a column is. Empty text shows nothing, as an archive writes it for a
+// informativeRows chooses the rows that show what a column is. Empty text shows nothing, as an archive writes it for a
 // missing tag. But an empty series is that of a point without tags.
-func tellingRows(series, column schema.Field) filter.Filter {
+func informativeRows(series, column schema.Field) filter.Filter {
 	if column.Name == series.Name {
 		return filter.HasValue{Stored: series}
 	}
@@ -86,7 +86,7 @@ func readSample(file *block.File, series, column schema.Field) (s sample, err er
 		return s, err
 	}
 	defer release()
-	telling := tellingRows(series, column)
+	telling := informativeRows(series, column)
 	for i := 0; i < len(blocks) && !s.found && err == nil; i++ {
 		f := frame.New(blocks[i])
 		filter.Apply(telling, f)

@@ -122,7 +122,7 @@ func (r *run) number(distinct *schema.Batch) ([]int32, error) {
 // answerGroups lists the groups of the answer in order, once all rows have been read.
 func (r *run) answerGroups(hasRows func(group int32) bool) []int32 {
 	if r.last {
-		r.Budget.Rest()
+		r.Budget.ReleaseTurn()
 	}
 	numbers := slices.DeleteFunc(r.groups.Sorted(), func(number int32) bool { return int(number) >= len(r.seen) || !r.seen[number] || !hasRows(number) })
 	numbers = numbers[min(r.SeriesOffset, len(numbers)):]

@@ -41,10 +41,10 @@ func (c *clauses) bind(plan *Plan, names Names) error {
 		return err
 	}
 	if len(plan.Calls) > 0 {
-		if err := b.settleCalls(); err != nil {
+		if err := b.checkCalls(); err != nil {
 			return err
 		}
-	} else if err := b.settleRows(); err != nil {
+	} else if err := b.finishRows(); err != nil {
 		return err
 	}
 	return b.checkTime()
@@ -190,8 +190,8 @@ func (b *binder) addCall(e *influxql.Call) (influxql.Expr, error) {
 	return expr.Symbol(at, expr.DataType(b.plan.Calls[at].Field().Type)), nil
 }
 
-// settleRows completes a plan that has no calls.
-func (b *binder) settleRows() error {
+// finishRows completes a plan that has no calls.
+func (b *binder) finishRows() error {
 	p := b.plan
 	switch {
 	case p.Window.Width > 0 && !b.inherited:
@@ -206,8 +206,8 @@ func (b *binder) settleRows() error {
 	return nil
 }
 
-// settleCalls checks that the calls and the columns go together.
-func (b *binder) settleCalls() error {
+// checkCalls checks that the calls and the columns go together.
+func (b *binder) checkCalls() error {
 	p := b.plan
 	for _, name := range b.functions {
 		switch kind := functions[name].kind; {

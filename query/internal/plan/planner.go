@@ -21,9 +21,9 @@ import (
 
 // Planner plans InfluxQL statements as InfluxDB reads them.
 type Planner struct {
-	Catalog *catalog.Catalog
-	Place   catalog.Place
-	Now     time.Time
+	Catalog   *catalog.Catalog
+	Namespace catalog.Namespace
+	Now       time.Time
 	// Strict refuses a measurement or a column that does not exist, for which InfluxDB gives an empty answer.
 	Strict bool
 }
@@ -128,9 +128,9 @@ func checkFields(s *influxql.SelectStatement) (err error) {
 
 // Tables describes the measurements that a source names.
 func (p *Planner) Tables(ctx context.Context, source *influxql.Measurement, span catalog.Span) ([]*catalog.Table, error) {
-	tables, err := p.Catalog.Tables(ctx, p.Place, source, span)
+	tables, err := p.Catalog.Tables(ctx, p.Namespace, source, span)
 	if err == nil && len(tables) == 0 && p.Strict && source.Regex == nil {
-		known, _ := p.Catalog.Measurements(catalog.Place{Database: cmp.Or(source.Database, p.Place.Database)})
+		known, _ := p.Catalog.Measurements(catalog.Namespace{Database: cmp.Or(source.Database, p.Namespace.Database)})
 		err = unknownMeasurement(source.Name, known)
 	}
 	return tables, err

@@ -12,7 +12,7 @@ import (
 // visit is a block whose turn has come.
 type visit struct {
 	frame *frame.Frame
-	// next is a time that no row of a later block precedes.
+	// next is a lower bound on the times of the rows in all later blocks.
 	next int64
 	file *openFile
 }
@@ -42,8 +42,8 @@ type entry struct {
 	file *block.File
 	// from is a time that none of its rows precedes.
 	from int64
-	// place is that of the file and of the block in the stored order.
-	place [2]int
+	// storedOrder has the index of the file, and that of the block in it.
+	storedOrder [2]int
 	// frame is nil for a file.
 	frame *frame.Frame
 	open  *openFile
@@ -73,7 +73,7 @@ func (q *queue) Less(i, j int) bool {
 	if (a.frame == nil) != (b.frame == nil) {
 		return a.frame != nil // finish the open files first
 	}
-	storedFirst := a.place[0] < b.place[0] || a.place[0] == b.place[0] && a.place[1] < b.place[1]
+	storedFirst := a.storedOrder[0] < b.storedOrder[0] || a.storedOrder[0] == b.storedOrder[0] && a.storedOrder[1] < b.storedOrder[1]
 	return storedFirst != (q.order == NewestFirst)
 }
 
@@ -101,7 +101,7 @@ func (s *Scan) stored(chosen filter.Filter, start func(visit) error) (err error)
 	q := &queue{order: s.Order}
 	for i, file := range s.Files {
 		if first, last := Span(file); first <= s.To && last >= s.From {
-			q.entries = append(q.entries, &entry{file: file, from: s.edge(first, last), place: [2]int{i}})
+			q.entries = append(q.entries, &entry{file: file, from: s.edge(first, last), storedOrder: [2]int{i}})
 		}
 	}
 	heap.Init(q)
@@ -152,7 +152,7 @@ func (s *Scan) open(q *queue, e *entry, chosen filter.Filter) error {
 		if f == nil {
 			continue
 		}
-		queued := &entry{file: e.file, from: e.from, place: [2]int{e.place[0], i}, frame: f, open: open}
+		queued := &entry{file: e.file, from: e.from, storedOrder: [2]int{e.storedOrder[0], i}, frame: f, open: open}
 		if bounds := f.Stats(s.Time).Bounds.Ints; len(bounds) == 2 {
 			queued.from = s.edge(bounds[0], bounds[1])
 		}

@@ -22,7 +22,7 @@ import (
 
 // series lists in order the distinct values of some tags, among the series that meet a condition on tags.
 // A condition on time chooses whole files, as InfluxDB's chooses whole shards.
-func (s Shower) series(t *catalog.Table, tags []string, condition influxql.Expr) (*schema.Batch, error) {
+func (s Runner) series(t *catalog.Table, tags []string, condition influxql.Expr) (*schema.Batch, error) {
 	condition, from, to, err := plan.SplitTime(influxql.CloneExpr(condition), s.Now, nil)
 	if err != nil {
 		return nil, err
@@ -80,7 +80,7 @@ func chosenTags(t *catalog.Table, op influxql.Token, keys influxql.Expr) []strin
 	return slices.DeleteFunc(named, func(name string) bool { return plan.NamesOf(t).Tag(name).Absent })
 }
 
-func (s Shower) tagKeys(t *catalog.Table, statement *influxql.ShowTagKeysStatement) (*exec.Series, error) {
+func (s Runner) tagKeys(t *catalog.Table, statement *influxql.ShowTagKeysStatement) (*exec.Series, error) {
 	if statement.SLimit+statement.SOffset > 0 {
 		return nil, schema.Errorf(schema.ErrMalformed, "SLIMIT and SOFFSET are not supported in SHOW TAG KEYS")
 	}
@@ -99,7 +99,7 @@ func valuesOf(series *schema.Batch, tag string) []string {
 	return slices.DeleteFunc(slices.Clone(series.Column(tag).Texts), func(value string) bool { return value == "" })
 }
 
-func (s Shower) tagValues(t *catalog.Table, statement *influxql.ShowTagValuesStatement) (*exec.Series, error) {
+func (s Runner) tagValues(t *catalog.Table, statement *influxql.ShowTagValuesStatement) (*exec.Series, error) {
 	var keys, values []string
 	for _, tag := range chosenTags(t, statement.Op, statement.TagKeyExpr) {
 		series, err := s.series(t, []string{tag}, statement.Condition)
@@ -115,7 +115,7 @@ func (s Shower) tagValues(t *catalog.Table, statement *influxql.ShowTagValuesSta
 
 var escapeMeasurement = strings.NewReplacer(",", `\,`, " ", `\ `)
 
-func (s Shower) seriesKeys(ctx context.Context, statement *influxql.ShowSeriesStatement) ([]*exec.Series, error) {
+func (s Runner) seriesKeys(ctx context.Context, statement *influxql.ShowSeriesStatement) ([]*exec.Series, error) {
 	memory := s.Budget.Share()
 	all, err := s.each(ctx, statement.Database, statement.Sources, func(t *catalog.Table) (*exec.Series, error) {
 		series, err := s.series(t, t.TagNames(), statement.Condition)

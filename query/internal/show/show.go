@@ -18,8 +18,8 @@ import (
 	"github.com/parqflow/parqflow/schema"
 )
 
-// Shower answers the statements of one query.
-type Shower struct {
+// Runner answers the statements of one query.
+type Runner struct {
 	*plan.Planner
 	*exec.Executor
 }
@@ -28,7 +28,7 @@ type Shower struct {
 var ErrNotShown = errors.New("not a supported SHOW statement")
 
 // Show returns a statement's answer.
-func (s Shower) Show(ctx context.Context, statement influxql.Statement) ([]*exec.Series, error) {
+func (s Runner) Show(ctx context.Context, statement influxql.Statement) ([]*exec.Series, error) {
 	switch statement := statement.(type) {
 	case *influxql.ShowDatabasesStatement:
 		names, err := s.Catalog.Databases()
@@ -51,8 +51,8 @@ func (s Shower) Show(ctx context.Context, statement influxql.Statement) ([]*exec
 	return nil, ErrNotShown
 }
 
-func (s Shower) policies(statement *influxql.ShowRetentionPoliciesStatement) ([]*exec.Series, error) {
-	names, err := s.Catalog.Policies(cmp.Or(statement.Database, s.Place.Database))
+func (s Runner) policies(statement *influxql.ShowRetentionPoliciesStatement) ([]*exec.Series, error) {
+	names, err := s.Catalog.Policies(cmp.Or(statement.Database, s.Namespace.Database))
 	if err != nil {
 		return nil, err
 	}
@@ -64,11 +64,11 @@ func (s Shower) policies(statement *influxql.ShowRetentionPoliciesStatement) ([]
 		schema.Column{Field: schema.Field{Name: "replicaN", Type: schema.Int64}, Ints: slices.Repeat([]int64{1}, n)}, isDefault)}, nil
 }
 
-func (s Shower) measurements(ctx context.Context, statement *influxql.ShowMeasurementsStatement) ([]*exec.Series, error) {
+func (s Runner) measurements(ctx context.Context, statement *influxql.ShowMeasurementsStatement) ([]*exec.Series, error) {
 	if statement.WildcardDatabase || statement.WildcardRetentionPolicy {
 		return nil, schema.Errorf(schema.ErrMalformed, "SHOW MEASUREMENTS ON *.* is not supported; name a database")
 	}
-	place := catalog.Place{Database: cmp.Or(statement.Database, s.Place.Database), Policy: statement.RetentionPolicy}
+	place := catalog.Namespace{Database: cmp.Or(statement.Database, s.Namespace.Database), Policy: statement.RetentionPolicy}
 	all, err := s.Catalog.Measurements(place)
 	// This is Grafana's health check, which must pass before the first write has made the folder.
 	if err != nil && (s.Strict || !errors.Is(err, fs.ErrNotExist)) {
@@ -93,7 +93,7 @@ func (s Shower) measurements(ctx context.Context, statement *influxql.ShowMeasur
 	return nonEmpty(page(list("measurements", texts("name", names)), statement.Offset, statement.Limit)), nil
 }
 
-func (s Shower) hasSeries(ctx context.Context, place catalog.Place, measurement string, condition influxql.Expr) (bool, error) {
+func (s Runner) hasSeries(ctx context.Context, place catalog.Namespace, measurement string, condition influxql.Expr) (bool, error) {
 	tables, err := s.Catalog.Tables(ctx, place, &influxql.Measurement{Name: measurement}, catalog.Span{})
 	if err != nil || len(tables) == 0 {
 		return false, err
@@ -103,7 +103,7 @@ func (s Shower) hasSeries(ctx context.Context, place catalog.Place, measurement 
 }
 
 // each answers for every measurement of the sources, or of the database where there are none.
-func (s Shower) each(ctx context.Context, database string, sources influxql.Sources, answer func(*catalog.Table) (*exec.Series, error)) ([]*exec.Series, error) {
+func (s Runner) each(ctx context.Context, database string, sources influxql.Sources, answer func(*catalog.Table) (*exec.Series, error)) ([]*exec.Series, error) {
 	if len(sources) == 0 {
 		sources = influxql.Sources{&influxql.Measurement{Regex: &influxql.RegexLiteral{Val: regexp.MustCompile("")}}}
 	}

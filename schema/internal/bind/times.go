@@ -20,7 +20,7 @@ func (b *binder) times(c *cell.Column, field *columnar.Field, at int, zone *time
 			fit = b.rows.Fit()
 		}
 		var err error
-		c, err = c.AsTimes(b.format, fit).SettleDates(b.format)
+		c, err = c.AsTimes(b.format, fit).ResolveDates(b.format)
 		if err != nil {
 			return nil, err
 		}
@@ -86,6 +86,6 @@ func wallClock(c *cell.Column, zone *time.Location) *cell.Column {
 
 // knowsDateOrder reports whether a new column's dates can be read without a guess.
 func (b *binder) knowsDateOrder(c *cell.Column) bool {
-	_, err := c.SettleDates(b.format)
+	_, err := c.ResolveDates(b.format)
 	return err == nil && (cmp.Or(b.format.Order, c.Details().Order) != 0 || !c.HasShortDottedDates())
 }

@@ -121,7 +121,7 @@ func (r *reader) asUTF8(raw *bufio.Reader) (io.Reader, error) {
 		}
 		return text, nil
 	}
-	return blamingReader{&charset.Reader{Source: raw, Assumed: func(name string) {
+	return classifyingReader{&charset.Reader{Source: raw, Assumed: func(name string) {
 		r.note("the text is not UTF-8, so it is read as " + strings.ToUpper(name[:1]) + name[1:] + "; if letters look wrong, set encoding, such as windows-1250 or shift_jis")
 	}}}, nil
 }
@@ -134,9 +134,9 @@ func unpack(source io.ReaderAt, size int64) (raw *bufio.Reader, head []byte, pac
 	if magic, _ := raw.Peek(len(gzipMagic)); bytes.Equal(magic, gzipMagic) {
 		unpacked, err := gzip.NewReader(raw)
 		if err != nil {
-			return nil, nil, false, blame(err)
+			return nil, nil, false, classifyError(err)
 		}
-		raw, packed = bufio.NewReader(blamingReader{unpacked}), true
+		raw, packed = bufio.NewReader(classifyingReader{unpacked}), true
 	}
 	head, err = raw.Peek(headSize)
 	if err == io.EOF {
@@ -145,16 +145,16 @@ func unpack(source io.ReaderAt, size int64) (raw *bufio.Reader, head []byte, pac
 	return raw, head, packed, err
 }
 
-// blamingReader passes the errors of its reader through blame.
-type blamingReader struct{ io.Reader }
+// classifyingReader passes the errors of its reader through classifyError.
+type classifyingReader struct{ io.Reader }
 
-func (b blamingReader) Read(p []byte) (int, error) {
+func (b classifyingReader) Read(p []byte) (int, error) {
 	n, err := b.Reader.Read(p)
-	return n, blame(err)
+	return n, classifyError(err)
 }
 
-// blame tells bad data from a failure to read.
-func blame(err error) error {
+// classifyError tells bad data from a failure to read.
+func classifyError(err error) error {
 	if errors.Is(err, charset.ErrUnknown) {
 		return fault.Errorf(fault.ErrMalformed, "%v", err)
 	}

@@ -25,8 +25,8 @@ type Builder struct {
 	Strings stringStore
 	// Reserved, where set, is about how many rows will come. Their memory is then handed over instead of copied.
 	Reserved int
-	// loan holds that memory.
-	loan *arena.Arena
+	// arena holds that memory.
+	arena *arena.Arena
 	// Flush, where set, takes the rows each time that they fill a chunk.
 	Flush func(*Rows) error
 }
@@ -117,8 +117,8 @@ func (b *Builder) Rows() (*Rows, error) {
 		const addedLater = 2 // topicColumn and receivedColumn
 		rows.memory = newRowMemory(len(b.columns)+addedLater, size, n*numeric, n*textual)
 		rows.Columns, all = rows.memory.columns, rows.memory.slabs
-	} else if b.loan != nil {
-		rows.memory = &rowMemory{loan: b.loan}
+	} else if b.arena != nil {
+		rows.memory = &rowMemory{arena: b.arena}
 	}
 	for _, c := range b.columns {
 		rows.Columns = append(rows.Columns, c.finish(&all, n))
@@ -127,18 +127,18 @@ func (b *Builder) Rows() (*Rows, error) {
 }
 
 func (c *Cell) finish(all *slabs, n int) cell.Column {
-	out := cell.Column{Name: c.Name, Seen: c.Seen, Outer: c.Outer, Optional: c.Optional, Extra: c.Extra, Tags: carve(&all.tags, &c.Tags, n)}
+	out := cell.Column{Name: c.Name, Seen: c.Seen, Outer: c.Outer, Optional: c.Optional, Extra: c.Extra, Tags: copyToSlab(&all.tags, &c.Tags, n)}
 	if c.Seen&kindsWithBits != 0 {
-		out.Bits = carve(&all.bits, &c.Bits, n)
+		out.Bits = copyToSlab(&all.bits, &c.Bits, n)
 	}
 	if len(c.Texts) > 0 {
-		out.Texts = carve(&all.texts, &c.Texts, n)
+		out.Texts = copyToSlab(&all.texts, &c.Texts, n)
 	}
 	return out
 }
 
-// carve copies n values into the next part of a slab. Where there is no slab, it takes the values themselves.
-func carve[T any](slab, values *[]T, n int) (part []T) {
+// copyToSlab copies n values into the next part of a slab. Where there is no slab, it takes the values themselves.
+func copyToSlab[T any](slab, values *[]T, n int) (part []T) {
 	if *slab == nil {
 		part, *values = extend(*values, n)[:n:n], nil
 		return part
@@ -168,14 +168,14 @@ func wipe[T any](values []T, n int) []T {
 
 func (b *Builder) reset() {
 	for _, c := range b.columns {
-		if b.loan != nil {
+		if b.arena != nil {
 			c.Tags, c.Bits, c.Texts = nil, nil, nil
 		}
 		used := b.Row + 1
 		c.Tags, c.Bits, c.Texts, c.Outer = wipe(c.Tags, used), wipe(c.Bits, used), wipe(c.Texts, used), false
 	}
 	b.columns, b.Row, b.Filled, b.Bytes, b.notes, b.err = b.columns[:0], 0, 0, 0, nil, nil
-	b.loan = nil
+	b.arena = nil
 }
 
 func (b *Builder) checkCells() {
@@ -212,8 +212,8 @@ func (c *Cell) grow() bool {
 // borrow takes room for the reserved rows.
 func (c *Cell) borrow() {
 	b := c.builder
-	if b.loan == nil {
-		b.loan = new(arena.Arena)
+	if b.arena == nil {
+		b.arena = new(arena.Arena)
 	}
 	// Large arrays all start on a page, so a row's cells would compete for one set of the processor's cache.
 	const cacheLine, large = 64, 1024
@@ -221,7 +221,7 @@ func (c *Cell) borrow() {
 	if b.Reserved >= large {
 		offset = len(b.columns) % 32 * cacheLine
 	}
-	c.Tags, c.Bits = arena.Numbers[cell.Tag](b.loan, offset+b.Reserved)[offset:], arena.Numbers[int64](b.loan, offset/8+b.Reserved)[offset/8:]
+	c.Tags, c.Bits = arena.Numbers[cell.Tag](b.arena, offset+b.Reserved)[offset:], arena.Numbers[int64](b.arena, offset/8+b.Reserved)[offset/8:]
 	clear(c.Tags)
 	clear(c.Bits)
 }
@@ -277,8 +277,8 @@ func (c *Cell) PutKept(t cell.Tag, bits int64, text string) {
 	if b.err != nil {
 		return
 	}
-	if b.loan != nil && cap(c.Texts) == 0 {
-		c.Texts = arena.Strings(b.loan, len(c.Tags))
+	if b.arena != nil && cap(c.Texts) == 0 {
+		c.Texts = arena.Strings(b.arena, len(c.Tags))
 	}
 	if b.Row >= len(c.Texts) {
 		c.Texts = extend(c.Texts, len(c.Tags))

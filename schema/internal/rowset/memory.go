@@ -20,7 +20,7 @@ type slabs struct {
 type rowMemory struct {
 	columns []cell.Column
 	slabs
-	loan *arena.Arena
+	arena *arena.Arena
 }
 
 const fewCells = 256
@@ -53,8 +53,8 @@ func (r *Rows) Release() {
 	r.memory = nil
 	switch {
 	case m == nil:
-	case m.loan != nil:
-		m.loan.Free()
+	case m.arena != nil:
+		m.arena.Free()
 	default:
 		clear(m.columns[:cap(m.columns)])
 		clear(m.texts[:cap(m.texts)])

@@ -99,7 +99,7 @@ func (c *Catalog) Remember(path string, file *File) { c.versions.put(path, file)
 // IsBlocked reports whether a folder is where a file should be, or a file where a folder should.
 func IsBlocked(err error) bool { return errors.Is(err, ErrNotAFile) || errors.Is(err, syscall.ENOTDIR) }
 
-// SameFile reports whether two looks found the same version of a file, or both found none.
+// SameFile reports whether two calls of Stat found the same version of a file, or both found none.
 func SameFile(a, b fs.FileInfo) bool {
 	if a == nil || b == nil {
 		return a == nil && b == nil

@@ -139,7 +139,7 @@ func (c *Catalog) WasEvicted(path string) bool {
 	return err == nil
 }
 
-// ForgetEviction removes what a file of that name has left.
+// ForgetEviction removes the tombstone that an evicted file of that name has left.
 func (c *Catalog) ForgetEviction(path string) {
 	_ = c.FS.Remove(evictionMarker(path)) // mostly there is none
 	_ = c.FS.Remove(c.tombstonePath(path))

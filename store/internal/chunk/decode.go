@@ -68,7 +68,7 @@ func expand[T any](out []T, v *column.Vector, typed func(dst []T, from *column.V
 		}
 	}
 	var null T
-	column.Spread(out, v.Def, v.Count(), null)
+	column.InsertNulls(out, v.Def, v.Count(), null)
 	return out
 }
 

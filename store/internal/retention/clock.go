@@ -14,7 +14,7 @@ const (
 	saveEvery = 6 * time.Hour
 )
 
-// earliestSet is before any reading of a clock that has been set.
+// earliestSet is the earliest plausible time. A clock that shows less has not been set.
 var earliestSet = time.Date(2025, 1, 1, 0, 0, 0, 0, time.UTC)
 
 // Clock is the time by which files expire. Rows may be stamped by the machine's own clock, so when that jumps far ahead,

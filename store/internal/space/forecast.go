@@ -16,9 +16,9 @@ const (
 	// window is how long the rates look back, so that they cover a working day and a night.
 	window = day
 	// minObserved gives a first forecast, and settledAfter one that is good enough for an alarm.
-	minObserved  = 10 * time.Second
-	settledAfter = time.Hour
-	saveEvery    = 6 * time.Hour
+	minObserved   = 10 * time.Second
+	reliableAfter = time.Hour
+	saveEvery     = 6 * time.Hour
 )
 
 // Sample is what takes up a disk at one moment, in bytes.
@@ -63,7 +63,7 @@ func (f *Forecast) Add(s Sample) {
 		}
 		return
 	}
-	wasSettled := f.Settled()
+	wasSettled := f.Reliable()
 	// Freeing space once does not make up for later growth, so neither sum goes below zero.
 	g.Retained = max(0, g.Retained+float64(s.Retained+s.Removed-last.Retained-last.Removed))
 	g.Other = max(0, g.Other+float64(s.Used-s.Retained-last.Used+last.Retained))
@@ -72,22 +72,22 @@ func (f *Forecast) Add(s Sample) {
 		kept := float64(window) / float64(g.Observed)
 		g.Retained, g.Other, g.Observed = kept*g.Retained, kept*g.Other, window
 	}
-	if now.Sub(f.saved) >= saveEvery || f.Settled() != wasSettled {
+	if now.Sub(f.saved) >= saveEvery || f.Reliable() != wasSettled {
 		f.Save()
 	}
 }
 
 // Save keeps settled rates for the next run. If that fails, the next run starts without them.
 func (f *Forecast) Save() {
-	if f.Settled() {
+	if f.Reliable() {
 		text, _ := json.Marshal(f.growth) // plain data always encodes
 		_ = disk.WriteFile(f.FS, f.Path, text)
 		f.saved = time.Now()
 	}
 }
 
-// Settled reports whether the rates cover enough time to raise an alarm by.
-func (f *Forecast) Settled() bool { return f.growth.Observed >= settledAfter }
+// Reliable reports whether the rates cover enough time to raise an alarm by.
+func (f *Forecast) Reliable() bool { return f.growth.Observed >= reliableAfter }
 
 // DaysLeft returns how long some bytes last, up to [MaxDays]. Datasets with a retention grow only by their headroom.
 func (f *Forecast) DaysLeft(available int64) (days float64, known bool) {

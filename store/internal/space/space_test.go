@@ -96,7 +96,7 @@ func TestForecast(t *testing.T) {
 				restarted := &Forecast{FS: f.FS, Path: path}
 				restarted.Add(c.sample(hours))
 				for _, f := range []*Forecast{f, restarted} {
-					if days, known := f.DaysLeft(available); !known || !f.Settled() || !(math.Abs(days-c.days) < 1) {
+					if days, known := f.DaysLeft(available); !known || !f.Reliable() || !(math.Abs(days-c.days) < 1) {
 						t.Fatalf("%v days are left, want %v", days, c.days)
 					}
 				}

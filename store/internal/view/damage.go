@@ -8,9 +8,9 @@ import (
 	"github.com/parqflow/parqflow/internal/store/paths"
 )
 
-// placeDamaged gives each damaged file the times that its partition folders stand for.
+// inferDamagedTimes gives each damaged file the times that its partition folders stand for.
 // The readable files show whether the folders follow the rows' time, and in that zone.
-func placeDamaged(files []*block.File, zoneName string) {
+func inferDamagedTimes(files []*block.File, zoneName string) {
 	if !slices.ContainsFunc(files, func(f *block.File) bool { return f.Damage != nil }) {
 		return
 	}

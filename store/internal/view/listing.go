@@ -164,6 +164,6 @@ func (l *Listing) Files(timeColumn, zone string) (files []*block.File) {
 	if !sorted {
 		slices.SortFunc(files, byName)
 	}
-	placeDamaged(files, zone)
+	inferDamagedTimes(files, zone)
 	return files
 }

@@ -71,8 +71,8 @@ type drawing struct {
 	// The slices start at first, and the last of them holds last.
 	first, last time.Time
 	width       time.Duration
-	// places has the place among the chart's labels of each series that has a line.
-	places map[string]int
+	// labelIndexes has the index among the chart's labels of each series that has a line.
+	labelIndexes map[string]int
 }
 
 func (d *drawing) chooseColumns() error {
@@ -170,9 +170,9 @@ func (d *drawing) findSeries() error {
 	}
 	slices.SortFunc(labels, func(a, b []*string) int { return strings.Compare(keyOf(a), keyOf(b)) })
 	d.chart.Series, d.chart.Labels = len(labels), append(d.chart.Labels, labels[:min(len(labels), maxSeries)]...)
-	d.places = map[string]int{}
+	d.labelIndexes = map[string]int{}
 	for place, label := range d.chart.Labels {
-		d.places[keyOf(label)] = place
+		d.labelIndexes[keyOf(label)] = place
 	}
 	return nil
 }
@@ -226,7 +226,7 @@ func (d *drawing) drawPanels() error {
 type lineFinder func(panel int, by []schema.Column, row int) *Line
 
 func (d *drawing) lineOf(panel int, by []schema.Column, row int) *Line {
-	if place, drawn := d.places[keyOf(labelOf(by, row))]; drawn {
+	if place, drawn := d.labelIndexes[keyOf(labelOf(by, row))]; drawn {
 		return &d.chart.Panels[panel].Lines[place]
 	}
 	return nil

@@ -44,7 +44,7 @@ func (o *Options) toRead() int64 {
 	return o.Limit
 }
 
-// job is a batch on its way to being text.
+// job is a batch that a worker turns into text.
 type job struct {
 	reader.Batch
 	// dropped marks the rows that the sample leaves out.

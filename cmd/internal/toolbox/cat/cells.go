@@ -72,7 +72,7 @@ func (s *speller) lookUp(c *cursor, cells *column.Values) rowprint.Column {
 	indexes := c.Indexes
 	if len(indexes) < c.Entries {
 		s.indexes = append(slices.Grow(s.indexes[:0], c.Entries), indexes...)[:c.Entries]
-		column.Spread(s.indexes, c.Def, len(indexes), int32(cells.Len()-1))
+		column.InsertNulls(s.indexes, c.Def, len(indexes), int32(cells.Len()-1))
 		indexes = s.indexes
 	}
 	return rowprint.Column{Indexes: indexes, Offsets: cells.Offsets, Text: cells.Data}
@@ -98,7 +98,7 @@ func (s *speller) spellWords(c *cursor, null string) rowprint.Column {
 	s.text = rowprint.Complete(values, s.text, data, func(dst []byte, i int) []byte { return c.spell(dst, data[8*i:8*i+8]) })
 	if len(values) < c.Entries {
 		spelling, _ := rowprint.ValueOf([]byte(null), 0)
-		column.Spread(s.values, c.Def, len(values), spelling)
+		column.InsertNulls(s.values, c.Def, len(values), spelling)
 	}
 	return rowprint.Column{Values: s.values, Lead: c.lead, Text: s.text}
 }

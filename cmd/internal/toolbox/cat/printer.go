@@ -135,7 +135,7 @@ func (c *cursor) plainCell(dst []byte, row int) []byte {
 	return c.spell(rowprint.AppendShort(dst, c.lead), c.Value(c.advance()))
 }
 
-// skipRow passes a row, using the room after dst.
+// skipRow reads a row and drops it. It uses the capacity after dst as scratch space.
 func skipRow(dst []byte, cursors []cursor, nested *render.Assembler, row int) []byte {
 	for i := range cursors {
 		switch c := &cursors[i]; {

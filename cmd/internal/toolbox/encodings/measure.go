@@ -147,7 +147,7 @@ func (m *measurement) feed(ctx context.Context, group *reader.Group, span reader
 func (m *measurement) trials(leaf *tree.Node, columns int) (trials []Trial, meters []*writer.Meter) {
 	for i, encoding := range encodings {
 		// The writer stores no dictionary of booleans.
-		if column.Suits(encoding, *leaf.Type) && (*leaf.Type != format.Boolean || !column.IsDictionary(encoding)) {
+		if column.Supports(encoding, *leaf.Type) && (*leaf.Type != format.Boolean || !column.IsDictionary(encoding)) {
 			trials = append(trials, Trial{Encoding: encoding.String(), Portable: i < portableEncodings})
 			meters = append(meters, writer.NewMeter(leaf, columns, encoding, nil, m.compressors))
 		}

@@ -89,7 +89,7 @@ func (p *csvParser) addCells() error {
 	}
 	for i, n := range p.root.Children {
 		var err error
-		if cell := p.cells[p.places[i]]; p.numeric[i] && cell != "" {
+		if cell := p.cells[p.cellIndexes[i]]; p.numeric[i] && cell != "" {
 			err = p.addNumber(n, cell)
 		} else {
 			err = p.addCell(n, cell)

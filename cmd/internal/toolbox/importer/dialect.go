@@ -16,9 +16,9 @@ import (
 type dialect struct {
 	// decimal is 0 where neither the user nor the first rows have settled it.
 	delimiter, decimal byte
-	// places says which cell of a line each field takes, and width how many cells a line has.
-	places []int
-	width  int
+	// cellIndexes says which cell of a line each field takes, and width how many cells a line has.
+	cellIndexes []int
+	width       int
 	// padded means that the header has a space after each delimiter, so the values have one too.
 	padded bool
 }
@@ -32,7 +32,7 @@ func (j *job) dialectOf(file *csvfile.File) (d dialect, line int) {
 	d = j.layoutOf(header.Fields)
 	names, _, _ := strings.Cut(file.Head[header.At:], "\n")
 	d.delimiter, d.padded = file.Delimiter, j.SkipHeader && file.Delimiter != '\t' && strings.Contains(names, string(file.Delimiter)+" ")
-	d.decimal = cmp.Or(j.Decimal, j.guessDecimal(file, header.Line, d.places))
+	d.decimal = cmp.Or(j.Decimal, j.guessDecimal(file, header.Line, d.cellIndexes))
 	return d, header.Line + 1
 }
 
@@ -50,7 +50,7 @@ const sampleRows = 200
 // findHeader returns the first line that names every field, or else the first that is not blank.
 func (j *job) findHeader(file *csvfile.File) (header delimited.Record) {
 	for record := range file.Records() {
-		namesAll := j.placesIn(record.Fields) != nil
+		namesAll := j.indexesIn(record.Fields) != nil
 		if record.Err == nil && (namesAll || header.Fields == nil && !isBlank(record.Fields)) {
 			if header.Fields != nil {
 				j.warn(warning{"", "the lines above the header are skipped"})
@@ -100,8 +100,8 @@ func cellNamed(cells []string, n *tree.Node) int {
 	return slices.IndexFunc(cells, func(cell string) bool { return strings.EqualFold(strings.TrimSpace(cell), n.Name) })
 }
 
-// placesIn returns the place of each field's name, or nil unless cells name them all.
-func (j *job) placesIn(cells []string) (places []int) {
+// indexesIn returns the index of each field's name, or nil unless cells name them all.
+func (j *job) indexesIn(cells []string) (places []int) {
 	for _, n := range j.root.Children {
 		at := cellNamed(cells, n)
 		if at < 0 || slices.Contains(places, at) {
@@ -114,10 +114,10 @@ func (j *job) placesIn(cells []string) (places []int) {
 
 // layoutOf goes by the header where that names every field, and else by the schema's order.
 func (j *job) layoutOf(header []string) (d dialect) {
-	d.places, d.width = j.placesIn(header), len(header)
-	if d.places != nil {
+	d.cellIndexes, d.width = j.indexesIn(header), len(header)
+	if d.cellIndexes != nil {
 		for i, name := range header {
-			if name != "" && !slices.Contains(d.places, i) {
+			if name != "" && !slices.Contains(d.cellIndexes, i) {
 				j.warn(dropped(name))
 			}
 		}
@@ -127,8 +127,8 @@ func (j *job) layoutOf(header []string) (d dialect) {
 		if at := cellNamed(header, n); at >= 0 && at != i {
 			j.warn(warning{"order", fmt.Sprintf("the header does not name every field, so columns are taken in the schema's order: %q from column %d, though the header has it in column %d", n, i+1, at+1)})
 		}
-		d.places = append(d.places, i)
+		d.cellIndexes = append(d.cellIndexes, i)
 	}
-	d.width = len(d.places)
+	d.width = len(d.cellIndexes)
 	return d
 }

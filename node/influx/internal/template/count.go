@@ -62,8 +62,8 @@ func (t Template) Counter() (counter Template, same bool) {
 	return t, same
 }
 
-// Summer returns a query that has InfluxDB sum each field of numbers in the points which t reads. Only InfluxQL can ask that.
-func (t Template) Summer() (summer Template, ok bool) {
+// SumQuery returns a query that has InfluxDB sum each field of numbers in the points which t reads. Only InfluxQL can ask that.
+func (t Template) SumQuery() (summer Template, ok bool) {
 	t.Text, _ = t.selectInstead("count(*), sum(*)")
 	return t, t.language == client.InfluxQL && hasBothTimes(t.Text)
 }
