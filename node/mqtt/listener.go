@@ -61,6 +61,7 @@ type listenerConfig struct {
 	TLS                string `flow:"tls,config=tls-config" label:"Certificates" help:"The broker's certificate and key, for both ports. Blank means no encryption."`
 	ClientCertificates bool   `flow:"clientCertificates" label:"Require client certificates" help:"Each client must also show a certificate that the CA certificate has signed."`
 	MaxPacket          uint32 `flow:"maximumPacketSize" default:"16777216" label:"Largest packet" help:"Bytes, with the topic and header. A client that sends a larger one is disconnected."`
+	ShareSyncs         bool   `flow:"shareSyncs" label:"Share syncs" help:"Spares flash memory where many devices each send a few messages a second or fewer. Their acknowledgements then come up to half a second later."`
 }
 
 // outputs is the form in which a kind of listener node sends on what the broker gives it.
@@ -85,7 +86,7 @@ func newListener(n *flow.Node, c *listenerConfig, certificates *tlsconfig.Config
 	policy, _ := flow.Service[node.Policy](n)
 	l := &listener{node: n, topic: c.Topic, outputs: out, settings: serverSettings{
 		host: cmp.Or(strings.Trim(c.Host, " []"), policy.Bind, "127.0.0.1"), port: c.Port, webSocketPort: c.WebSocketPort,
-		user: c.User, password: c.Password, passwordFile: c.PasswordFile,
+		user: c.User, password: c.Password, passwordFile: c.PasswordFile, shareSyncs: c.ShareSyncs,
 		certificates: certificates, clientCertificates: c.ClientCertificates, maxPacket: int(min(c.MaxPacket, protocol.MaxPacket)),
 	}}
 	if c.Topic != "" {

@@ -35,6 +35,7 @@ type serverSettings struct {
 	user, password, passwordFile string
 	certificates                 *tlsconfig.Config // nil without TLS
 	clientCertificates           bool
+	shareSyncs                   bool
 	maxPacket                    int
 }
 
@@ -135,8 +136,12 @@ func (s *server) bind(l *listener) error {
 	b.Broker = mqttbroker.New(mqttbroker.Config{
 		User: settings.user, Password: settings.password, MaxPacket: settings.maxPacket,
 		FS: fsys, RetainedFile: filepath.Join(dir, "mqtt", fmt.Sprintf("retained-%x.json", name[:8])),
-		Notify:     func(e mqttbroker.Event) { s.listener.Load().notify(e) },
-		NewHandler: func(ctx context.Context) mqttbroker.Handler { return newReceiver(ctx, s.currentRoutes) },
+		Notify: func(e mqttbroker.Event) { s.listener.Load().notify(e) },
+		NewHandler: func(ctx context.Context) mqttbroker.Handler {
+			rc := newReceiver(ctx, s.currentRoutes)
+			rc.window.slowLingers = settings.shareSyncs
+			return rc
+		},
 	})
 	b.web = &http.Server{Handler: b.Broker, ReadHeaderTimeout: upgradeTimeout, IdleTimeout: upgradeTimeout, ErrorLog: log.New(io.Discard, "", 0)}
 	s.bound.Store(b)

@@ -33,6 +33,8 @@ type window struct {
 	gap     time.Duration
 	arrived time.Time
 	count   int
+	// slowLingers is the user's word that a sender too slow for a probe loses nothing by a late acknowledgement.
+	slowLingers bool
 
 	// probeBegan is zero unless a probe is under way.
 	probeBegan, probeEnded time.Time
@@ -62,6 +64,9 @@ func (w *window) arrive(now time.Time, unacked int) (linger time.Duration) {
 	case w.probing():
 	case 2*w.gap >= flow.MaxLinger: // no probe could show that so slow a sender does not wait
 		w.size = 0
+		if w.slowLingers {
+			return flow.MaxLinger
+		}
 	case w.count >= firstProbeAfter && now.Sub(w.probeEnded) >= w.probePause:
 		w.probeBegan = now
 	}

@@ -5,6 +5,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/flowtest"
 	"github.com/parqflow/parqflow/internal/mqtt/protocol"
 )
@@ -77,6 +78,30 @@ func TestNothingLingersOnItsWayToANodeThatMayReadTheClock(t *testing.T) {
 		s.send(100, 1000, 10*time.Millisecond)
 		if s.syncs < 99 {
 			t.Errorf("100 messages took %d syncs", s.syncs)
+		}
+	})
+}
+
+func TestSlowSenderLingersOnlyWhereSyncsAreShared(t *testing.T) {
+	const count, pause = 40, 300 * time.Millisecond
+	for _, shared := range []bool{false, true} {
+		withSender(t, toFile, func(s *sender) {
+			s.window.slowLingers = shared
+			s.send(count, 1, pause)
+			if (s.waited > 0) != shared || s.waited > count*flow.MaxLinger {
+				t.Errorf("with shareSyncs=%t it waited for %v", shared, s.waited)
+			}
+		})
+	}
+}
+
+func TestSharedSyncsDoNotSlowAFastSenderThatWaits(t *testing.T) {
+	const count, pause = 1000, 10 * time.Millisecond
+	withSender(t, toFile, func(s *sender) {
+		s.window.slowLingers = true
+		s.send(count, 1, pause)
+		if s.waited > count*pause/40 {
+			t.Errorf("it waited for %v", s.waited)
 		}
 	})
 }

@@ -38,6 +38,7 @@ func init() {
 		wearCase{label: "built-in broker", stored: dayRows, atMost: target},
 		wearCase{label: "built-in broker, 10 devices", stored: dayRows, atMost: target, devices: 10},
 		wearCase{label: "built-in broker, 100 devices", stored: dayRows, devices: 100},
+		wearCase{label: "built-in broker, 100 devices, shareSyncs", stored: dayRows, atMost: target, devices: 100, shareSyncs: true},
 		wearCase{label: "built-in broker, a device that waits", stored: dayRows, window: 1},
 		influx[0], influx[1]))
 	register("wear-5000", "the same at 5,000 messages/s", wear(5000, outside, builtIn, influx[1]))
@@ -52,6 +53,8 @@ type wearCase struct {
 	stored int
 	// devices share the rate, and each leaves up to window messages unacknowledged. The defaults are 1 and 1,000.
 	devices, window int
+	// shareSyncs is the property of the built-in broker's node.
+	shareSyncs bool
 	// dashboard asks two questions every second.
 	dashboard bool
 	// batch, where it is set, sends the readings to InfluxDB instead, in a request for each such time.
@@ -151,7 +154,7 @@ func (r *wearRun) startServer(b *bench, home string) error {
 	if err != nil {
 		return err
 	}
-	flow := fmt.Sprintf(`[{"id": "in", "type": "mqtt listener", "port": %d, "wires": [["file"]]},`+streamFile, port)
+	flow := fmt.Sprintf(`[{"id": "in", "type": "mqtt listener", "port": %d, "shareSyncs": %t, "wires": [["file"]]},`+streamFile, port, r.shareSyncs)
 	if r.version != 0 {
 		broker, err := b.startBroker(home, "max_queued_messages 0")
 		if err != nil {
