@@ -9,9 +9,9 @@ import (
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/typed"
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/node/internal/filename"
 	"github.com/parqflow/parqflow/node/internal/httpmsg"
 	"github.com/parqflow/parqflow/node/internal/prop"
-	"github.com/parqflow/parqflow/node/internal/filename"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store"
 )

@@ -20,7 +20,10 @@ func TestSleepEndsWithItsContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	sleep := NewSleep(ctx)
 	time.AfterFunc(time.Millisecond, cancel)
-	if sleep(time.Hour) || sleep(time.Hour) {
+	if sleep(time.Hour) {
 		t.Error("a sleep that was cut short reported that it was whole")
+	}
+	if sleep(time.Hour) {
+		t.Error("a sleep that began after the end reported that it was whole")
 	}
 }

@@ -102,7 +102,7 @@ func guessDecimal(rows []table.Row, dataRow int, delimiter byte) byte {
 // textOrOtherMark is [textTag] for text that is no number under the decimal mark, but may be one under the other.
 func textOrOtherMark(text string, mark byte, o *option.Options) (cell.Tag, int64) {
 	if o.Decimal == 0 && numeral.MayBe(text) && numeral.Plain(text, mark) == "" {
-		other := byte('.' + ',' - mark)
+		other := '.' + ',' - mark
 		if t, bits, _, _ := cell.ScanNumber(numeral.Plain(text, other), 0); t.Plain() == cell.TagFloat {
 			return cell.TagOtherMark, bits
 		}
