@@ -39,7 +39,7 @@ func millisecondsOf(m *flow.Msg, key string, above, below float64) (time.Duratio
 // watchFor reads the settings that a message may carry. A payload that is no timestamp is an interval too.
 func (c *contribClient) watchFor(m *flow.Msg, sample time.Duration) stream.Watch {
 	const timestamps = 1608935031227 // Node-RED's bound
-	w := stream.Watch{Every: max(c.interval, time.Millisecond), Sample: sample}
+	w := stream.Watch{Settings: stream.Settings{Every: max(c.interval, time.Millisecond), Sample: sample}}
 	w.Node, _ = splitTopic(m.Text("topic"))
 	if interval, ok := millisecondsOf(m, "payload", 100, timestamps); ok {
 		w.Sample = interval

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/parqflow/parqflow/flow"
+	"github.com/parqflow/parqflow/flow/value"
 	"github.com/parqflow/parqflow/node/internal/plc"
 	"github.com/parqflow/parqflow/node/opcua/internal/client"
 	"github.com/parqflow/parqflow/node/opcua/internal/stream"
@@ -42,7 +43,7 @@ type subscribeConfig struct {
 type subscribe struct {
 	plc.Source
 	endpoint    *endpoint
-	settings    stream.Watch // of every watch, but for its node
+	settings    stream.Settings
 	watches     []stream.Watch
 	splitArrays bool
 }
@@ -55,14 +56,12 @@ func newSubscribe(n *flow.Node, c *subscribeConfig) (*subscribe, error) {
 	every, everyErr := plc.Interval("every", c.Every, time.Millisecond)
 	sample, sampleErr := plc.Interval("sample", c.Sample, 0)
 	s := &subscribe{Source: plc.Source{Node: n}, endpoint: server, splitArrays: c.Arrays == "rows"}
-	s.settings = stream.Watch{Every: every, Sample: sample, Queue: c.Queue}
+	s.settings = stream.Settings{Every: every, Sample: sample, Queue: c.Queue}
 	for _, name := range c.Nodes {
 		if err := client.CheckName(name); err != nil {
 			return nil, fmt.Errorf(`property "nodes": %w`, err)
 		}
-		watch := s.settings
-		watch.Node = name
-		s.watches = append(s.watches, watch)
+		s.watches = append(s.watches, stream.Watch{Node: name, Settings: s.settings})
 	}
 	return s, cmp.Or(everyErr, sampleErr)
 }
@@ -99,9 +98,23 @@ func (a *archive) follow(s *subscribe) {
 	}
 }
 
+// Close leaves the session for the next start, unless a deploy has removed the node. A PLC has room for few.
 func (a *archive) Close() error {
-	a.stream.Close()
+	if isStopping(a.node.Load().Node) {
+		a.stream.Detach()
+	} else {
+		a.stream.Close()
+	}
 	return nil
+}
+
+// isStopping tells a stop from a deploy, and must be called during one of them. Neither admits a message:
+// a stop refuses it, and a deploy would have it wait.
+func isStopping(n *flow.Node) bool {
+	noWait, cancel := context.WithCancel(context.Background())
+	cancel()
+	_, err := n.Emit(noWait, flow.Arrival{Properties: value.NewObject()})
+	return errors.Is(err, flow.ErrStopped)
 }
 
 func (a *archive) Show(status flow.Status) { a.indicator.Show(a.node.Load().Node, status) }

@@ -67,9 +67,73 @@ func TestNoChangeIsLostBetweenPublishesOrDeploys(t *testing.T) {
 	p.do("run 0")
 	r.awaitCounts(int(value.Float(p.do("count 1"))))
 	awaitStatus(r.Flow, "sub", "green", "connected")
-	r.Stop()
+	r.Redeploy("[]")
 	if left := p.do("subscriptions"); left != "[]" {
 		t.Errorf("the server still has the subscriptions %s", left)
+	}
+}
+
+func TestAStopKeepsWhatTheServerHasQueued(t *testing.T) {
+	t.Parallel()
+	p := startPlant(t, `{}`) // without a history
+	r := record(t, strings.Replace(subscribeFlow(endpointAt(p.Address, ""), line1), "100ms", "1s", 1))
+	r.awaitCounts(0)
+	for round := 1; round <= 3; round++ {
+		p.do("count 10")
+		r.Stop()
+		p.do("count 10")
+		r.Restart()
+		r.awaitCounts(20 * round)
+	}
+	if told := r.Take("errors"); len(told) > 0 {
+		t.Errorf("a catch node is told %s", value.Text(told[0].Object))
+	}
+}
+
+func TestNewSettingsKeepWhatTheServerHasQueued(t *testing.T) {
+	t.Parallel()
+	p := startPlant(t, `{}`)
+	flows := func(every, more string) string {
+		return strings.Replace(subscribeFlow(endpointAt(p.Address, ""), line1+more), "100ms", every, 1)
+	}
+	r := record(t, flows("1s", ""))
+	r.awaitCounts(0)
+	first := p.do("subscriptions")
+	p.do("count 10")
+	r.Redeploy(flows("1s", `, "queueSize": 20`))
+	r.awaitCounts(10)
+	if now := p.do("subscriptions"); now != first {
+		t.Errorf("the subscriptions were %s, and are %s", first, now)
+	}
+	p.do("count 30")
+	awaitStatus(r.Flow, "sub", "yellow", "the server's queue of 20 ")
+
+	t.Run("where the server keeps its interval", func(t *testing.T) {
+		p := startPlant(t, `{}`)
+		flows := subscribeFlow(endpointAt(p.Address, ""), line1)
+		r := record(t, strings.Replace(flows, "100ms", "1s", 1))
+		r.awaitCounts(0)
+		first := p.do("subscriptions")
+		p.do("count 10")
+		r.Redeploy(flows)
+		r.awaitCounts(10)
+		r.Eventually("one new subscription", func() bool {
+			now := p.do("subscriptions")
+			return now != first && now != "[]" && !strings.Contains(now, ",")
+		})
+	})
+}
+
+func TestALostSessionIsReported(t *testing.T) {
+	t.Parallel()
+	p := startPlant(t, `{}`)
+	r := record(t, subscribeFlow(endpointAt(p.Address, ""), line1))
+	r.awaitCounts(0)
+	r.Stop()
+	must(t, p.Restart())
+	r.Restart()
+	if told := r.Next("errors").Child("error").Text("message"); !strings.Contains(told, "the last subscription has ended") {
+		t.Errorf("a catch node is told %q", told)
 	}
 }
 
@@ -298,6 +362,7 @@ func TestChangesFromHistoryGiveNoCommand(t *testing.T) {
 		t.Error("the present value is a repeat")
 	}
 	r.Stop()
+	p.do("forget")
 	p.do("count 3")
 	r.Restart()
 	if present, missed := r.Next("out"), r.Next("out"); present.Repeated() || !missed.Repeated() {

@@ -116,6 +116,16 @@ func (c *Client) Close() {
 	}
 }
 
+// Detach closes the connection and leaves the session on the server, for [Client.Resume].
+func (c *Client) Detach() {
+	c.turn <- struct{}{}
+	defer func() { <-c.turn }()
+	c.closed = true
+	if c.session != nil {
+		c.session.Drop(context.Canceled)
+	}
+}
+
 // StatusError is a status code as an error, in fewer words than the library's.
 type StatusError ua.StatusCode
 

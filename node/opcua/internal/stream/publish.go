@@ -43,7 +43,7 @@ func (s *Stream) publish(ctx context.Context) work {
 			switch {
 			case client.IsAny(err, ua.StatusBadNoSubscription, ua.StatusBadSubscriptionIDInvalid):
 				if id == s.Subscription.ID {
-					s.forgetSubscription()
+					s.loseSubscription()
 				}
 				return nil
 			case err != nil:
@@ -51,7 +51,11 @@ func (s *Stream) publish(ctx context.Context) work {
 			case response.SubscriptionID != s.Subscription.ID:
 				return nil
 			}
-			return s.receive(ctx, response)
+			err := s.receive(ctx, response)
+			if err == nil && s.Subscription.outdated && !response.MoreNotifications {
+				s.abandon(ctx)
+			}
+			return err
 		}
 	}
 }
@@ -60,9 +64,8 @@ func (s *Stream) publish(ctx context.Context) work {
 func (s *Stream) receive(ctx context.Context, response *ua.PublishResponse) error {
 	message, sub := response.NotificationMessage, &s.Subscription
 	sub.silences = 0
-	if sub.next == 0 { // all that the last process acknowledged is stored
-		sub.next = slices.Min(append(response.AvailableSequenceNumbers, message.SequenceNumber))
-		sub.firstNew = message.SequenceNumber
+	if sub.next == 0 {
+		s.resume(response)
 	}
 	for sub.ID != 0 && sub.next < message.SequenceNumber {
 		again, err := client.Call[*ua.RepublishResponse](ctx, s.session, &ua.RepublishRequest{SubscriptionID: sub.ID, RetransmitSequenceNumber: sub.next})
@@ -77,6 +80,21 @@ func (s *Stream) receive(ctx context.Context, response *ua.PublishResponse) erro
 		return nil
 	}
 	return s.take(ctx, message)
+}
+
+// resume finds the first message that the last stream did not store. All that it acknowledged is stored,
+// and so is all up to the saved number, which is acknowledged now.
+func (s *Stream) resume(first *ua.PublishResponse) {
+	sub := &s.Subscription
+	sub.firstNew = first.NotificationMessage.SequenceNumber
+	sub.next = sub.firstNew
+	for _, number := range first.AvailableSequenceNumbers {
+		if number <= sub.Stored && sub.Stored < sub.firstNew { // the numbers may have wrapped
+			s.acknowledge(&ua.SubscriptionAcknowledgement{SubscriptionID: sub.ID, SequenceNumber: number})
+		} else {
+			sub.next = min(sub.next, number)
+		}
+	}
 }
 
 // skipLost goes on after a message that the server cannot send again. A new subscription gives each tag's present value.
@@ -106,7 +124,7 @@ func (s *Stream) take(ctx context.Context, message *ua.NotificationMessage) erro
 	if err := s.commit(ctx, &b, ack); err != nil {
 		return err
 	}
-	s.Subscription.next = max(message.SequenceNumber+1, 1)
+	s.Subscription.Stored, s.Subscription.next = message.SequenceNumber, max(message.SequenceNumber+1, 1)
 	if b.overflowed != nil {
 		s.noteOverflow(ctx, b.overflowed)
 	}

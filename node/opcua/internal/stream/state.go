@@ -22,7 +22,7 @@ const (
 	unsavedHandles = 1 << 20
 )
 
-// state is what a stream needs to go on after a kill: its session and subscription, if the server
+// state is what a stream needs to go on after a stop or a kill: its session and subscription, if the server
 // still has them, and else how far back to read history. It is saved only behind the changes that
 // it counts, so an old state repeats changes and loses none.
 type state struct {
@@ -91,14 +91,12 @@ func (s *Stream) save(ctx context.Context) work {
 	}
 }
 
-// saveAtEnd saves the state of a stream whose session has ended.
+// saveAtEnd saves the state of a stream that has stopped.
 func (s *Stream) saveAtEnd() {
 	if s.config.Name == "" || len(s.Tags) == 0 {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
-	s.Ticket = client.Ticket{}
-	s.forgetSubscription()
 	s.save(ctx)()
 }

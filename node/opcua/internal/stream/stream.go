@@ -38,13 +38,18 @@ type Config struct {
 type Watch struct {
 	// Node is a name that [client.Tree.Find] takes.
 	Node string
-	// Every is the time between publishes. The first watch decides it.
-	Every time.Duration
-	// Sample is how often the server looks at the value. Zero is as often as it can.
-	Sample time.Duration
-	// Queue is how many changes the server keeps between publishes. Zero is as many as is reasonable.
-	Queue    uint32
+	Settings
 	Deadband *ua.DataChangeFilter
+}
+
+// Settings say how closely a node is watched. In an archive, all watches have the same.
+type Settings struct {
+	// Every is the time between publishes. The first watch decides it.
+	Every time.Duration `json:"every"`
+	// Sample is how often the server looks at the value. Zero is as often as it can.
+	Sample time.Duration `json:"sample"`
+	// Queue is how many changes the server keeps between publishes. Zero is as many as is reasonable.
+	Queue uint32 `json:"queue"`
 }
 
 // Change is one reading of a tag.
@@ -75,7 +80,7 @@ type Stream struct {
 
 	config Config
 	sink   Sink
-	stop   context.CancelFunc
+	stop   context.CancelCauseFunc
 	done   chan struct{}
 	wake   chan struct{}
 
@@ -105,9 +110,13 @@ type connection struct {
 	surveyed bool
 }
 
-// Start starts a stream, once its predecessor, which may be nil, has closed.
+// errDetached is the cause with which [Stream.Detach] stops a stream.
+var errDetached = errors.New("the stream is detached")
+
+// Start starts a stream, once its predecessor, which may be nil, has stopped.
+// It takes over the session of a predecessor with the same config.
 func Start(config Config, watches []Watch, sink Sink, predecessor *Stream) *Stream {
-	ctx, stop := context.WithCancel(context.Background())
+	ctx, stop := context.WithCancelCause(context.Background())
 	s := &Stream{
 		Client: client.New(config.Options), config: config, watches: watches, sink: sink, stop: stop,
 		done: make(chan struct{}), wake: make(chan struct{}, 1), stored: make(chan struct{}),
@@ -116,12 +125,23 @@ func Start(config Config, watches []Watch, sink Sink, predecessor *Stream) *Stre
 	close(s.stored)
 	go func() {
 		defer close(s.done)
-		if predecessor != nil {
+		switch {
+		case predecessor == nil:
+		case predecessor.config == config:
+			predecessor.Detach()
+		default:
 			predecessor.Close()
 		}
 		s.load()
 		s.run(ctx)
-		s.Client.Close()
+		<-ctx.Done() // a sink that stops first does not say what becomes of the session
+		if errors.Is(context.Cause(ctx), errDetached) && s.Subscription.ID != 0 {
+			s.Client.Detach()
+		} else {
+			s.Client.Close()
+			s.Ticket = client.Ticket{}
+			s.forgetSubscription()
+		}
 		s.saveAtEnd()
 	}()
 	return s
@@ -129,7 +149,13 @@ func Start(config Config, watches []Watch, sink Sink, predecessor *Stream) *Stre
 
 // Close ends the session, and waits for that.
 func (s *Stream) Close() {
-	s.stop()
+	s.stop(nil)
+	<-s.done
+}
+
+// Detach stops the stream, and waits for that. The server goes on queueing changes for the next stream of the same name.
+func (s *Stream) Detach() {
+	s.stop(errDetached)
 	<-s.done
 }
 
@@ -197,12 +223,13 @@ func (s *Stream) serve(ctx context.Context, session *client.Session) (err error)
 	defer cancel()
 	switch {
 	case session.Ticket.Token != s.Ticket.Token:
-		s.forgetSubscription()
+		s.loseSubscription()
 	case s.Subscription.silences > 1: // the session lives, and the subscription does not
 		s.abandon(ctx)
 	}
 	s.Ticket = session.Ticket
 	s.saveSoon()
+	err = s.applySettings(ctx)
 
 	ticker := time.NewTicker(tickEvery)
 	defer ticker.Stop()

@@ -135,7 +135,7 @@ func (s *Stream) reconcile(ctx context.Context, f *findings) error {
 		return err
 	}
 	if s.Subscription.ID == 0 {
-		if err := s.subscribe(ctx, f.watches[0].Every); err != nil {
+		if err := s.subscribe(ctx, f.watches[0].Settings); err != nil {
 			return err
 		}
 	}
