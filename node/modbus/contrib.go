@@ -2,7 +2,6 @@ package modbus
 
 import (
 	"fmt"
-	"math"
 
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/value"
@@ -197,11 +196,11 @@ func (r flexRequest) describe() *value.Object {
 	return value.NewObject("unitid", int(r.unit), "fc", r.function, "address", r.address, "quantity", r.quantity)
 }
 
-// wholeNumber reads a number or its text, and cuts off a fraction as Node-RED does.
+// wholeNumber reads a number or its text, and refuses a fraction, which Node-RED cuts off.
 func wholeNumber(v any, least, most int) (int, error) {
-	number := math.Trunc(value.Float(v))
-	if _, isText := v.(string); !value.IsNumber(v) && (!isText || v == "") || !(number >= float64(least) && number <= float64(most)) {
-		return 0, fmt.Errorf("%.60s is not a number from %d to %d", value.AppendJSON(nil, v), least, most)
+	number, isWhole := plc.Whole(value.Float(v))
+	if _, isText := v.(string); !value.IsNumber(v) && (!isText || v == "") || !isWhole || number < float64(least) || number > float64(most) {
+		return 0, fmt.Errorf("%.60s is not a whole number from %d to %d", value.AppendJSON(nil, v), least, most)
 	}
 	return int(number), nil
 }

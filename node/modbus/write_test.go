@@ -66,8 +66,11 @@ func TestAValueThatDoesNotFitWritesNothing(t *testing.T) {
 	d := startDevice(t, false)
 	f := flowtest.Start(t, writeFlow(d.client(generous)))
 	for message, want := range map[string]string{
-		setpoint(65536): "from -32768 to 65535", setpoint(`"high"`): "not a number", setpoint("null"): "not a number",
-		setpoint(`""`): "not a number", setpoint("[]"): "not a number",
+		setpoint(65536): "from -32768 to 65535", setpoint(`"high"`): "not a whole number", setpoint("null"): "not a whole number",
+		setpoint(`""`): "not a whole number", setpoint("[]"): "not a whole number",
+		setpoint(1.5): "1.5 is not a whole number", setpoint(`"-0.5"`): "not a whole number",
+		`{"payload": {"fc": 6, "address": 1.5, "value": 1}}`:                        "address: 1.5 is not",
+		`{"payload": {"fc": 16, "address": 1, "quantity": 2, "value": [1, 2.5]}}`:   "2.5 is not",
 		`{"payload": {"fc": 5, "address": 1, "value": "off"}}`:                      "not true, false",
 		`{"payload": {"fc": 6, "value": 1}}`:                                        "no address",
 		`{"payload": {"fc": 3, "address": 1, "value": 1}}`:                          "5, 6, 15 or 16",
@@ -80,7 +83,7 @@ func TestAValueThatDoesNotFitWritesNothing(t *testing.T) {
 			t.Errorf("%s: got %v", message, err)
 		}
 	}
-	must(t, f.Send("ask", setpoint(-2)))
+	must(t, f.Send("ask", setpoint(-1.9999999999999998)))
 	if got := fmt.Sprint(d.asked(anyRequest)); got != "[{1 6 9 65534}]" {
 		t.Error(got)
 	}

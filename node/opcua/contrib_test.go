@@ -32,7 +32,7 @@ func TestAWriteIsSentOnceAndOnlyIfItFits(t *testing.T) {
 	network := startRelay(t, p.Address)
 	f := flowtest.Start(t, clientFlow(network.address, "write"))
 	for _, message := range []string{
-		speed(32768), speed(`"fast"`), speed("null"), speed(`""`), speed("[1]"),
+		speed(32768), speed(1.5), speed(`"-0.5"`), speed(`"fast"`), speed("null"), speed(`""`), speed("[1]"),
 		`{"topic": "ns=2;s=Running", "datatype": "Boolean", "payload": "off"}`,
 		`{"topic": "ns=2;s=Total", "datatype": "Int64", "payload": 9223372036854775808}`,
 		`{"topic": "ns=2;s=TempPV", "payload": 1e39}`,
@@ -66,6 +66,17 @@ func TestAWriteIsSentOnceAndOnlyIfItFits(t *testing.T) {
 	must(t, f.Send("ask", speed(4)))
 	if writes := p.do("writes"); writes != "7" {
 		t.Errorf("after a replay, the server has had %s writes", writes)
+	}
+}
+
+func TestAnIntegerTypeTakesOnlyWholeNumbers(t *testing.T) {
+	if v, err := variantOf("Int16", 28.999999999999996); err != nil || v.Value() != int16(29) {
+		t.Errorf("0.29 times 100 gives %v, %v", v, err)
+	}
+	for datatype, want := range map[string]string{"Int16": "from -32768 to 32767", "Byte Array": "from 0 to 255", "UInt64": "from 0 to 18446744073709551615"} {
+		if _, err := variantOf(datatype, 1.5); err == nil || !strings.HasSuffix(err.Error(), "takes whole numbers "+want) {
+			t.Errorf("%s: got %v", datatype, err)
+		}
 	}
 }
 

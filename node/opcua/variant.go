@@ -97,8 +97,20 @@ func scalarOf(name string, v any) (any, error) {
 		if number, ok := numberOf(reflect.TypeOf(writable[name]), v); ok {
 			return number, nil
 		}
+		if zero := reflect.ValueOf(writable[name]); !zero.CanFloat() {
+			return nil, fmt.Errorf("%.60s is not a value of the type %s, which takes whole numbers %s", value.AppendJSON(nil, v), name, rangeOf(zero))
+		}
 	}
 	return nil, fmt.Errorf("%.60s is not a value of the type %s", value.AppendJSON(nil, v), name)
+}
+
+// rangeOf spells the bounds of an integer's type.
+func rangeOf(integer reflect.Value) string {
+	unused := 64 - integer.Type().Bits()
+	if integer.CanUint() {
+		return fmt.Sprintf("from 0 to %d", uint64(math.MaxUint64)>>unused)
+	}
+	return fmt.Sprintf("from %d to %d", int64(math.MinInt64)>>unused, int64(math.MaxInt64)>>unused)
 }
 
 // timeOf takes a date, its text, or milliseconds since 1970.
@@ -129,7 +141,11 @@ func numberOf(kind reflect.Type, v any) (any, bool) {
 	}
 	number := value.Number(v)
 	if f, ok := number.(float64); ok && !out.CanFloat() {
-		number = value.FromFloat(math.Trunc(f))
+		whole, isWhole := plc.Whole(f)
+		if !isWhole {
+			return nil, false
+		}
+		number = value.FromFloat(whole)
 	}
 	signed, isSigned := number.(int64)
 	unsigned, isLarge := number.(uint64)

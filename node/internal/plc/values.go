@@ -20,6 +20,12 @@ func Decimal(f float32) float64 {
 	return meant
 }
 
+// Whole returns the whole number that f is, but for the error of arithmetic: 0.29 times 100 is 29.
+func Whole(f float64) (whole float64, ok bool) {
+	whole = math.Round(f)
+	return whole, math.Abs(f-whole) < 1e-6
+}
+
 // Interval reads a property that is a length of time.
 func Interval(property, text string, least time.Duration) (time.Duration, error) {
 	interval, err := time.ParseDuration(text)
