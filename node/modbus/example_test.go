@@ -81,6 +81,7 @@ func TestAUint64TagKeepsItsWholeRange(t *testing.T) {
 	bed := testbed.Start(t, testbed.Config{Flow: `[{"id": "plc", "type": "modbus-client", "tcpHost": "127.0.0.1", "tcpPort": ` + device.Port + `},
 		{"id": "poll", "type": "modbus poll", "server": "plc", "every": "20ms", "topic": "meter", "wires": [["file"]], "tags": [
 			{"name": "total", "address": 10, "type": "uint64"}, {"name": "small", "address": 0, "type": "uint64", "order": "CDAB"},
+			{"name": "less", "address": 10, "type": "uint64", "offset": -1}, {"name": "below", "address": 0, "type": "uint64", "order": "CDAB", "offset": -1116785870},
 			{"name": "rpm", "address": 4, "type": "int16", "scale": 0.1}, {"name": "n", "address": 4, "type": "int16"},
 			{"name": "label", "address": 14, "type": "string", "length": 3}, {"name": "open", "table": "coil", "address": 1}, {"name": "unmapped", "address": 99}]},
 		{"id": "file", "type": "parquet file", "filename": "meter.parquet", "key": "time", "partition": "day", "topicColumn": "topic"}]`})
@@ -89,7 +90,7 @@ func TestAUint64TagKeepsItsWholeRange(t *testing.T) {
 		return nodes["poll"].Messages >= 2
 	})
 	must(t, bed.Stop())
-	const want = `Z","total":18446744073709551615,"small":1116785869,"rpm":-72.4,"n":-724,"label":"Vat 1","open":true,"unmapped":null,"topic":"meter"}`
+	const want = `Z","total":18446744073709551615,"small":1116785869,"less":18446744073709551614,"below":-1,"rpm":-72.4,"n":-724,"label":"Vat 1","open":true,"unmapped":null,"topic":"meter"}`
 	if rows := bed.Run("cat", "--format", "jsonl", "data/meter.parquet"); strings.Count(rows, want) < 2 {
 		t.Errorf("these are stored:\n%s", rows)
 	}

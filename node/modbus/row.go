@@ -40,7 +40,7 @@ func (r unsignedRow) Source(from schema.Origin, options *schema.Options) (schema
 func setCell(cell *schema.Cell, v any, unsigned bool) {
 	switch v := v.(type) {
 	case int64:
-		if unsigned {
+		if unsigned && v >= 0 { // an offset may take it below zero
 			cell.Uint(uint64(v))
 		} else {
 			cell.Int(v)

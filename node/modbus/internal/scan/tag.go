@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/big"
 	"slices"
 	"strconv"
 	"strings"
@@ -90,6 +91,8 @@ func (t *Tag) setType(c TagConfig) error {
 		return fmt.Errorf("a string needs a length, from 1 to %d registers", t.Table.MaxRead())
 	case t.kind != "string" && c.Length != 0:
 		return fmt.Errorf("only a string has a length, and this is %s", t.kind)
+	case math.IsInf(t.scale, 0) || math.IsInf(t.offset, 0):
+		return errors.New("the scale and the offset must be finite")
 	case t.scaled && (registersOf[t.kind] == 0 || t.scale == 0):
 		return errors.New("only numbers have a scale and an offset, and the scale cannot be 0")
 	case t.kind != "bool" && t.kind != "string" && registersOf[t.kind] == 0:
@@ -103,7 +106,12 @@ func (t *Tag) setType(c TagConfig) error {
 }
 
 // IsUint64 reports whether the tag's values are whole numbers that may be too large for an int64.
-func (t *Tag) IsUint64() bool { return t.kind == "uint64" && !t.scaled }
+func (t *Tag) IsUint64() bool { return t.kind == "uint64" && t.staysWhole() }
+
+// staysWhole reports whether the tag is an integer that a double cannot hold, with a scale and an offset that are whole.
+func (t *Tag) staysWhole() bool {
+	return (t.kind == "int64" || t.kind == "uint64") && t.scaleDecimals == 0 && t.offsetDecimals == 0
+}
 
 // Value decodes the tag, which starts at the given register or bit of data. A float that is no number is nil.
 func (t *Tag) Value(data []byte, offset int) any {
@@ -118,7 +126,11 @@ func (t *Tag) Value(data []byte, offset int) any {
 		return uint16(t.bits(raw))&t.mask != 0
 	}
 	number := t.number(t.bits(raw))
-	if t.scaled {
+	switch {
+	case !t.scaled:
+	case t.staysWhole():
+		number = t.applyWholeScale(number)
+	default:
 		number = t.applyScale(value.Float(number))
 	}
 	if f, ok := number.(float64); ok && (math.IsNaN(f) || math.IsInf(f, 0)) {
@@ -172,6 +184,27 @@ func (t *Tag) applyScale(raw float64) float64 {
 		return 0 // not -0
 	}
 	return result
+}
+
+// applyWholeScale is exact for an int64 or a uint64, unless the result needs more than 64 bits.
+func (t *Tag) applyWholeScale(raw any) any {
+	const exactBits = 256
+	result := new(big.Float).SetPrec(exactBits)
+	switch raw := raw.(type) {
+	case int64:
+		result.SetInt64(raw)
+	case uint64:
+		result.SetUint64(raw)
+	}
+	result.Add(result.Mul(result, big.NewFloat(t.scale)), big.NewFloat(t.offset))
+	if signed, accuracy := result.Int64(); accuracy == big.Exact {
+		return signed
+	}
+	if unsigned, accuracy := result.Uint64(); accuracy == big.Exact {
+		return unsigned
+	}
+	nearest, _ := result.Float64()
+	return nearest
 }
 
 // decimals counts the digits after the point in the shortest spelling of f.

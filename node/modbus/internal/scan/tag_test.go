@@ -82,3 +82,24 @@ func TestScalingGivesWhatExactArithmeticWould(t *testing.T) {
 		t.Errorf("72.4 °C is %v °F", got)
 	}
 }
+
+func TestAWholeScaleKeepsEveryDigitOf64Bits(t *testing.T) {
+	for _, c := range []struct {
+		kind          string
+		raw           uint64
+		scale, offset float64
+		want          any
+	}{
+		{"uint64", 1<<53 + 1, 1, 2, int64(1<<53 + 3)},
+		{"uint64", 1<<64 - 1, 1, -1, uint64(1<<64 - 2)},
+		{"uint64", 1<<60 + 1, 10, 0, uint64(10<<60 + 10)},
+		{"uint64", 3, 1, -5, int64(-2)},
+		{"int64", 1<<53 + 1, -3, 0, int64(-3<<53 - 3)},
+		{"uint64", 1 << 63, 4, 0, float64(1 << 65)},
+		{"uint64", 724, 0.1, 0, 72.4},
+	} {
+		if got := decode(t, TagConfig{Type: c.kind, Scale: &c.scale, Offset: c.offset}, binary.BigEndian.AppendUint64(nil, c.raw)); got != c.want {
+			t.Errorf("%s %d * %v + %v gave the %T %v", c.kind, c.raw, c.scale, c.offset, got, got)
+		}
+	}
+}
