@@ -1,6 +1,7 @@
 package upload
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -24,6 +25,7 @@ type site struct {
 	t        *testing.T
 	data, to string
 	metrics  *prometheus.Registry
+	store    *store.Store
 }
 
 func (s *site) flows(between, properties string) string {
@@ -45,6 +47,7 @@ func startSite(t *testing.T, between, properties string) *site {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = st.Close() })
+	s.store = st
 	s.Flow = flowtest.Start(t, s.flows(between, properties), st, s.metrics)
 	return s
 }
@@ -127,6 +130,29 @@ func TestAWideningIsShippedAfterANodeHasLookedAtTheResult(t *testing.T) {
 	s.Eventually("the local file's deletion", func() bool { return s.metric("deleted_files_total") == 1 })
 	s.write(`{"d": 2, "id": 1, "v": 1.5}`)
 	s.awaitStatus("green", "3 shipped")
+}
+
+func TestACopyFollowsADatasetThatHasARetention(t *testing.T) {
+	const upload = `"after": "0s", "keepLocal": false`
+	s := startSite(t, junction, upload)
+	s.Redeploy(strings.Replace(s.flows(junction, upload), `"key": "d,id", "partition": "d"`, `"key": "t", "partition": "day", "retain": "90d"`, 1))
+	copyHas := func(rows int64, columns int) func() bool {
+		return func() bool {
+			data, _ := os.ReadFile(filepath.Join(s.to, "plant/date=2026-05-14/vat.parquet"))
+			file, err := store.OpenFile(bytes.NewReader(data), int64(len(data)))
+			return err == nil && file.Rows == rows && len(file.Fields) == columns && !exists(s.data, "plant/date=2026-05-14/vat.parquet")
+		}
+	}
+	s.write(`{"t": "2026-05-14T09:00:00Z", "v": 1, "debug": 1}`)
+	s.Eventually("the upload", copyHas(1, 3))
+	s.write(`{"t": "2026-05-14T10:00:00Z", "v": 2}`)
+	s.Eventually("the late row", copyHas(2, 3))
+	s.write(`{"t": "2026-05-15T10:00:00Z", "v": 3}`)
+	alter := store.Alter{Name: "plant/vat.parquet", Drop: []string{"debug"}, Options: map[string]string{"retain": "30d"}}
+	if _, err := s.store.Alter(t.Context(), alter); err != nil {
+		t.Fatal(err)
+	}
+	s.Eventually("the alteration", copyHas(2, 2))
 }
 
 func TestMessagesThatNameNoFileOfOurs(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/parqflow/parqflow/schema"
+	"github.com/parqflow/parqflow/store/internal/catalog"
 	"github.com/parqflow/parqflow/store/internal/operation"
 	"github.com/parqflow/parqflow/store/internal/rejected"
 	"github.com/parqflow/parqflow/store/internal/rowkey"
@@ -159,7 +160,8 @@ func (in *input) bind(rows *schema.Rows) ([]*edit, error) {
 		if err := checkNewColumns(t.Fields, bound, op.Options); err != nil {
 			return nil, err
 		}
-		if err := t.Settings.With(op.Options).CheckRetention(t.multiFile); err != nil {
+		// A copy of one of a dataset's files notes that dataset's retention, which neither acts on it nor bars a write.
+		if err := (catalog.Settings{}).With(op.Options).CheckRetention(t.multiFile); err != nil {
 			return nil, err
 		}
 		portions, left, err = in.route(bound)
