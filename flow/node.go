@@ -109,6 +109,16 @@ func (n *Node) Wired(port int) []*Node {
 	return n.wires[port]
 }
 
+// Reaches reports whether n, or a node that its messages can reach, meets a condition. It works from Check and Start on.
+func (n *Node) Reaches(meets func(*Node) bool) bool {
+	for other := range reach([]*Node{n}, (*Node).successors) {
+		if meets(other) {
+			return true
+		}
+	}
+	return false
+}
+
 // Impl returns what the node's build function returned. All nodes have it from Check and Start on.
 func (n *Node) Impl() any { return n.impl }
 

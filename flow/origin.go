@@ -48,6 +48,9 @@ func (m *Msg) origin(onlyIfSmall bool) order.Origin {
 
 // mayComeFromContext reports whether m's payload may hold rows of other messages, which waited in context.
 func (m *Msg) mayComeFromContext(o *outcome) bool {
+	if _, isFile := m.Payload().(interface{ Filename() string }); isFile {
+		return false // its rows have not been read yet
+	}
 	return o.epoch != 0 && m.node.afterCollector && m.transformed() && (o.gathered || value.Kind(m.Payload()) == "array")
 }
 

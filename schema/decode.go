@@ -38,6 +38,8 @@ type Input struct {
 	Reader io.ReaderAt
 	Size   int64
 	Origin Origin
+	// Known is the size that the first input had at an earlier write. [Rows.Bind] leaves out the rows that it had then.
+	Known int64
 	// Rows, where set, stands in for decoding Reader. It is called for each pass, and its source must not restart.
 	Rows func() Source
 }
@@ -74,7 +76,7 @@ func OpenBody(data []byte, from Origin, o *Options) (*Stream, error) {
 func OpenAll(inputs []Input, o *Options) (*Stream, error) {
 	all := make([]decode.Input, len(inputs))
 	for i, input := range inputs {
-		all[i] = decode.Input{Reader: input.Reader, Size: input.Size, Origin: input.Origin}
+		all[i] = decode.Input{Reader: input.Reader, Size: input.Size, Origin: input.Origin, Known: input.Known}
 		if input.Rows != nil {
 			all[i].Rows = func() rowset.Source { return setSource{input.Rows()} }
 		}

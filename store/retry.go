@@ -139,7 +139,8 @@ func (r *retrying) rerunFromOrigins(byOrigin map[string][]*Rejection) (left []*R
 			}
 			wait := r.Flows.Rerun(r.ctx, group[0], origin, r.run, r.Options)
 			waits.add(func() {
-				if err := wait(); errors.Is(err, errkind.ErrFilteredOut) {
+				// What was kept of a write serves where its message, or the file that it names, no longer gets there.
+				if err := wait(); errors.Is(err, errkind.ErrFilteredOut) || errors.Is(err, errkind.ErrFileGone) && group[0].Target != "" {
 					left = append(left, group...)
 				} else {
 					r.noteRerun(err, group...)

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -48,6 +49,12 @@ type runningFlows struct{ runtime *flow.Runtime }
 func (f runningFlows) Revision() string { return f.runtime.Report().Rev }
 
 func (f runningFlows) Rerun(ctx context.Context, r *store.Rejection, origin []byte, run order.Position, options map[string]string) func() error {
+	if name := r.Options["filename"]; origin == nil && name != "" && r.ContentType == "application/json" && bytes.HasPrefix(r.Payload, []byte(`"`)) {
+		// Text is kept as it is, so a JSON string stands for the rows of a file.
+		return func() error {
+			return fmt.Errorf("the rows of %s were not kept; load that file again, and discard this", name)
+		}
+	}
 	return f.runtime.Retry(ctx, flow.Retry{
 		NodeID: r.Node, Origin: origin, Properties: propertiesOf(r), Position: r.Position, Received: r.Time, Run: run, Options: options,
 	})

@@ -25,8 +25,10 @@ var (
 	ErrAtNode    = errors.New("a node failed")
 	// ErrFilteredOut is a retry that came to an end before the node where it had failed.
 	ErrFilteredOut = errors.New("the flows no longer pass this message on to the node where it failed")
-	ErrBadJSON     = errors.New("invalid JSON")
-	ErrDeepJSON    = errors.New("JSON nested too deeply")
+	// ErrFileGone is a message for a file that no longer has the content that the message stands for.
+	ErrFileGone = errors.New("it has been changed or removed since it was reported")
+	ErrBadJSON  = errors.New("invalid JSON")
+	ErrDeepJSON = errors.New("JSON nested too deeply")
 )
 
 // Temporary returns an error with the text of err that also matches [ErrTemporary].

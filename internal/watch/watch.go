@@ -17,7 +17,11 @@ import (
 	"github.com/fsnotify/fsnotify"
 )
 
-const shortestPause = 50 * time.Millisecond
+const (
+	shortestPause = 50 * time.Millisecond
+	// partVersion is that of a file of which a part may have been reported. No file has it.
+	partVersion = "part"
+)
 
 // rescanInterval is a variable so that a test can rule rescans out.
 var rescanInterval = 5 * time.Second
@@ -37,9 +41,14 @@ type Config struct {
 	Known map[string]string
 	// Report is given each change. After an error it gets the change again at the next scan.
 	Report func(Change) error
+	// Outdated, if set, is told before the reports of each scan of every known name that has changed or is gone.
+	Outdated func(name string)
 	// Status is told after each scan how many files are not complete yet, and what failed.
 	Status func(waiting int, err error)
 }
+
+// ErrUnfinished is how Report says that a file is not complete yet. It is reported again, and holds up no other.
+var ErrUnfinished = errors.New("the file is still being written")
 
 // Change is a file or folder that is new, changed or gone.
 type Change struct {
@@ -49,6 +58,8 @@ type Change struct {
 	Version string
 	Size    int64
 	IsDir   bool
+	// Quiet is how long it has been seen in this version.
+	Quiet time.Duration
 }
 
 // Key is a name in a form that JSON can hold, also where it is not UTF-8.
@@ -126,8 +137,9 @@ func (w *watcher) scan(ctx context.Context) (pause time.Duration) {
 		if seen.version != e.Version {
 			seen = observation{e.Version, now}
 		}
-		if wait := w.wait(e, now.Sub(seen.since)); wait > 0 {
-			pending[key], pause = seen, min(pause, wait)
+		pending[key], e.Quiet = seen, now.Sub(seen.since)
+		if wait := w.wait(e, e.Quiet); wait > 0 {
+			pause = min(pause, wait)
 		} else {
 			changes = append(changes, e)
 		}
@@ -142,7 +154,16 @@ func (w *watcher) scan(ctx context.Context) (pause time.Duration) {
 		}
 	}
 	w.pending = pending
-	err = errors.Join(err, w.report(changes))
+	for key, version := range w.Known {
+		if w.Outdated != nil && found[key].Version != version {
+			w.Outdated(nameOf(key))
+		}
+	}
+	unfinished, failure := w.report(changes)
+	if unfinished && w.Settle > 0 {
+		pause = min(pause, w.Settle)
+	}
+	err = errors.Join(err, failure)
 	if ctx.Err() == nil {
 		w.Status(len(pending), err)
 	}
@@ -162,16 +183,22 @@ func (w *watcher) wait(e entry, quiet time.Duration) time.Duration {
 	return 0
 }
 
-func (w *watcher) report(changes []entry) error {
+func (w *watcher) report(changes []entry) (unfinished bool, err error) {
 	for _, e := range changes {
-		if err := w.Report(e.Change); err != nil {
-			return err
+		switch err := w.Report(e.Change); {
+		case errors.Is(err, ErrUnfinished):
+			unfinished = true
+			w.Known[Key(e.Name)] = partVersion
+			continue
+		case err != nil:
+			return unfinished, err
 		}
+		delete(w.pending, Key(e.Name))
 		if e.Version == "" {
 			delete(w.Known, Key(e.Name))
 		} else {
 			w.Known[Key(e.Name)] = e.Version
 		}
 	}
-	return nil
+	return unfinished, nil
 }

@@ -12,9 +12,6 @@ import (
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/value"
 	"github.com/parqflow/parqflow/internal/memlimit"
-	"github.com/parqflow/parqflow/internal/node"
-	"github.com/parqflow/parqflow/node/internal/rowdata"
-	"github.com/parqflow/parqflow/schema"
 )
 
 func init() {
@@ -23,7 +20,7 @@ func init() {
 		Help: "Reads a file into `msg.payload`.\n\n" +
 			"The format `utf8` gives text, blank gives a buffer, `lines` a message for each line, and `stream` one for each 64 KiB. " +
 			"`rows` gives the rows of a CSV, XLSX, JSON or line-protocol file: a `parquet file` node then streams it, whatever its size. " +
-			"Other nodes see an array of objects, or only the name if the file is larger than 8 MiB.",
+			"Other nodes see all its rows as an array of objects, or only the name if the file is larger than 8 MiB.",
 	}, newFileReader)
 }
 
@@ -34,11 +31,7 @@ type fileInConfig struct {
 	SendError bool   `flow:"sendError" label:"Send errors on" help:"A failure also sends the message, with error and without payload." default:"true"`
 }
 
-const (
-	// maxRowsAsObjects bounds a file whose rows become objects, which take many times its size.
-	maxRowsAsObjects = 8 << 20
-	streamPiece      = 64 << 10
-)
+const streamPiece = 64 << 10
 
 // maxWholeFile bounds a file, or a line, that becomes one payload.
 func maxWholeFile() int { return memlimit.PerMessage() / 2 }
@@ -96,6 +89,9 @@ func (r *fileReader) read(m *flow.Msg, name string) error {
 	if err != nil {
 		return err
 	}
+	if r.config.Format == "rows" {
+		return r.sendRows(m, path, name)
+	}
 	file, size, err := openRegular(path)
 	if err != nil {
 		return err
@@ -107,8 +103,6 @@ func (r *fileReader) read(m *flow.Msg, name string) error {
 		return r.sendLines(m, file)
 	case r.config.Format == "stream":
 		return r.sendPieces(m, file, size)
-	case r.config.Format == "rows":
-		payload = &fileRows{path, name}
 	case size > int64(maxWholeFile()):
 		return fmt.Errorf("it is larger than %d MiB; use the format rows, lines or stream", maxWholeFile()>>20)
 	case r.config.Format == "utf8":
@@ -123,6 +117,19 @@ func (r *fileReader) read(m *flow.Msg, name string) error {
 		r.node.Send(m)
 	}
 	return err
+}
+
+func (r *fileReader) sendRows(m *flow.Msg, path, name string) error {
+	rows := &fileRows{path, name, reportIn(m.Text(reportProperty), name)}
+	m.Delete(reportProperty)
+	file, _, err := rows.open()
+	if err != nil {
+		return err
+	}
+	_ = file.Close() // it was only read
+	m.Set("payload", rows)
+	r.node.Send(m)
+	return nil
 }
 
 // openRegular looks before it opens, since opening a pipe would wait for ever.
@@ -196,50 +203,3 @@ func (r *fileReader) part(m *flow.Msg, payload any, index int, last bool) *value
 	properties.Set("parts", parts)
 	return properties
 }
-
-// fileRows is the rows of a file that has not been read yet.
-type fileRows struct {
-	path, name string
-}
-
-var _ node.RowSource = (*fileRows)(nil)
-
-// Source streams the file.
-func (f *fileRows) Source(from schema.Origin, o *schema.Options) (schema.Source, error) {
-	from.Name, from.ContentType, from.Bare = f.name, "", false
-	if o.TopicColumn == "" {
-		from.Topic = "" // with a topic, a file of one line would pass for a bare value
-	}
-	file, size, err := openRegular(f.path)
-	if err != nil {
-		return nil, schema.Errorf(schema.ErrUnusable, "%w", fileFailure(f.name, err))
-	}
-	source, err := schema.Open(file, size, from, o)
-	if err != nil {
-		_ = file.Close()
-		return nil, fileFailure(f.name, err)
-	}
-	return fileSource{source, file}, nil
-}
-
-type fileSource struct {
-	*schema.Stream
-	file *os.File
-}
-
-func (s fileSource) Close() error {
-	return errors.Join(s.Stream.Close(), s.file.Close())
-}
-
-// Value is the rows as objects. Of a file that is too large for that, or gone, it is the name.
-func (f *fileRows) Value() any {
-	if info, err := os.Stat(f.path); err == nil && info.Size() <= maxRowsAsObjects {
-		if data, err := os.ReadFile(f.path); err == nil {
-			return (&rowdata.Body{Data: data, Name: f.name}).Value()
-		}
-	}
-	return f.name
-}
-
-// AppendJSON implements [value.Lazy].
-func (f *fileRows) AppendJSON(dst []byte) []byte { return value.AppendJSON(dst, f.Value()) }

@@ -25,7 +25,7 @@ func init() {
 			"`type` is `file`, `directory` or `none`, and `size` is in bytes. " +
 			"Hidden files and unfinished downloads (`.tmp`, `.part`, `.filepart`, `.crdownload`, `~$`) are passed over. " +
 			"A file that is named itself, such as a log, is reported at each change. " +
-			"A file that has only grown brings back none of its rows that were deleted. One whose content was changed is loaded like a new one.",
+			"Through `file in` with the format `rows`, a `parquet file` node appends [each row once](inputs.md#watched-files).",
 	}, newWatcher)
 }
 
@@ -44,8 +44,10 @@ type watcher struct {
 	config *watchConfig
 	store  *store.Store
 	known  map[string]string
-	// contents has what each file held at its last report. It belongs to Run.
-	contents map[string]fingerprint
+	// readsRows says that the messages reach a file in node with the format rows.
+	readsRows bool
+	// growth belongs to Run.
+	growth growth
 }
 
 func newWatcher(n *flow.Node, c *watchConfig) (*watcher, error) {
@@ -54,7 +56,7 @@ func newWatcher(n *flow.Node, c *watchConfig) (*watcher, error) {
 			return nil, fmt.Errorf(`property "pattern": %q: %w`, pattern, err)
 		}
 	}
-	w := &watcher{node: n, config: c, known: map[string]string{}, contents: map[string]fingerprint{}}
+	w := &watcher{node: n, config: c, known: map[string]string{}}
 	w.store, _ = flow.Service[*store.Store](n)
 	return w, nil
 }
@@ -65,11 +67,18 @@ func (w *watcher) Start() error {
 			return err
 		}
 	}
+	w.readsRows = w.node.Reaches(isRowReader)
+	w.growth = newGrowth(timeutil.Scale(w.config.Settle, time.Second), w.node.Logf)
 	for name, saved := range w.node.Context(flow.ScopeNode).Read().All() {
 		version, content, _ := strings.Cut(value.String(saved), " ")
-		w.known[name], w.contents[name] = version, fingerprint(content)
+		w.known[name], w.growth.contents[name] = version, fingerprint(content)
 	}
 	return nil
+}
+
+func isRowReader(n *flow.Node) bool {
+	reader, ok := n.Impl().(*fileReader)
+	return ok && reader.config.Format == "rows"
 }
 
 func (w *watcher) Run(ctx context.Context) {
@@ -78,28 +87,38 @@ func (w *watcher) Run(ctx context.Context) {
 		Names: c.Files, Resolve: w.store.Resolve, Recursive: c.Recursive, Patterns: c.Pattern,
 		Settle: timeutil.Scale(c.Settle, time.Second), Known: w.known,
 		Report: func(change watch.Change) error { return w.accept(ctx, change) },
-		Status: w.show,
+		Status: w.show, Outdated: w.outdated,
 	})
+}
+
+func (w *watcher) outdated(name string) {
+	if path, err := w.store.Resolve(name); err == nil && w.readsRows {
+		w.growth.mayHaveMoved(name, path)
+	}
 }
 
 func (w *watcher) accept(ctx context.Context, change watch.Change) error {
 	entry := watchEntry{Name: []byte(change.Name), Version: change.Version, Size: change.Size, IsDir: change.IsDir}
 	key := watch.Key(change.Name)
-	if path, err := w.store.Resolve(change.Name); err == nil && w.node.LeadsToFile() {
-		entry.Content, entry.Rewritten = w.contents[key].next(path, change.Size)
+	switch path, err := w.store.Resolve(change.Name); {
+	case err != nil || change.Version == "" || !w.node.LeadsToFile():
+	case !w.readsRows:
+		entry.Content, entry.Rewritten = w.growth.contents[key].next(path, change.Size)
+	case !w.growth.describe(&entry, path, change.Quiet):
+		return watch.ErrUnfinished
 	}
 	data, err := json.Marshal(entry)
 	if err == nil {
 		err = w.node.Accept(ctx, flow.Delivery{Data: data, RetryWrite: true}, func(error) {})
 	}
-	switch {
-	case err != nil:
-	case entry.Content == "":
-		delete(w.contents, key)
-	default:
-		w.contents[key] = entry.Content
+	if err != nil {
+		return err
 	}
-	return err
+	w.growth.reported(&entry)
+	if entry.Version != change.Version {
+		return watch.ErrUnfinished
+	}
+	return nil
 }
 
 // watchEntry is a change in the inbox. A file's name need not be UTF-8.
@@ -111,9 +130,16 @@ type watchEntry struct {
 	// Rewritten says that the file no longer begins with what it held before.
 	Content   fingerprint `json:",omitempty"`
 	Rewritten bool        `json:",omitempty"`
+	// Known counts the first bytes, which were reported before.
+	Known int64 `json:",omitempty"`
+	// held is set where a last line was left out.
+	held heldFile
 }
 
 func (w *watcher) show(waiting int, err error) {
+	if waiting == 0 && err == nil {
+		w.growth.forgetMoved()
+	}
 	status := flow.Status{Fill: "green", Shape: "ring", Text: "watching"}
 	if err != nil {
 		status = flow.Status{Fill: "red", Shape: "ring", Text: err.Error()}
@@ -128,26 +154,19 @@ func (w *watcher) show(waiting int, err error) {
 	}
 }
 
-// Unpack sends a change on, unless it is known already.
+// Unpack sends a change on, unless it is known already and is not being retried.
 func (w *watcher) Unpack(m *flow.Msg, data []byte) error {
 	var change watchEntry
 	if err := json.Unmarshal(data, &change); err != nil {
 		return err
 	}
-	name, seen := string(change.Name), w.node.Context(flow.ScopeNode)
-	before, _, _ := strings.Cut(seen.Read().Text(watch.Key(name)), " ")
-	if before == change.Version {
+	name := string(change.Name)
+	if !m.Retried() && !w.remember(m, &change) {
 		return nil
-	}
-	if before != "" && !change.Rewritten {
-		m.MarkRestating()
 	}
 	event, kind := "update", "file"
 	if change.Version == "" {
 		event, kind = "remove", "none"
-		seen.Write().Delete(watch.Key(name))
-	} else {
-		seen.Write().Set(watch.Key(name), strings.TrimSpace(change.Version+" "+string(change.Content)))
 	}
 	if change.IsDir {
 		kind = "directory"
@@ -159,8 +178,29 @@ func (w *watcher) Unpack(m *flow.Msg, data []byte) error {
 	if kind == "file" {
 		m.Set("size", change.Size)
 	}
+	if kind == "file" && w.readsRows {
+		m.Set(reportProperty, report{change.Content, change.Known}.text(name))
+	}
 	w.node.Send(m)
 	return nil
+}
+
+// remember puts a change into the context, and reports whether it is new.
+func (w *watcher) remember(m *flow.Msg, change *watchEntry) bool {
+	key, seen := watch.Key(string(change.Name)), w.node.Context(flow.ScopeNode)
+	before, _, _ := strings.Cut(seen.Read().Text(key), " ")
+	if before == change.Version {
+		return false
+	}
+	if before != "" && !change.Rewritten {
+		m.MarkRestating()
+	}
+	if change.Version == "" {
+		seen.Write().Delete(key)
+	} else {
+		seen.Write().Set(key, strings.TrimSpace(change.Version+" "+string(change.Content)))
+	}
+	return true
 }
 
 func (w *watcher) topic() string {

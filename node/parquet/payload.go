@@ -7,12 +7,23 @@ import (
 	"github.com/parqflow/parqflow/internal/node"
 	"github.com/parqflow/parqflow/node/internal/rowdata"
 	"github.com/parqflow/parqflow/schema"
+	"github.com/parqflow/parqflow/store"
 )
 
 const jsonType = "application/json"
 
 // valueEncoder keeps 1.0 a fraction, so that a column's type does not depend on the way that its rows took.
 var valueEncoder = value.Encoder{KeepFloats: true}
+
+// rowsToWrite is rowsOfPayload, but of a file that has grown an append takes only the new rows. Those restate nothing.
+func rowsToWrite(payload any, w *store.Write) (schema.Source, error) {
+	from := schema.Origin{Topic: w.Topic, Received: w.Received, Bare: true}
+	if file, ok := payload.(rowdata.File); ok && w.Action == store.Append && file.HasGrown() {
+		w.Restates = false
+		return file.Added(from, &w.Options.Options)
+	}
+	return rowsOfPayload(payload, from, &w.Options.Options)
+}
 
 // rowsOfPayload returns a source that is an [io.Closer], unless it is a node's own.
 func rowsOfPayload(payload any, from schema.Origin, options *schema.Options) (schema.Source, error) {

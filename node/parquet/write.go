@@ -16,6 +16,7 @@ import (
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/value"
 	"github.com/parqflow/parqflow/internal/node"
+	"github.com/parqflow/parqflow/node/internal/rowdata"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store"
 )
@@ -143,7 +144,7 @@ func (p *parquetWriter) Input(m *flow.Msg) error {
 
 func (p *parquetWriter) submit(m *flow.Msg, w *store.Write) {
 	p.keepSample(m, w)
-	source, err := rowsOfPayload(m.Payload(), schema.Origin{Topic: w.Topic, Received: w.Received, Bare: true}, &w.Options.Options)
+	source, err := rowsToWrite(m.Payload(), w)
 	if err != nil {
 		p.fail(m, w, err)
 		return
@@ -177,12 +178,29 @@ func (p *parquetWriter) showWait(err error) {
 // fail tells the flow what to set aside: the payload with the write's target and options, so that a retry needs no flow.
 func (p *parquetWriter) fail(m *flow.Msg, w *store.Write, err error) {
 	final := store.IsPermanent(err) || errors.Is(err, store.ErrDeferred)
-	if final && w.Receipt.KeepsPlace && hasBytes(m.Payload()) && !errors.Is(err, store.ErrSetAside) {
+	file, isFile := m.Payload().(rowdata.File)
+	switch {
+	case !final || !w.Receipt.KeepsPlace || errors.Is(err, store.ErrSetAside):
+	case isFile:
+		err = &store.RejectionError{Err: err, Message: fileRejection(p.store.RejectionOf(w, err), file)}
+	case hasBytes(m.Payload()):
 		aside := p.store.RejectionOf(w, err)
 		aside.Payload, aside.ContentType, aside.Bare = bytesOf(m.Payload())
 		err = &store.RejectionError{Err: err, Message: aside}
 	}
 	m.Done(p.failed(err, final))
+}
+
+// fileRejection gives a rejection the file's content. Without that it has no target, so that only the flows can retry it.
+func fileRejection(aside store.RejectedMessage, file rowdata.File) store.RejectedMessage {
+	name, content := file.Filename(), file.Keep()
+	if content != nil {
+		aside.File, aside.Payload = name, content
+		return aside
+	}
+	aside.Target, aside.Options = "", map[string]string{"filename": name}
+	aside.Payload, aside.ContentType = value.AppendJSON(nil, name), jsonType
+	return aside
 }
 
 func (p *parquetWriter) report(m *flow.Msg, name string, result store.Result) {

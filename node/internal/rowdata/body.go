@@ -27,6 +27,16 @@ type Payload interface {
 	Bytes() []byte
 }
 
+// File is a message's payload that stands for the rows of a file.
+type File interface {
+	Filename() string
+	// HasGrown reports whether an earlier message had the first of the rows. Added gives the others.
+	HasGrown() bool
+	Added(from schema.Origin, options *schema.Options) (schema.Source, error)
+	// Keep returns the content to set aside, or nil where a retry has to read the file again.
+	Keep() []byte
+}
+
 // decodedBody is what has been made of a body under certain options: its rows, or the stream of a large one.
 type decodedBody struct {
 	options *schema.Options

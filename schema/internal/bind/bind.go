@@ -63,7 +63,7 @@ func Bind(r *rowset.Rows, stored []columnar.Field, o *option.Options) (*Bound, e
 	if err := b.bindColumns(); err != nil {
 		return nil, err
 	}
-	if len(b.problems) > 0 {
+	if len(b.problems) > 0 || r.Known > 0 {
 		if err := b.setAside(); err != nil {
 			return nil, err
 		}

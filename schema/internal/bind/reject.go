@@ -30,16 +30,20 @@ func (b *binder) describe(p problem) Rejected {
 
 func (b *binder) tooManyInvalid() bool { return len(b.problems) > cell.MostInvalid }
 
-// setAside deals with the problems as the onInvalid option says.
+// setAside leaves out the known rows, and deals with the problems of the others as the onInvalid option says.
 func (b *binder) setAside() error {
+	skipped := make([]bool, b.rows.N)
+	for row := range b.rows.Known {
+		skipped[row] = true
+	}
+	b.problems = slices.DeleteFunc(b.problems, func(p problem) bool { return skipped[p.Row] })
 	slices.SortStableFunc(b.problems, func(p, q problem) int { return p.Row - q.Row })
-	if b.options.OnInvalid == option.FailBatch {
+	if b.options.OnInvalid == option.FailBatch && len(b.problems) > 0 {
 		return fault.Errorf(fault.ErrUnusable, "%s (onInvalid=fail, so nothing was written)", b.describe(b.problems[0]))
 	}
 	if b.tooManyInvalid() {
 		return fault.Errorf(fault.ErrUnusable, "over a million values are invalid, so nothing was written; the first is in %s", b.describe(b.problems[0]))
 	}
-	skipped := make([]bool, b.rows.N)
 	rows, nulled := b.selfContained(), 0
 	for _, p := range b.problems {
 		switch {
@@ -66,13 +70,12 @@ func (b *binder) setAside() error {
 	if len(b.Rejected) > fault.MostNamed {
 		b.Warnings = append(b.Warnings, fault.Plural(len(b.Rejected)-fault.MostNamed, "more invalid row")+" skipped")
 	}
-	switch len(b.Rejected) {
-	case 0:
-		return nil
-	case b.rows.N:
+	if len(b.Rejected) == b.rows.N-b.rows.Known {
 		return &AllInvalidError{b.Rejected, b.Warnings}
 	}
-	b.keep(skipped)
+	if len(b.Rejected)+b.rows.Known > 0 {
+		b.keep(skipped)
+	}
 	return nil
 }
 

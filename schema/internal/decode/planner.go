@@ -19,6 +19,8 @@ var Lookahead = 8 << 20
 type planner struct {
 	options *option.Options
 	send    func(*rowset.Rows, error) error
+	// known counts the first rows, which are surveyed but not stored.
+	known int
 
 	order   []*columnPlan
 	columns map[string]*columnPlan
@@ -156,6 +158,10 @@ func (plan *columnPlan) add(c *cell.Column, first int) {
 func (p *planner) release(n int, several bool) error {
 	for _, rows := range p.held[:n] {
 		p.heldBytes -= rows.Size()
+		rows.Known = max(0, p.known-rows.First)
+		if rows.Known > 0 && rows.Known >= rows.N {
+			continue
+		}
 		if !p.promised {
 			p.promise(rows)
 		}
@@ -210,11 +216,11 @@ func (p *planner) endPass() (done bool, err error) {
 	for _, plan := range p.order {
 		plan.Complete = true
 	}
-	*p = planner{options: p.options, send: p.send, order: p.order, columns: p.columns, names: p.names, complete: true}
+	*p = planner{options: p.options, send: p.send, known: p.known, order: p.order, columns: p.columns, names: p.names, complete: true}
 	return false, err
 }
 
 // forget drops a survey that was made under a wrong guess. The next pass only surveys.
 func (p *planner) forget() {
-	*p = planner{options: p.options, send: p.send, gave: p.gave, doubted: true}
+	*p = planner{options: p.options, send: p.send, known: p.known, gave: p.gave, doubted: true}
 }

@@ -1,6 +1,7 @@
 package decode
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,6 +21,8 @@ type Input struct {
 	Reader io.ReaderAt
 	Size   int64
 	Origin option.Origin
+	// Known is the size that the first input had at an earlier write. The rows that it had then are left out.
+	Known int64
 	// Rows, where set, stands in for decoding Reader. It is called for each pass, and its source must not restart.
 	Rows func() rowset.Source
 
@@ -120,6 +123,9 @@ func (s *streamState) run() {
 		readings[i] = reader{from: input.Origin, options: s.options, chunked: true, isBody: input.isBody}
 	}
 	planner := &planner{options: s.options, send: s.send}
+	if len(s.inputs) > 0 && s.inputs[0].Known > 0 {
+		planner.known = s.countKnown(s.inputs[0])
+	}
 	for {
 		err := s.pass(readings, planner)
 		if errors.Is(err, tabular.ErrReadAgain) {
@@ -138,6 +144,20 @@ func (s *streamState) run() {
 			return
 		}
 	}
+}
+
+// countKnown counts the rows in the known part of an input. One that cannot be read by itself has none, so that no row is lost.
+func (s *streamState) countKnown(input Input) (count int) {
+	options := *s.options
+	options.Decimal = cmp.Or(options.Decimal, '.') // only a later number may have settled it
+	r := reader{from: input.Origin, options: &options, chunked: true, take: func(rows *rowset.Rows) error {
+		count += rows.N
+		return nil
+	}}
+	if r.read(&watchedReader{input.Reader, s}, input.Known) != nil {
+		return 0
+	}
+	return count
 }
 
 // pass reads every input once. An input that must be read again spoils the pass only if it has given rows.

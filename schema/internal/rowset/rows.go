@@ -17,7 +17,9 @@ type Rows struct {
 	N       int
 	Columns []cell.Column
 	// First is the index of the first row in the whole input.
-	First     int
+	First int
+	// Known counts the first rows that an earlier write has had. They only help to read the others.
+	Known     int
 	TextBytes int
 	// Filled counts the cells that the input had.
 	Filled   int64

@@ -45,6 +45,8 @@ type Rejection struct {
 	Payload     []byte          `json:"payload,omitempty"`
 	ContentType string          `json:"contentType,omitempty"`
 	Bare        bool            `json:"bare,omitempty"`
+	// File names the file whose content the Payload is.
+	File string `json:"file,omitempty"`
 	// Waiting is the whole receipt of a write that only waits for its file.
 	Waiting *order.Receipt `json:"waiting,omitempty"`
 

@@ -1,0 +1,175 @@
+package file
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"io"
+	"log/slog"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/parqflow/parqflow/internal/watch"
+)
+
+// A last line without its line end may be half written. These say how long its file must rest for it to count as whole:
+// a new file for some quiet times, and one that has been seen to grow for much longer, since a logger's buffer fills slowly.
+const (
+	newFileSettles  = 5
+	growingFileRest = time.Hour
+)
+
+// growth follows files of rows as they grow and are renamed, so that each line is reported once, and whole.
+type growth struct {
+	settle time.Duration
+	logf   func(level slog.Level, format string, args ...any)
+	// contents has what each file held at its last report, by [watch.Key].
+	contents map[string]fingerprint
+	// moved has contents that may turn up under another name.
+	moved map[fingerprint]location
+	// held has the files whose last line waits.
+	held map[string]heldFile
+}
+
+type location struct{ name, path string }
+
+type heldFile struct {
+	version string
+	content fingerprint
+	rest    time.Duration
+}
+
+func newGrowth(settle time.Duration, logf func(slog.Level, string, ...any)) growth {
+	return growth{settle, logf, map[string]fingerprint{}, map[fingerprint]location{}, map[string]heldFile{}}
+}
+
+// mayHaveMoved notes a file that has changed or is gone.
+func (g *growth) mayHaveMoved(name, path string) {
+	const mostMoved = 10_000
+	if len(g.moved) >= mostMoved {
+		g.forgetMoved()
+	}
+	if content := g.contents[watch.Key(name)]; content.size() > 0 {
+		g.moved[content] = location{name, path}
+	}
+}
+
+// forgetMoved is for when every file has been reported, so that none can be a renamed one.
+func (g *growth) forgetMoved() { clear(g.moved) }
+
+// describe fills in what is new in a file. It reports false if that is only a line that may be half written.
+// Where such a line follows whole ones, the entry is cut short and gets a version of its own.
+func (g *growth) describe(e *watchEntry, path string, quiet time.Duration) (ready bool) {
+	name := string(e.Name)
+	key := watch.Key(name)
+	held := g.held[key]
+	if held.version == e.Version && quiet < held.rest {
+		return false
+	}
+	file, _, err := openRegular(path)
+	if err != nil {
+		return true // whoever reads the file reports a failure
+	}
+	defer file.Close()
+	before := g.contents[key]
+	grown := before.begins(file)
+	if grown {
+		e.Known = before.size()
+	}
+	if from, content := g.findMoved(name, file, e.Known); content != "" {
+		g.logf(slog.LevelInfo, "%s was %s, so only its new rows are appended", name, from.name)
+		e.Known = content.size()
+	}
+	e.Rewritten = before != "" && !grown
+	if e.Known < e.Size && !isLineEnd(file, e.Known) {
+		if whole := wholeLines(file, e.Known); whole < e.Known {
+			g.logf(slog.LevelWarn, "%s: a line that was loaded without its line end has gone on, and is loaded again", name)
+			e.Known = whole
+		}
+	}
+	if whole := wholeLines(file, e.Size); whole < e.Size && e.Known < e.Size && held.version != e.Version {
+		grows := grown || held.content.begins(file)
+		held = heldFile{version: e.Version, content: fingerprintsOf(file, e.Size)[0]}
+		switch {
+		case grows:
+			held.rest = growingFileRest
+		case before == "":
+			held.rest = newFileSettles * g.settle
+		}
+		if quiet < held.rest {
+			g.logf(slog.LevelInfo, "%s ends within a line, which waits for its end or until the file has rested for %v", name, held.rest)
+			if !grows || whole <= e.Known {
+				g.held[key] = held
+				return false
+			}
+			e.Size, e.Version, e.held = whole, fmt.Sprintf("%d@part", whole), held
+		}
+	}
+	e.Content = fingerprintsOf(file, e.Size)[0]
+	if e.Rewritten && e.Known == 0 {
+		g.logf(slog.LevelInfo, "%s no longer begins as it did, so it is loaded like a new file", name)
+	}
+	return true
+}
+
+// findMoved returns the longest content of over some size that a file begins with, and that its old name no longer has.
+func (g *growth) findMoved(name string, file io.ReaderAt, over int64) (location, fingerprint) {
+	contents := slices.DeleteFunc(slices.Collect(maps.Keys(g.moved)), func(f fingerprint) bool { return f.size() <= over || g.moved[f].name == name })
+	slices.SortFunc(contents, func(a, b fingerprint) int { return cmp.Compare(a.size(), b.size()) })
+	sizes := make([]int64, len(contents))
+	for i, content := range contents {
+		sizes[i] = content.size()
+	}
+	for i, own := range slices.Backward(fingerprintsOf(file, sizes...)) {
+		if from := g.moved[own]; own == contents[i] && !own.beginsPath(from.path) {
+			return from, own
+		}
+	}
+	return location{}, ""
+}
+
+// reported takes note of an entry that is in the inbox.
+func (g *growth) reported(e *watchEntry) {
+	key := watch.Key(string(e.Name))
+	if e.Version != "" && !e.Rewritten {
+		delete(g.moved, g.contents[key])
+	}
+	delete(g.contents, key)
+	delete(g.held, key)
+	if e.Content != "" {
+		g.contents[key] = e.Content
+	}
+	if e.held.version != "" {
+		g.held[key] = e.held
+	}
+}
+
+func isLineEnd(file io.ReaderAt, at int64) bool {
+	var next [1]byte
+	_, _ = file.ReadAt(next[:], at) // a failure leaves a zero
+	return next[0] == '\n' || next[0] == '\r'
+}
+
+// wholeLines returns how many of a file's first size bytes are sure not to end within a row.
+// That is all of them in a packed file, in one without lines, and after the end of a JSON value.
+func wholeLines(file io.ReaderAt, size int64) int64 {
+	const longestLine = 64 << 10
+	start := max(0, size-longestLine)
+	head, tail := make([]byte, 2), make([]byte, size-start)
+	_, _ = file.ReadAt(head, 0) // whoever reads the file reports a failure
+	_, _ = file.ReadAt(tail, start)
+	end := bytes.LastIndexAny(tail, "\r\n") + 1
+	if end == 0 || string(head) == "\x1f\x8b" || string(head) == "PK" && bytes.Contains(tail, []byte("PK\x05\x06")) {
+		return size
+	}
+	if string(head) == "\xff\xfe" { // in UTF-16, the other byte of the line end follows
+		end = min(end+1, len(tail))
+	}
+	line := bytes.Trim(tail[end:], " \t\x00\x1a")
+	closes := bytes.HasSuffix(line, []byte("}")) || bytes.HasSuffix(line, []byte("]"))
+	if len(line) == 0 || closes && bytes.Count(line, []byte("{")) <= bytes.Count(line, []byte("}")) {
+		return size
+	}
+	return start + int64(end)
+}
