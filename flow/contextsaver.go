@@ -10,13 +10,24 @@ import (
 type contextSaver struct {
 	rt *Runtime
 	mu sync.Mutex // held while context is saved or restored
+
+	// These belong to the loop.
+	left      []*Node // the nodes that a write out of context has reached in this turn
+	lateUntil uint64  // the count of settled outcomes at which late messages are forgotten
 }
 
 // changed notes, on the loop, that n has changed context. If that may decide what reaches a file, it tracks the
 // messages that n may be acting for: current, which is in Input, or else all that n holds.
 func (s *contextSaver) changed(n *Node, current *Msg, affectsFile bool) {
-	s.rt.contexts.MarkChanged()
+	change := s.rt.contexts.MarkChanged()
+	for _, command := range n.commandsAfter {
+		command.lastChange = change
+	}
 	if !affectsFile {
+		// A replay of the message would queue its command again, so it must retire with what it changed.
+		if current != nil && n.mayQueueCommands() {
+			s.trackLogged(current)
+		}
 		return
 	}
 	if n.leadsToFile && !n.afterCollector {
@@ -36,6 +47,9 @@ func (s *contextSaver) changed(n *Node, current *Msg, affectsFile bool) {
 
 func (s *contextSaver) track(m *Msg, n *Node) {
 	if m.route.stored && !n.leadsToFile {
+		if n.mayQueueCommands() {
+			s.trackLogged(m)
+		}
 		return
 	}
 	if !n.collects {
@@ -51,6 +65,16 @@ func (s *contextSaver) track(m *Msg, n *Node) {
 		o.moveToInbox()
 		o.gathered = o.gathered || n.meter.buffersMessages()
 		o.epoch = s.rt.contexts.Track(o.epoch)
+		s.noteLate(o, n)
+	}
+}
+
+// trackLogged tracks those of m's source messages that a crash would replay.
+func (s *contextSaver) trackLogged(m *Msg) {
+	for _, o := range m.roots {
+		if o.seq != 0 && !o.over {
+			o.epoch = s.rt.contexts.Track(o.epoch)
+		}
 	}
 }
 
@@ -64,6 +88,7 @@ func (s *contextSaver) noteWrite(m *Msg) {
 
 // takeRequested runs on the loop, between two source messages.
 func (s *contextSaver) takeRequested() {
+	s.forgetLeft()
 	if s.rt.contexts.TakeRequested() {
 		signal(s.rt.urgent)
 		if _, open := s.rt.contexts.Waiting(); open > 0 {

@@ -95,6 +95,7 @@ func (d *deployer) launch(g *graph, replay bool) {
 			d.rt.contexts.Resolve(func(key string) bool { return g.owner(key) != old.owner(key) })
 		}
 		d.rt.stager.repeat(g)
+		d.rt.saver.setAsideOrphans(g)
 		for _, n := range g.startOrder() {
 			start(n)
 		}

@@ -156,11 +156,18 @@ func (d *dispatcher) deliver(m *Msg) {
 	n.inputs++
 	m.turn = n.inputs
 	m.noteReached()
-	switch {
-	case m.offRetryPath():
+	if m.offRetryPath() {
 		m.finish()
+		return
+	}
+	if n.stores {
+		d.rt.saver.noteLeaving(m)
+	}
+	switch {
 	case n.stores && d.rt.stager.needed(m):
 		d.rt.stager.stage(m)
+	case n.commands != nil && d.rt.stager.neededForCommand(m):
+		d.rt.stager.stageCommand(m)
 	case len(n.staged) > 0:
 		n.staged = append(n.staged, m)
 	default:
@@ -206,6 +213,7 @@ func (d *dispatcher) breakCycle(m *Msg) bool {
 }
 
 func (d *dispatcher) input(m *Msg) {
+	m.markStatuses(true)
 	d.run(m.node, m, func() error { return m.node.handler.Input(m) })
 }
 
@@ -229,6 +237,9 @@ func (d *dispatcher) run(n *Node, m *Msg, code func() error) {
 }
 
 func (d *dispatcher) executed(n *Node, m *Msg, err error) {
+	if m != nil {
+		m.markStatuses(false)
+	}
 	switch {
 	case m != nil && (err != nil || m.state != msgHeld):
 		d.conclude(m, err)

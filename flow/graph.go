@@ -21,14 +21,15 @@ type graph struct {
 	report     Report
 	generation uint64
 
-	nodes     []*Node // in the file's order, subflows expanded
-	configs   []*Node // those that are used, in the order in which they were built
-	byID      map[string]*Node
-	global    *scope
-	removed   map[string]*Node // on the loop
-	routes    []Route
-	runGroups []*runGroup
-	owners    map[string]*runGroup // by the key of a context
+	nodes       []*Node // in the file's order, subflows expanded
+	configs     []*Node // those that are used, in the order in which they were built
+	byID        map[string]*Node
+	global      *scope
+	removed     map[string]*Node // on the loop
+	routes      []Route
+	runGroups   []*runGroup
+	owners      map[string]*runGroup // by the key of a context
+	hasCommands bool
 
 	draining      atomic.Bool
 	cancelRunners context.CancelFunc
@@ -84,6 +85,7 @@ func compile(flows []byte, path string, rt *Runtime) *graph {
 	}
 	g.connectWatchers()
 	g.markPathsToFiles()
+	g.markPathsToCommands()
 	g.markUnretained()
 	g.markLingering()
 	g.findRunGroups()
@@ -247,6 +249,34 @@ func (g *graph) markPathsToFiles() {
 	for n := range g.upstream(storing...) {
 		n.leadsToFile, n.scope.leadsToFile, g.global.leadsToFile = true, true, true
 	}
+	for _, file := range storing {
+		for n := range g.upstream(file) {
+			n.filesAfter = append(n.filesAfter, file)
+		}
+	}
+	for _, n := range g.nodes {
+		if !n.leadsToFile {
+			n.filesAfter = storing // by way of shared context
+		}
+	}
+}
+
+// markPathsToCommands leaves out the commanding nodes that lead to a file. Their messages may hold rows, which must not be lost.
+func (g *graph) markPathsToCommands() {
+	for _, command := range g.nodes {
+		if command.commands == nil || command.leadsToFile {
+			continue
+		}
+		g.hasCommands = true
+		for n := range g.upstream(command) {
+			n.commandsAfter = append(n.commandsAfter, command)
+		}
+	}
+}
+
+// mayQueueCommands reports whether what n puts into context may come out as a command.
+func (n *Node) mayQueueCommands() bool {
+	return len(n.commandsAfter) > 0 || n.graph.hasCommands && (n.usesFlow || n.usesGlobal)
 }
 
 // markUnretained finds the nodes whose messages can reach only nodes that keep no part of them.

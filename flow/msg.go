@@ -28,6 +28,9 @@ type Msg struct {
 	turn    uint64         // place among the node's inputs, which a retry keeps
 	receipt *order.Receipt // which a retry keeps too
 	link    link[Msg]
+	// At a node that stores, these are as in its receipt.
+	collected bool
+	among     order.Late
 }
 
 // route is what a message remembers of the way that it came.
@@ -37,6 +40,8 @@ type route struct {
 	stored     bool   // it has passed a node that stores
 	// retried says that it has passed the node where its retry failed before.
 	retried bool
+	// repeated says that it reports on a message for which [Msg.Repeated] holds.
+	repeated bool
 	// heldFrom is when a node first held it on the way to a file.
 	heldFrom order.Position
 }
@@ -71,6 +76,7 @@ func Merge(properties *value.Object, inputs ...*Msg) *Msg {
 		merged.route.hops = max(merged.route.hops, input.route.hops)
 		merged.route.heldFrom = order.Latest(merged.route.heldFrom, input.route.heldFrom)
 		merged.route.retried = merged.route.retried || input.route.retried
+		merged.route.repeated = merged.route.repeated || input.route.repeated
 		merged.route.stored = merged.route.stored && input.route.stored
 		for _, o := range input.roots {
 			if _, twice := seen[o]; !twice {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"golang.org/x/time/rate"
+
 	"github.com/parqflow/parqflow/flow/internal/flowfile"
 	"github.com/parqflow/parqflow/flow/value"
 	"github.com/parqflow/parqflow/internal/flow/watch"
@@ -41,13 +43,15 @@ type definition struct {
 
 // wiring is where a node's messages go. It is fixed once the graph is built.
 type wiring struct {
-	wires       [][]*Node
-	links       []*Node // where SendToNode may send
-	watchers    [watch.Kinds][]*Node
-	runGroup    *runGroup // nil if no node that it is connected to is slow
-	leadsToFile bool
-	mayLinger   bool
-	unretained  bool // no node that its messages reach retains any part of them
+	wires    [][]*Node
+	links    []*Node // where SendToNode may send
+	watchers [watch.Kinds][]*Node
+	runGroup *runGroup // nil if no node that it is connected to is slow
+	// filesAfter are the nodes that may store what it keeps in context, and commandsAfter those that it may command.
+	filesAfter, commandsAfter []*Node
+	leadsToFile               bool
+	mayLinger                 bool
+	unretained                bool // no node that its messages reach retains any part of them
 }
 
 // traits are what a node declares in build.
@@ -56,6 +60,7 @@ type traits struct {
 	usesFlow, usesGlobal, usesClock bool
 	timeless                        bool
 	watch                           *watch.Filter
+	commands                        *rate.Limiter // of the saves that its commands wait for; nil unless it is commanding
 }
 
 // mailbox has the messages that wait at a node. It belongs to the loop.
@@ -65,14 +70,16 @@ type mailbox struct {
 	retries   retries
 	staged    []*Msg // writes that wait for a save of context, and the messages behind them
 	workQueue workQueue
+	repeating bool // the statuses that it announces now come from a repeated message
 }
 
 // contextUse is what a node has been seen to do with context. It belongs to the loop.
 type contextUse struct {
 	contexts       [3]*Context
-	collects       bool // it has changed context that may decide what reaches a file
-	feedsContext   bool // it collects, or leads to a node that does
-	afterCollector bool // rows may come to it from context
+	collects       bool   // it has changed context that may decide what reaches a file
+	feedsContext   bool   // it collects, or leads to a node that does
+	afterCollector bool   // rows may come to it from context
+	lastChange     uint64 // to context by a node before this one, which is commanding
 }
 
 // ID returns the node's id. Inside a subflow it starts with the instance's id.
@@ -124,6 +131,12 @@ func (n *Node) Impl() any { return n.impl }
 
 // MarkStoring says that this node is where data becomes durable. Call it in build.
 func (n *Node) MarkStoring() { n.stores = true }
+
+// MarkCommanding says that the node's effect must not happen twice. A message that a timer has taken out of context
+// then reaches it only once that context is saved. Call it in build, and refuse what is [Msg.Repeated].
+func (n *Node) MarkCommanding() {
+	n.commands = rate.NewLimiter(rate.Every(commandSaveEvery), commandSaveBurst)
+}
 
 // MarkRetainsNothing says that the node keeps no part of a message once it is done with it. Call it in build.
 func (n *Node) MarkRetainsNothing() { n.retainsNothing = true }

@@ -38,6 +38,7 @@ func (m *Msg) newReceipt() *order.Receipt {
 	slices.SortFunc(r.Messages, order.Position.Compare)
 	r.Position, r.Repeat = r.Messages[len(r.Messages)-1], !r.Run.IsZero()
 	r.MayRepeat = r.MayRepeat || m.transformed()
+	r.Collected, r.Among = m.collected, m.among
 	switch {
 	case m.mayCarryNewerRows(r.Retry):
 		r.HeldFrom, r.HeldUntil = r.Position, counter.Next()
@@ -53,17 +54,14 @@ func (m *Msg) newReceipt() *order.Receipt {
 // mayCarryNewerRows reports whether m may have taken rows of later messages out of context. It can when it
 // reached that context out of turn, because it was held or is retried. Those rows must not give way with it.
 func (m *Msg) mayCarryNewerRows(retried bool) bool {
-	return slices.ContainsFunc(m.roots, func(o *outcome) bool {
-		collected := o.gathered || m.node.rt.contexts.HasArrays()
-		return m.mayComeFromContext(o) && collected && (retried || !m.route.heldFrom.IsZero())
-	})
+	return (retried || !m.route.heldFrom.IsZero()) && slices.ContainsFunc(m.roots, m.mayHaveEmptiedContext)
 }
 
 // Repeated reports whether m may have reached this node before: it comes from a replay of the inbox or from
 // a retry, or has the mark of [Msg.MarkRepeated]. A node whose effect must not happen twice, such as a command to
 // a machine, refuses such a message.
 func (m *Msg) Repeated() bool {
-	return m.retried || m.Late() || slices.ContainsFunc(m.roots, func(o *outcome) bool { return o.resent })
+	return m.retried || m.route.repeated || m.Late() || slices.ContainsFunc(m.roots, func(o *outcome) bool { return o.resent })
 }
 
 // Late reports whether m comes from a replay or a retry, so that its place in the order is before that of new messages.

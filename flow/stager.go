@@ -8,8 +8,13 @@ import (
 	"github.com/parqflow/parqflow/flow/value"
 )
 
-// stagingTimeout is how long a staged write waits for its save, which other messages may hold up.
-const stagingTimeout = time.Second
+const (
+	// stagingTimeout is how long a staged write or command waits for its save, which other messages may hold up.
+	stagingTimeout = time.Second
+	// These bound the saves for one node's commands, so that a control loop does not wear out the disk.
+	commandSaveBurst = 100
+	commandSaveEvery = 10 * time.Second
+)
 
 var errWriterGone = errors.New("the node that was to write these rows is no longer in the flows")
 
@@ -17,7 +22,10 @@ var errWriterGone = errors.New("the node that was to write these rows is no long
 // such a write, so after a kill both the file and saved context might have its rows.
 //
 // The write therefore moves into context itself, and waits until that is saved. From then on it can be repeated with
-// the same receipt. It leaves context once it is published. The stager's methods run on the loop.
+// the same receipt. It leaves context once it is published.
+//
+// A command that a timer has taken from context waits for the save too, but is not kept, so that it never comes twice.
+// The stager's methods run on the loop.
 type stager struct{ rt *Runtime }
 
 // needed reports whether m, at a node that stores, may hold rows that a timer took from context.
@@ -35,13 +43,40 @@ func (s stager) needed(m *Msg) bool {
 // stage ends m, whose rows are now in context, and queues the write that takes its place.
 func (s stager) stage(m *Msg) {
 	n := m.node
-	w := contextstore.StagedWrite{Node: n.id, Position: s.rt.counter.Next(), Received: m.Received(), Properties: m.Object}
+	w := contextstore.StagedWrite{Node: n.id, Position: s.rt.counter.Next(), Received: m.Received(), Properties: m.Object, Among: m.among}
 	w.Number = s.rt.contexts.Stage(w, m.roots[0].epoch)
-	write := s.message(n, w)
-	write.turn = m.turn
-	n.staged = append(n.staged, write)
+	s.replace(m, s.message(n, w))
+}
+
+// neededForCommand reports whether a kill might bring m back, because a timer took it from context that is not saved yet.
+func (s stager) neededForCommand(m *Msg) bool {
+	n, o := m.node, m.roots[0]
+	byTimer := len(m.roots) == 1 && !o.sourced() && o.staged == 0
+	return byTimer && !s.rt.contexts.IsSaved(n.lastChange) && !n.graph.draining.Load() && n.commands.Allow()
+}
+
+func (s stager) stageCommand(m *Msg) {
+	command := s.message(m.node, contextstore.StagedWrite{Number: s.rt.contexts.RequestSave(), Received: m.Received(), Properties: m.Object})
+	command.route = m.route
+	s.replace(m, command)
+}
+
+// replace ends m, which the save may be waiting for, and queues another message in its turn.
+func (s stager) replace(m, staged *Msg) {
+	n := m.node
+	staged.turn = m.turn
+	n.staged = append(n.staged, staged)
 	m.finish()
-	time.AfterFunc(stagingTimeout, func() { n.Post(func() { s.dispatch(n, w.Number) }) })
+	number := staged.roots[0].staged
+	time.AfterFunc(stagingTimeout, func() { n.Post(func() { s.timeOut(n, number) }) })
+}
+
+// timeOut lets a staged message go ahead without its save. The next commands then do not wait in vain too.
+func (s stager) timeOut(n *Node, number uint64) {
+	if n.commands != nil && len(n.staged) > 0 && n.staged[0].roots[0].staged <= number && n.commands.Tokens() > -1 {
+		n.commands.ReserveN(time.Now(), commandSaveBurst)
+	}
+	s.dispatch(n, number)
 }
 
 func (s stager) message(n *Node, w contextstore.StagedWrite) *Msg {
@@ -49,7 +84,9 @@ func (s stager) message(n *Node, w contextstore.StagedWrite) *Msg {
 	o.staged, o.position, o.size = w.Number, w.Position, messageOverhead+2*int64(value.Size(w.Properties))
 	s.rt.admission.Charge(o.size)
 	s.rt.dispatcher.open.push(o, &o.link)
-	return n.address(w.Properties, o.self[:], route{hops: 1})
+	m := n.address(w.Properties, o.self[:], route{hops: 1})
+	m.collected, m.among = true, w.Among
+	return m
 }
 
 // dispatch lets n's staged writes up to a number go ahead, with the messages that have queued behind them.

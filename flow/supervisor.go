@@ -81,6 +81,7 @@ func (s *supervisor) tick(progress bool) {
 		s.noteOldest()
 		s.relogOldEntries(stats)
 		s.showInboxHealth()
+		s.saver.expireLate()
 	})
 
 	waiting, _ := s.contexts.Waiting()

@@ -97,6 +97,13 @@ func (n *Node) announceFailure(m *Msg, err error) bool {
 	return true
 }
 
+// markStatuses is called before and after m's turn at its node, so that a status that a repeated message sets is repeated too.
+func (m *Msg) markStatuses(on bool) {
+	if n := m.node; n.watchers[watch.Statuses] != nil && (m.Repeated() || m.Retained()) {
+		n.Post(func() { n.repeating = on })
+	}
+}
+
 func (n *Node) announceStatus(s Status) {
 	status := &value.Object{}
 	for _, field := range [][2]string{{"fill", s.Fill}, {"shape", s.Shape}, {"text", s.Text}} {
@@ -106,6 +113,8 @@ func (n *Node) announceStatus(s Status) {
 	}
 	status.Set("source", n.describe())
 	if !n.graph.draining.Load() {
-		n.notify(NewMsg("status", status), n.watchers[watch.Statuses])
+		m := NewMsg("status", status)
+		m.route.repeated = n.repeating
+		n.notify(m, n.watchers[watch.Statuses])
 	}
 }

@@ -23,7 +23,7 @@ func (s *Store) writeAgain(ctx context.Context, r *Rejection, overrides map[stri
 	// Each rejection is a write of its own, which the history knows again if its removal does not happen.
 	w.Receipt.Place(r.Position)
 	w.Receipt.Writer, w.Receipt.Run = "rejected/"+r.ID, s.counter.Next()
-	w.Receipt.HeldFrom, w.Receipt.HeldUntil = r.HeldFrom, r.HeldUntil
+	w.Receipt.HeldFrom, w.Receipt.HeldUntil, w.Receipt.Among.Retried = r.HeldFrom, r.HeldUntil, r.Among
 	switch {
 	case r.Waiting != nil:
 		w.Receipt, retry = *r.Waiting, operation.NoRetry

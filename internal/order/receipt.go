@@ -17,6 +17,9 @@ type Receipt struct {
 	Serial uint64
 	// HeldFrom and HeldUntil bound the time that nodes held the rows. They replace what was written meanwhile.
 	HeldFrom, HeldUntil Position
+	// Collected says that the rows may have waited in context, and Among which late messages had put rows there.
+	Collected bool
+	Among     Late
 
 	// KeepsPlace says that later operations may reach the file first, and must then win.
 	// It is not set while the sender waits, since nothing has been promised yet.
@@ -29,6 +32,17 @@ type Receipt struct {
 	Retry bool
 	// Waited says that they were set aside only until their file could be written, and have passed no node since.
 	Waited bool `json:"-"`
+}
+
+// Late has the positions of the oldest replayed and the oldest retried of some messages. Each is zero if there is none.
+type Late struct{ Replayed, Retried Position }
+
+// First returns the earlier of the two.
+func (l Late) First() Position { return Earliest(l.Replayed, l.Retried) }
+
+// With returns the oldest of each kind in l and other.
+func (l Late) With(other Late) Late {
+	return Late{Earliest(l.Replayed, other.Replayed), Earliest(l.Retried, other.Retried)}
 }
 
 // Place makes r the receipt of a write that comes from no message, at a position.
@@ -52,6 +66,9 @@ func (r *Receipt) First() Position {
 	}
 	return r.Messages[0]
 }
+
+// Earliest returns the earliest place that any of the rows may have.
+func (r *Receipt) Earliest() Position { return Earliest(r.First(), r.Among.First()) }
 
 // Origin is the source messages that a write or a message derives from, as they arrived. It is kept with whatever
 // is set aside, so that a retry can run them through flows that have been mended since.

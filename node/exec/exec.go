@@ -52,6 +52,7 @@ type execNode struct {
 
 func newExec(n *flow.Node, c *config) (*execNode, error) {
 	e := &execNode{config: *c, node: n, slots: make(chan struct{}, maxRunning), runs: map[*run]struct{}{}}
+	n.MarkCommanding()
 	e.Command, e.Append = strings.TrimSpace(c.Command), strings.TrimSpace(c.Append)
 	if c.Property == "true" { // in old exports
 		c.Property = "payload"

@@ -23,9 +23,10 @@ type Snapshot struct {
 	// LastStaged is the number of the newest staged write that it covers.
 	LastStaged uint64
 
-	epoch        Epoch          // the last whose messages it waits for
-	open         int            // how many those still are
-	oldestStaged order.Position // of the staged writes in State
+	epoch   Epoch          // the last whose messages it waits for
+	open    int            // how many those still are
+	floor   order.Position // see [Store.Floor]
+	changes uint64
 }
 
 func (s *Store) interval() time.Duration {
@@ -88,7 +89,7 @@ func (s *Store) take() {
 	state := encodeContexts(s.contexts)
 	s.dirty, s.stagedWaits, s.lastTaken, s.lastSize = false, false, time.Now(), len(state)
 	s.hasArrays = anyArray(s.contexts)
-	snapshot := &Snapshot{State: state, LastStaged: s.lastNumber, oldestStaged: s.oldestStaged()}
+	snapshot := &Snapshot{State: state, LastStaged: s.lastNumber, floor: s.oldestPosition(), changes: s.changes}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.promote()

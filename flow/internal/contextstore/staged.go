@@ -21,19 +21,31 @@ type StagedWrite struct {
 	Position   order.Position
 	Received   time.Time
 	Properties *value.Object
+	// Among are the late messages whose rows it may hold.
+	Among order.Late
 }
 
 // CanStage reports whether another write may be staged now. Each costs a save, so they may come only a little more
 // often than saves do.
 func (s *Store) CanStage() bool { return s.stagedWaits || time.Since(s.lastStaged) >= s.interval()/2 }
 
+// RequestSave asks for a save at once. The snapshots that are taken from now on have its result as LastStaged, or more.
+func (s *Store) RequestSave() uint64 {
+	s.dirty, s.stagedWaits = true, true
+	s.lastNumber++
+	return s.lastNumber
+}
+
 // Stage keeps a copy of w until [Store.Unstage], and returns its number. The write takes the place of a tracked
 // message, for which [Store.Track] returned since.
 func (s *Store) Stage(w StagedWrite, since Epoch) uint64 {
-	s.dirty, s.stagedWaits, s.lastStaged = true, true, time.Now()
-	s.lastNumber++
-	s.setFloor(order.Earliest(s.Floor(), w.Position))
+	s.RequestSave()
+	s.lastStaged = time.Now()
+	s.setFloor(order.Earliest(s.Floor(), w.oldestPosition()))
 	saved := value.NewObject("node", w.Node, "position", w.Position.String(), "received", w.Received, "msg", w.Properties.Clone())
+	if w.Among != (order.Late{}) {
+		saved.Set("late", encodeLate(w.Among))
+	}
 	name := strconv.FormatUint(s.lastNumber, 10)
 	s.Values(stagedKey).Set(name, saved)
 
@@ -52,13 +64,15 @@ func (s *Store) Stage(w StagedWrite, since Epoch) uint64 {
 
 // Unstage drops a write that has been published.
 func (s *Store) Unstage(number uint64) {
-	s.Values(stagedKey).Delete(strconv.FormatUint(number, 10))
-	s.dirty = true
+	if name := strconv.FormatUint(number, 10); s.Values(stagedKey).Has(name) {
+		s.Values(stagedKey).Delete(name)
+		s.dirty = true
+	}
 }
 
 // Recover returns copies of the staged writes, oldest first, for the caller to repeat after a start or a deploy.
 func (s *Store) Recover() []StagedWrite {
-	s.setFloor(order.Earliest(s.Floor(), s.oldestStaged()))
+	s.setFloor(order.Earliest(s.Floor(), s.oldestPosition()))
 	writes := s.staged()
 	for i, w := range writes {
 		s.lastNumber = max(s.lastNumber, w.Number)
@@ -70,7 +84,7 @@ func (s *Store) Recover() []StagedWrite {
 func (s *Store) staged() (writes []StagedWrite) {
 	for key, v := range s.Values(stagedKey).All() {
 		saved := value.AsObject(v)
-		w := StagedWrite{Node: saved.Text("node"), Properties: saved.Child("msg")}
+		w := StagedWrite{Node: saved.Text("node"), Properties: saved.Child("msg"), Among: decodeLate(saved.Child("late"))}
 		w.Number, _ = strconv.ParseUint(key, 10, 64)
 		received, _ := saved.Get("received")
 		w.Received, _ = received.(time.Time)
@@ -82,23 +96,32 @@ func (s *Store) staged() (writes []StagedWrite) {
 	return writes
 }
 
-func (s *Store) oldestStaged() (oldest order.Position) {
+func (w *StagedWrite) oldestPosition() order.Position {
+	return order.Earliest(w.Position, w.Among.First())
+}
+
+func (s *Store) oldestPosition() (oldest order.Position) {
 	for _, w := range s.staged() {
-		oldest = order.Earliest(oldest, w.Position)
+		oldest = order.Earliest(oldest, w.oldestPosition())
+	}
+	for _, late := range s.late {
+		oldest = order.Earliest(oldest, late.First())
 	}
 	return oldest
 }
 
 // Saved says that a snapshot is on disk. The writes that were unstaged before it can no longer be repeated.
 func (s *Store) Saved(snapshot *Snapshot) {
-	floor := snapshot.oldestStaged
-	if s.lastNumber != snapshot.LastStaged {
+	floor := snapshot.floor
+	s.savedChanges = snapshot.changes
+	if s.lastNumber != snapshot.LastStaged || len(s.late) > 0 {
 		floor = order.Earliest(floor, s.Floor())
 	}
 	s.setFloor(floor)
 }
 
-// Floor is at or before the position of each staged write that may still be repeated, and zero if there is none.
+// Floor is at or before the position of each staged write that may still be repeated, and of each late message that is
+// noted. It is zero if there is none.
 // It is safe from any goroutine.
 func (s *Store) Floor() order.Position {
 	s.mu.Lock()

@@ -9,6 +9,8 @@
 package contextstore
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -33,6 +35,10 @@ type Store struct {
 	lastStaged  time.Time
 	lastNumber  uint64
 
+	late map[string]order.Late // what [lateKey] holds
+	// changes counts the calls of MarkChanged, and savedChanges those that the last save covers.
+	changes, savedChanges uint64
+
 	mu       sync.Mutex
 	contexts map[string]*value.Object // the loop may read it without mu unless InUse
 	epoch    Epoch
@@ -54,7 +60,10 @@ func (s *Store) Restore(state []byte) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.contexts, s.dirty, s.invalid, s.stagedWaits = contexts, false, false, false
-	s.hasArrays = anyArray(contexts)
+	s.hasArrays, s.late = anyArray(contexts), map[string]order.Late{}
+	for node, saved := range cmp.Or(contexts[lateKey], &value.Object{}).All() {
+		s.late[node] = decodeLate(value.AsObject(saved))
+	}
 	s.epoch++
 	s.settled, s.pending, s.ready = nil, nil, nil
 	return err
@@ -73,6 +82,9 @@ func (s *Store) Values(key string) *value.Object {
 	return s.contexts[key]
 }
 
+// Keys returns the keys of all contexts, in order.
+func (s *Store) Keys() []string { return slices.Sorted(maps.Keys(s.contexts)) }
+
 // Resolve replaces each [value.Lazy] by plain data in the contexts whose keys match.
 func (s *Store) Resolve(match func(key string) bool) {
 	for key, values := range s.contexts {
@@ -84,8 +96,15 @@ func (s *Store) Resolve(match func(key string) bool) {
 	}
 }
 
-// MarkChanged says that some values differ from the last snapshot.
-func (s *Store) MarkChanged() { s.dirty = true }
+// MarkChanged says that some values differ from the last snapshot, and returns a number for [Store.IsSaved].
+func (s *Store) MarkChanged() (change uint64) {
+	s.dirty = true
+	s.changes++
+	return s.changes
+}
+
+// IsSaved reports whether a change is on disk.
+func (s *Store) IsSaved(change uint64) bool { return change <= s.savedChanges }
 
 // HasArrays reports whether the last snapshot held an array, so that rows may wait in context.
 func (s *Store) HasArrays() bool { return s.hasArrays }

@@ -23,6 +23,20 @@ type File struct {
 	byID        map[string]*value.Object
 }
 
+// Defines reports whether the file has a node, tab or subflow instance with an id, be it disabled.
+// An id within a subflow starts with that of its instance.
+func (f *File) Defines(id string) bool {
+	if f.byID[id] != nil {
+		return true
+	}
+	for i := range id {
+		if id[i] == '-' && f.byID[id[:i]] != nil && f.Defines(id[i+1:]) {
+			return true
+		}
+	}
+	return false
+}
+
 // Parse takes a Node-RED export: an array of nodes, or an object that has one under "flows".
 func Parse(data []byte) (*File, error) {
 	parsed, err := value.Parse(bytes.TrimPrefix(data, []byte("\uFEFF")))

@@ -182,16 +182,18 @@ func (p *portion) withoutDeleted(batch *schema.Batch) (*schema.Batch, error) {
 	return batch, nil
 }
 
-// withoutRemoved sets aside the rows that a replay has joined with newer messages, and so would carry past the
+// withoutRemoved sets aside the late rows that were joined or collected with newer ones, and so would pass the
 // overwrite or the delete that removed them. They are not dropped, since a newer message might have the same values.
 func (t *transaction) withoutRemoved(e *edit, p *portion) (*schema.Batch, error) {
 	receipt := &p.op.Receipt
-	if p.op.Kind != operation.Upsert || !receipt.Rerun() || len(receipt.Messages) < 2 {
+	among := receipt.Among.First()
+	if p.op.Kind != operation.Upsert || among.IsZero() && (!receipt.Rerun() || len(receipt.Messages) < 2) {
 		return p.batch, nil
 	}
 	deletedAt := map[int32]order.Position{}
 	for i, c := range t.changes {
-		if c.Delete == nil || !c.Position.After(receipt.First()) || c.Position.After(receipt.Position) || !c.Delete.Covers(p.path) {
+		passed := !c.Position.After(receipt.Position) || !among.IsZero() && !receipt.YieldsTo(c.Position)
+		if c.Delete == nil || !c.Position.After(receipt.Earliest()) || !passed || !c.Delete.Covers(p.path) {
 			continue
 		}
 		selector, err := c.Delete.Selector()

@@ -74,7 +74,7 @@ func (c *Committer) newTransaction(ctx context.Context, dataset *paths.Dataset, 
 	}
 	for _, op := range ops {
 		op.Reset()
-		t.since = order.Earliest(t.since, op.Receipt.First())
+		t.since = order.Earliest(t.since, op.Receipt.Earliest())
 	}
 	if c.Counter.InUse() {
 		t.need, t.now = c.Need(), c.Counter.Next()

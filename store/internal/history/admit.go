@@ -46,6 +46,8 @@ func (w *Write) yieldsTo(r *record) bool {
 	return w.Receipt.YieldsTo(r.receipt.Position) || r.receipt.Position == w.Receipt.Position && w.Leftover != r.is(flagLeftover)
 }
 
+func (w *Write) writer() uint64 { return xxhash.Sum64String(w.Receipt.Writer) }
+
 func (w *Write) newRecord(flags byte) *record {
 	if w.Leftover {
 		flags |= flagLeftover
@@ -53,7 +55,7 @@ func (w *Write) newRecord(flags byte) *record {
 	if w.Receipt.KeepsPlace {
 		flags |= flagKeepsPlace
 	}
-	return &record{receipt: *w.Receipt, writer: xxhash.Sum64String(w.Receipt.Writer), key: w.Key, flags: flags}
+	return &record{receipt: *w.Receipt, writer: w.writer(), key: w.Key, flags: flags}
 }
 
 // Begin finds out what has reached the file ahead of a write.
@@ -68,6 +70,7 @@ func (f *File) Begin(w *Write) error {
 	latest := order.Latest(f.stored(), f.latest)
 	w.late = receipt.KeepsPlace && latest.After(receipt.Position) || (w.Leftover || receipt.Repeat) && latest == receipt.Position
 	w.late = w.late || w.isRegrouped() && !receipt.First().After(latest)
+	w.late = w.late || w.isMixed() && latest.After(receipt.Among.First())
 	if !w.late && (!receipt.Repeat || len(w.Key) > 0) {
 		return f.loadOwn(w, latest)
 	}
@@ -76,6 +79,7 @@ func (f *File) Begin(w *Write) error {
 	}
 	horizon := f.horizon()
 	w.InDoubt = receipt.Retry && (horizon.After(receipt.Position) || w.Leftover && horizon == receipt.Position)
+	w.InDoubt = w.InDoubt || !receipt.Among.Retried.IsZero() && horizon.After(receipt.Among.Retried)
 	w.Stored = len(w.Key) == 0 && receipt.Repeat && f.records.serials[receipt.Serial]
 	w.Contested = f.records.leftovers[receipt.Position]
 	for _, r := range f.records.notable {
@@ -266,7 +270,7 @@ func (f *File) giveWay(w *Write, batch *schema.Batch, digests []uint64) (admitte
 
 // skipStored leaves out a row if an earlier run of the same messages stored it more often than this run has so far.
 func (f *File) skipStored(w *Write, batch *schema.Batch, digests []uint64) Admitted {
-	writer, seen := xxhash.Sum64String(w.Receipt.Writer), map[uint64]int{}
+	writer, seen := w.writer(), map[uint64]int{}
 	candidates := f.records.candidates(digests, w.Receipt.Messages)
 	var missing []int32
 	for row, digest := range digests {

@@ -113,7 +113,7 @@ func (q *Queue) Add(j *Job) error {
 	q.added++
 	j.number, w.queue = q.added, append(w.queue, j)
 	if j.Receipt.KeepsPlace {
-		w.oldest = order.Earliest(w.oldest, j.Receipt.First())
+		w.oldest = order.Earliest(w.oldest, j.Receipt.Earliest())
 	}
 	switch {
 	case !j.Paced, j.parked && q.parked >= deferBytes && w.canDefer(j):

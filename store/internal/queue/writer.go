@@ -187,7 +187,7 @@ func (q *Queue) conclude(w *writer, jobs []*Job, written int64) (tell func()) {
 	w.committing, w.queue, w.flushed, w.oldest = nil, append(waiting, w.queue...), false, order.Position{}
 	for _, j := range w.queue {
 		if j.Receipt.KeepsPlace {
-			w.oldest = order.Earliest(w.oldest, j.Receipt.First())
+			w.oldest = order.Earliest(w.oldest, j.Receipt.Earliest())
 		}
 	}
 	q.room.Broadcast()

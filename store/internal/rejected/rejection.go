@@ -63,6 +63,8 @@ type Place struct {
 	// HeldFrom and HeldUntil are as in its receipt, so a delete that spared the write spares its retry.
 	HeldFrom  order.Position `json:"heldFrom,omitzero"`
 	HeldUntil order.Position `json:"heldUntil,omitzero"`
+	// Among is the position of the oldest late message whose rows waited in context with these.
+	Among order.Position `json:"among,omitzero"`
 	// Origin is the id of the line that has the source messages, and Revision that of the flows that took them.
 	Origin   string `json:"origin,omitempty"`
 	Revision string `json:"revision,omitempty"`
@@ -71,6 +73,7 @@ type Place struct {
 // PlaceOf returns the place of what is set aside with a receipt. The origin may be nil.
 func PlaceOf(receipt *order.Receipt, origin order.Origin) Place {
 	p := Place{Position: receipt.Position, Run: receipt.Run, Serial: receipt.Serial, HeldFrom: receipt.HeldFrom, HeldUntil: receipt.HeldUntil}
+	p.Among = receipt.Among.First()
 	if len(receipt.Messages) > 1 {
 		p.First = receipt.First()
 	}
