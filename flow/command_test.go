@@ -88,15 +88,22 @@ func TestCommandsWaitOnlyOnceForASaveThatIsHeldUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		plant := &machine{}
 		f := flowtest.Start(t, flows, plant, script{"queue": enqueue})
-		for i, wait := range []time.Duration{1100 * time.Millisecond, time.Millisecond} {
-			f.Accept("in", payload(i))
+		queue := func(command int) {
+			f.Accept("in", payload(command))
 			time.Sleep(time.Millisecond)
 			dequeue(f.Node("queue"))
+		}
+		expect := func(wait time.Duration, want string) {
 			time.Sleep(wait)
+			if got := plant.String(); got != want {
+				t.Errorf("the machine has got %s, want %s", got, want)
+			}
 		}
-		if got := plant.String(); got != "[0 1]" {
-			t.Errorf("the machine got %s", got)
-		}
+		queue(0)
+		expect(900*time.Millisecond, "[]") // a crash would replay the message that queued it
+		expect(200*time.Millisecond, "[0]")
+		queue(1)
+		expect(time.Millisecond, "[0 1]")
 		f.Crash()
 	})
 }
