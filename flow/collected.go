@@ -2,12 +2,16 @@ package flow
 
 import (
 	"slices"
+	"time"
 
 	"github.com/parqflow/parqflow/internal/order"
 )
 
 // Rows in context are parted from their messages, and take their place when they are let go. So that those of a replay
 // or a retry undo nothing, the next write out of context tells the store which late messages may be among its rows.
+
+// maxLateAge is how long a late message is remembered while no write out of context follows it.
+const maxLateAge = 2 * time.Hour
 
 // noteLate remembers a late message that has changed context at n, for each file that its rows may come to.
 func (s *contextSaver) noteLate(o *outcome, n *Node) {
@@ -21,7 +25,7 @@ func (s *contextSaver) noteLate(o *outcome, n *Node) {
 	for _, file := range n.filesAfter {
 		s.rt.contexts.NoteLate(file.id, late)
 	}
-	s.lateUntil = s.rt.settled.Load() + maxLag
+	s.lateFrom, s.lateAge = s.rt.settled.Load(), stall{}
 }
 
 // noteLeaving tells m, at a node that stores, which late messages may be among its rows.
@@ -51,7 +55,7 @@ func (s *contextSaver) forgetLeft() {
 
 // expireLate forgets the late messages that no write has followed for so long that the store's history would grow large.
 func (s *contextSaver) expireLate() {
-	if s.rt.settled.Load() > max(s.lateUntil, maxLag) {
+	if s.lateAge.observe(true, maxLateAge) > 0 || s.rt.settled.Load()-s.lateFrom > maxLag {
 		s.rt.contexts.ForgetAllLate()
 	}
 }

@@ -12,8 +12,9 @@ type contextSaver struct {
 	mu sync.Mutex // held while context is saved or restored
 
 	// These belong to the loop.
-	left      []*Node // the nodes that a write out of context has reached in this turn
-	lateUntil uint64  // the count of settled outcomes at which late messages are forgotten
+	left     []*Node // the nodes that a write out of context has reached in this turn
+	lateFrom uint64  // how many outcomes had settled when a late message last changed context
+	lateAge  stall
 }
 
 // changed notes, on the loop, that n has changed context. If that may decide what reaches a file, it tracks the
