@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"log/slog"
+	"math"
+	"slices"
 	"strings"
 
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/value"
 	"github.com/parqflow/parqflow/node/internal/pending"
+	"github.com/parqflow/parqflow/node/internal/prop"
 	"github.com/parqflow/parqflow/node/internal/seq"
 )
 
@@ -103,8 +106,13 @@ func csvPositionOf(m *flow.Msg) csvPosition {
 func (c *csvNode) read(m *flow.Msg, text string) error {
 	place := csvPositionOf(m)
 	wholeFile := c.Multi != "one" && (!place.inSequence || strings.Count(text, "\n")+strings.Count(text, "\r") > 1)
-	if place.index <= c.Skip || wholeFile {
-		var err error
+	isRow, err := c.judgeLoneLine(text, place)
+	if err != nil {
+		return err
+	}
+	if isRow {
+		c.columns = c.configured
+	} else if place.index <= c.Skip || wholeFile {
 		text, err = c.readTop(text, c.Skip-place.index)
 		if err != nil {
 			return err
@@ -129,6 +137,25 @@ func (c *csvNode) read(m *flow.Msg, text string) error {
 		return c.sendEach(m, rows, place)
 	}
 	return nil
+}
+
+// judgeLoneLine deals with a message of one line that is in no sequence, as from a socket. Node-RED takes each
+// message for a file, and so drops every such line as its header or as skipped. Here a line with a number is a row
+// of the node's columns, and any other that would be lost fails on the way to a file.
+func (c *csvNode) judgeLoneLine(text string, place csvPosition) (isRow bool, err error) {
+	line := strings.TrimSpace(text)
+	if place.inSequence || !c.HeaderIn && c.Skip <= 0 || line == "" || strings.ContainsAny(line, "\r\n") {
+		return false, nil
+	}
+	cells, _ := c.splitNames(line, c.Separator) // the parser deals with a stray quote
+	hasNumber := slices.ContainsFunc(cells, func(cell string) bool { return strings.TrimSpace(cell) != "" && !math.IsNaN(value.Float(cell)) })
+	switch {
+	case c.columns == nil && c.Skip <= 0 && !hasNumber, c.columns != nil && slices.Equal(cells, c.columns):
+		return false, nil // a header without rows
+	case c.configured != nil && hasNumber:
+		return true, nil
+	}
+	return false, prop.Drop(c.node, "the line %.60q came alone, so it counts as a header or a line to skip; name the node's columns as the header does, or turn off hdrin and skip", line)
 }
 
 // Release sends the rows that have been gathered.
