@@ -3,6 +3,7 @@ package opcua
 import (
 	"cmp"
 	"context"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"slices"
@@ -81,10 +82,16 @@ func list(ctx context.Context, session *client.Session, name string) ([]client.E
 	return slices.DeleteFunc(entries, func(e client.Entry) bool { return e.Path == "" }), err
 }
 
+// bytesInHex spells a ByteString as the column value_text does.
+func bytesInHex(item any) (any, bool) {
+	data, ok := item.([]byte)
+	return hex.EncodeToString(data), ok
+}
+
 func rowOf(entry client.Entry, v *ua.DataValue) []probe.Cell {
 	kind, text, status := "folder", "", ""
 	if entry.Variable {
-		kind, text, status = client.TypeName(v.Value), value.Text(client.Plain(v)), client.StatusName(v.Status)
+		kind, text, status = client.TypeName(v.Value), value.Text(client.Convert(v, bytesInHex)), client.StatusName(v.Status)
 		if v.Value.Has(ua.VariantArrayValues) {
 			kind += fmt.Sprintf("[%d]", max(v.Value.ArrayLength(), 0))
 		}
