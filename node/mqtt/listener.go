@@ -80,13 +80,15 @@ type listener struct {
 	outputs  outputs
 	server   *server
 	repeats  *repeats
+	// shareSyncs is not among the settings, so that a change of it keeps the connections.
+	shareSyncs bool
 }
 
 func newListener(n *flow.Node, c *listenerConfig, certificates *tlsconfig.Config, out outputs) (*listener, error) {
 	policy, _ := flow.Service[node.Policy](n)
-	l := &listener{node: n, topic: c.Topic, outputs: out, settings: serverSettings{
+	l := &listener{node: n, topic: c.Topic, outputs: out, shareSyncs: c.ShareSyncs, settings: serverSettings{
 		host: cmp.Or(strings.Trim(c.Host, " []"), policy.Bind, "127.0.0.1"), port: c.Port, webSocketPort: c.WebSocketPort,
-		user: c.User, password: c.Password, passwordFile: c.PasswordFile, shareSyncs: c.ShareSyncs,
+		user: c.User, password: c.Password, passwordFile: c.PasswordFile,
 		certificates: certificates, clientCertificates: c.ClientCertificates, maxPacket: int(min(c.MaxPacket, protocol.MaxPacket)),
 	}}
 	if c.Topic != "" {

@@ -194,7 +194,7 @@ func TestRedeployKeepsDevicesUntilTheSettingsChange(t *testing.T) {
 	l := newListening(t)
 	l.listen("")
 	device := l.dial(client.Config{CleanSession: true}, nil)
-	l.Redeploy(l.flows("", l.node(`, "datatype": "base64"`)))
+	l.Redeploy(l.flows("", l.node(`, "datatype": "base64", "shareSyncs": true`)))
 	if err := device.Publish(t.Context(), new(mosquitto.Text("a", "1")))(); err != nil {
 		t.Fatal(err)
 	}

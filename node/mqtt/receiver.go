@@ -25,6 +25,8 @@ type route struct {
 type receiver struct {
 	ctx    context.Context
 	routes func() []route
+	// sharesSyncs gives [window.slowLingers], which a deploy may change.
+	sharesSyncs func() bool
 
 	// These belong to Receive.
 	matched  []*route
@@ -52,7 +54,7 @@ type pendingAck struct {
 }
 
 func newReceiver(ctx context.Context, routes func() []route) *receiver {
-	rc := &receiver{ctx: ctx, routes: routes}
+	rc := &receiver{ctx: ctx, routes: routes, sharesSyncs: func() bool { return false }}
 	rc.onSynced = rc.synced
 	return rc
 }
@@ -135,6 +137,7 @@ func (rc *receiver) enqueue(d *protocol.Delivery, now time.Time) (linger time.Du
 	rc.unacked = append(rc.unacked, pendingAck{d.Ack(), len(rc.matched)})
 	rc.arrivedSinceAck = true
 	if i := slices.IndexFunc(rc.matched, func(r *route) bool { return r.node.MayLinger() }); i >= 0 && d.PacketID != 0 {
+		rc.window.slowLingers = rc.sharesSyncs()
 		linger, rc.lingersAt = rc.window.arrive(now, len(rc.unacked)), rc.matched[i].node
 	}
 	if rc.window.probing() && rc.probeEnd == nil {

@@ -35,7 +35,6 @@ type serverSettings struct {
 	user, password, passwordFile string
 	certificates                 *tlsconfig.Config // nil without TLS
 	clientCertificates           bool
-	shareSyncs                   bool
 	maxPacket                    int
 }
 
@@ -139,7 +138,7 @@ func (s *server) bind(l *listener) error {
 		Notify: func(e mqttbroker.Event) { s.listener.Load().notify(e) },
 		NewHandler: func(ctx context.Context) mqttbroker.Handler {
 			rc := newReceiver(ctx, s.currentRoutes)
-			rc.window.slowLingers = settings.shareSyncs
+			rc.sharesSyncs = func() bool { return s.listener.Load().shareSyncs }
 			return rc
 		},
 	})

@@ -86,7 +86,7 @@ func TestSlowSenderLingersOnlyWhereSyncsAreShared(t *testing.T) {
 	const count, pause = 40, 300 * time.Millisecond
 	for _, shared := range []bool{false, true} {
 		withSender(t, toFile, func(s *sender) {
-			s.window.slowLingers = shared
+			s.sharesSyncs = func() bool { return shared }
 			s.send(count, 1, pause)
 			if (s.waited > 0) != shared || s.waited > count*flow.MaxLinger {
 				t.Errorf("with shareSyncs=%t it waited for %v", shared, s.waited)
@@ -98,7 +98,7 @@ func TestSlowSenderLingersOnlyWhereSyncsAreShared(t *testing.T) {
 func TestSharedSyncsDoNotSlowAFastSenderThatWaits(t *testing.T) {
 	const count, pause = 1000, 10 * time.Millisecond
 	withSender(t, toFile, func(s *sender) {
-		s.window.slowLingers = true
+		s.sharesSyncs = func() bool { return true }
 		s.send(count, 1, pause)
 		if s.waited > count*pause/40 {
 			t.Errorf("it waited for %v", s.waited)
