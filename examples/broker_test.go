@@ -44,7 +44,7 @@ func TestServeMQTTStoresEveryMessageThroughADeployAndAKill(t *testing.T) {
 		t.Fatal(err)
 	}
 	testbed.Eventually(t, "the deploy", func() bool { return g.Send(http.MethodGet, "/new", "").Status == http.StatusOK })
-	for _, payload := range []string{`{"value": 1.5}`, "CIP", "[D][sensor]: up", `{"cut`, "", "\xff\x00"} {
+	for _, payload := range []string{`{"value": 1.5}`, "CIP", "[D][sensor]: up", `{"cut`, "", "\xff\x00", "[]", "temp=21.5 hum=3"} {
 		if err := broker.Publish(mosquitto.Text("$any/topic", payload)); err != nil {
 			t.Fatal(err)
 		}
@@ -53,7 +53,8 @@ func TestServeMQTTStoresEveryMessageThroughADeployAndAKill(t *testing.T) {
 		t.Fatal(err)
 	}
 	g.expect("mqtt/messages.parquet", "value:double value_text:string value_base64:string",
-		"1.5 null null", `null "CIP" null`, `null "[D][sensor]: up" null`, `null "{\"cut" null`, `null "" null`, `null null "/wA="`)
+		"1.5 null null", `null "CIP" null`, `null "[D][sensor]: up" null`, `null "{\"cut" null`, `null "" null`, `null null "/wA="`,
+		`null "[]" null`, `null "temp=21.5 hum=3" null`)
 	if saved := fileText(t, g.FlowFile()); saved != deployed {
 		t.Errorf("the flow file became %s", saved)
 	}

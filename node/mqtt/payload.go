@@ -3,6 +3,7 @@ package mqtt
 import (
 	"bytes"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"mime"
 	"slices"
@@ -100,7 +101,7 @@ func (s storable) Source(from schema.Origin, options *schema.Options) (schema.So
 	data := []byte(s.unchecked)
 	isText := utf8.Valid(data)
 	if isText && len(bytes.TrimSpace(data)) > 0 {
-		if rows, err := rowdata.Decode(renameFields(data, options.TopicColumn, options.ReceivedColumn), from, options); err == nil {
+		if rows := rowsIn(renameFields(data, options.TopicColumn, options.ReceivedColumn), from, options); rows != nil {
 			return rows, nil
 		}
 	}
@@ -109,6 +110,22 @@ func (s storable) Source(from schema.Origin, options *schema.Options) (schema.So
 		row = value.NewObject("value_base64", base64.StdEncoding.EncodeToString(data))
 	}
 	return rowdata.Decode(value.AppendJSON(nil, row), from, options)
+}
+
+// rowsIn returns the rows of a payload, or nil if it is malformed or has none.
+func rowsIn(data []byte, from schema.Origin, options *schema.Options) schema.Source {
+	switch rows, err := schema.DecodeChunk(data, from, options); {
+	case errors.Is(err, schema.ErrManyRows):
+		if stream, err := schema.OpenBody(data, from, options); err == nil {
+			return stream
+		}
+	case err != nil:
+	case rows.Len() > 0:
+		return rowdata.Own(rows)
+	default:
+		rows.Release()
+	}
+	return nil
 }
 
 // renameFields puts "payload." before the fields of JSON rows that have one of the names. A device's count

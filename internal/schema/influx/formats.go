@@ -72,8 +72,10 @@ func isLineProtocol(head []byte, from schema.Origin) bool {
 		return false
 	}
 	parser := lineParser{rest: head, file: true}
-	_, err := parser.next()
-	return err == nil
+	point, err := parser.next()
+	// A payload such as "temp=21.5 hum=3" is a list of readings, whose first must not become a measurement's name.
+	isPayloadLine := (from.Bare || from.Topic != "") && !bytes.Contains(bytes.TrimSpace(head), newline)
+	return err == nil && (!isPayloadLine || !strings.Contains(point.measurement, "="))
 }
 
 // Bounds on what is held at once from a file, in cells.
