@@ -142,6 +142,24 @@ func TestJoinFailsWhatItWouldLeaveOutOfAFile(t *testing.T) {
 	}
 }
 
+func TestSortHasOneOrderForMixedKeys(t *testing.T) {
+	for _, c := range []struct{ properties, items, want string }{
+		{`"order": "ascending"`, `[3,null,-1,2]`, `[-1,2,3,null]`},
+		{`"order": "descending"`, `[3,null,-1,2]`, `[3,2,-1,null]`},
+		{`"as_num": true`, `[null,"10","x","9"]`, `["9","10",null,"x"]`},
+		{`"order": "ascending"`, `["9",null,"10","b"]`, `["10","9","b",null]`},
+		{`"order": "ascending"`, `["b","10",9.5,"1a",null,"9",20]`, `["9",9.5,"10",20,"1a","b",null]`},
+	} {
+		f := flowtest.Start(t, nodetest.Chain(`"type": "sort", "targetType": "msg", `+c.properties))
+		if err := f.Send("in", `{"payload": `+c.items+`}`); err != nil {
+			t.Fatal(err)
+		}
+		if got := nodetest.Payloads(f, "out"); got != c.want {
+			t.Errorf("%s with %s gave %s", c.items, c.properties, got)
+		}
+	}
+}
+
 func TestBatchByInterval(t *testing.T) {
 	f := flowtest.Start(t, nodetest.Chain(`"type": "batch", "mode": "interval", "interval": "0.02", "allowEmptySequence": true`, `"type": "join"`))
 	f.Expect("out", `{"payload": [null]}`)

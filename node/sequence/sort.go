@@ -134,6 +134,7 @@ func sortBy[T any](c *sortConfig, items []T, keyOf func(T) (key any, ok bool, er
 			return err
 		}
 		key = value.Resolve(key)
+		ok = ok && key != nil
 		if c.AsNumbers {
 			key = value.Number(key)
 		}
@@ -141,6 +142,14 @@ func sortBy[T any](c *sortConfig, items []T, keyOf func(T) (key any, ok bool, er
 			last = append(last, keyed{item, key})
 		} else {
 			sortable = append(sortable, keyed{item, key})
+		}
+	}
+	// Text that spells a number counts as one beside other kinds of keys. Deciding that for each pair gives no one order.
+	if slices.ContainsFunc(sortable, func(k keyed) bool { return value.Kind(k.key) != "string" }) {
+		for i, k := range sortable {
+			if number := value.Number(k.key); !math.IsNaN(value.Float(number)) {
+				sortable[i].key = number
+			}
 		}
 	}
 	slices.SortStableFunc(sortable, func(a, b keyed) int {
@@ -155,12 +164,16 @@ func sortBy[T any](c *sortConfig, items []T, keyOf func(T) (key any, ok bool, er
 	return nil
 }
 
-// compareKeys compares two texts as text, and other keys as numbers where both can be read as one.
+// compareKeys puts numbers before other keys, which it compares as text.
 func compareKeys(a, b any) int {
-	if value.Kind(a) != "string" || value.Kind(b) != "string" {
-		if order, ok := value.CompareNumbers(value.Number(a), value.Number(b)); ok {
-			return order
-		}
+	switch {
+	case value.IsNumber(a) && value.IsNumber(b):
+		order, _ := value.CompareNumbers(a, b) // neither is NaN
+		return order
+	case value.IsNumber(a):
+		return -1
+	case value.IsNumber(b):
+		return 1
 	}
 	return cmp.Compare(value.String(a), value.String(b))
 }
