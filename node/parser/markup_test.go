@@ -39,6 +39,21 @@ func TestBadXMLSaysWhatIsWrong(t *testing.T) {
 	}
 }
 
+func TestAnXMLBufferIsReadInItsOwnEncoding(t *testing.T) {
+	const latin = `<?xml version="1.0" encoding="ISO-8859-1"?>`
+	options := defaultXMLOptions(t)
+	for _, data := range []string{latin + "<a>\xb0C</a>", latin + "<a>°C</a>", "\xff\xfe<\x00a\x00>\x00\xb0\x00C\x00<\x00/\x00a\x00>\x00"} {
+		if got, err := options.parse(xmlText([]byte(data))); err != nil || value.Text(got) != `{"a":"°C"}` {
+			t.Errorf("%q gave %s, %v", data, value.Text(got), err)
+		}
+	}
+	for _, start := range []string{"", "\xef\xbb\xbf", `<?xml version="1.0" encoding="UTF-8"?>`, `<?xml version="1.0" encoding="other"?>`} {
+		if got, err := options.parse(xmlText([]byte(start + "<a>\xb0C</a>"))); err == nil {
+			t.Errorf("after %q, bytes that are not UTF-8 gave %s", start, value.Text(got))
+		}
+	}
+}
+
 func FuzzXMLTextStaysText(f *testing.F) {
 	f.Add("</v><w a=\"1\">&amp;]]>\r\n", true)
 	f.Add("<a b='c'>d<e/><_>f</_></a>", false)

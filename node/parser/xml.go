@@ -69,7 +69,7 @@ func newXML(n *flow.Node, c *xmlConfig) (flow.HandlerFunc, error) {
 		switch kind := value.Kind(v); kind {
 		case "string", "buffer":
 			options.AttrKey, options.TextKey = cmp.Or(c.AttrKey, options.AttrKey), cmp.Or(c.TextKey, options.TextKey)
-			parsed, err := options.parse(value.String(v))
+			parsed, err := options.parse(xmlText(v))
 			return parsed, true, err
 		case "object", "array":
 			text, err := options.format(value.Resolve(v))

@@ -8,6 +8,13 @@ import (
 	"io"
 	"regexp"
 	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/parqflow/parqflow/flow/value"
 	"github.com/parqflow/parqflow/internal/memlimit"
@@ -19,6 +26,29 @@ type openElement struct {
 	members  *value.Object
 	text     []byte
 	hasCDATA bool
+}
+
+var declaredEncoding = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\s*<\?xml\s[^>]*?encoding\s*=\s*["']([^"']+)`)
+})
+
+// xmlText returns a string or a buffer as text. A buffer that is not UTF-8 is read by its byte order mark or its declaration.
+func xmlText(v any) string {
+	data, isBuffer := value.Resolve(v).([]byte)
+	if !isBuffer || utf8.Valid(data) {
+		return value.String(v)
+	}
+	charset := encoding.Nop // which leaves the parser to say where the text is not UTF-8
+	if declared := declaredEncoding().FindSubmatch(data); declared != nil {
+		if named, err := htmlindex.Get(string(declared[1])); err == nil {
+			charset = named
+		}
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(charset.NewDecoder()), data)
+	if err != nil || bytes.ContainsRune(text, utf8.RuneError) { // a decoder puts that for what it cannot read
+		return string(data)
+	}
+	return string(text)
 }
 
 // parse reads a document. It resolves no entity that the document declares, and so reads no file or URL.
