@@ -145,6 +145,9 @@ func (n *Node) MarkRetainsNothing() { n.retainsNothing = true }
 // It is known from Check and Start on.
 func (n *Node) LeadsToFile() bool { return n.leadsToFile }
 
+// Stopping reports whether the flows are ending for good, and not for a deploy. It is safe from any goroutine.
+func (n *Node) Stopping() bool { return n.rt.stopping.Load() }
+
 // Config returns the config node with the given id as a T. Call it in build.
 func Config[T any](n *Node, id string) (T, error) {
 	var zero T

@@ -5,10 +5,14 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/flowtest"
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/disk"
+	"github.com/parqflow/parqflow/internal/order"
 )
 
 // flushRows sends what the "collect" node n1 has gathered, as a timer of its own would.
@@ -82,4 +86,28 @@ func TestLaterWritesDoNotOvertakeATimerFlush(t *testing.T) {
 	f.Emit("in", payload(3))
 	f.Expect("out", `{"payload":[1]}`)
 	f.Expect("out", `{"payload":[2,3]}`)
+}
+
+type sharedCounter struct{ counter *order.Counter }
+
+func (s sharedCounter) Counter() *order.Counter { return s.counter }
+
+func TestTheFloorStaysAtATimerFlushThoughTheInboxIsNewer(t *testing.T) {
+	flows := strings.Replace(collector, "[", `[{"id":"other","type":"test in","wires":[["held"]]},{"id":"held",`+heldFile+`},`, 1)
+	synctest.Test(t, func(t *testing.T) {
+		out, counter := make(writes, 1), order.NewCounter(disk.OS, t.TempDir())
+		t.Cleanup(counter.Close)
+		f := flowtest.Start(t, flows, out, sharedCounter{counter})
+		must(t, f.Send("in", payload(1)))
+		flushRows(f)
+		flush := <-out
+		f.Accept("other", payload(2))
+		held := f.Next("held")
+		time.Sleep(5 * time.Second)
+		if floor, _ := counter.Floor(); floor != flush.Position {
+			t.Errorf("the floor is %v, and the flush may be repeated at %v", floor, flush.Position)
+		}
+		held.Done(nil)
+		flush.Done(nil)
+	})
 }

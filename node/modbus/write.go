@@ -43,6 +43,7 @@ type write struct {
 }
 
 func newWrite(n *flow.Node, c *writeConfig) (*write, error) {
+	n.MarkCommanding()
 	node, err := newContribNode(n, c.contribConfig)
 	functions := map[string]int{"Coil": bus.WriteCoil, "HoldingRegister": bus.WriteRegister, "MCoils": bus.WriteCoils, "MHoldingRegisters": bus.WriteRegisters}
 	return &write{node, c.Keep, func(m *flow.Msg) (flexRequest, *value.Object, error) {
@@ -52,6 +53,7 @@ func newWrite(n *flow.Node, c *writeConfig) (*write, error) {
 }
 
 func newFlexWrite(n *flow.Node, c *flexConfig) (*write, error) {
+	n.MarkCommanding()
 	node, err := newContribNode(n, c.contribConfig)
 	return &write{node, c.Keep, func(m *flow.Msg) (flexRequest, *value.Object, error) {
 		r, err := node.parseFlex(m, flexRequest{address: -1, quantity: 1})

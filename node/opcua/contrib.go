@@ -68,6 +68,9 @@ func newContribClient(n *flow.Node, c *contribConfig) (*contribClient, error) {
 	if actions[c.Action] == nil {
 		return nil, flow.Unsupported(fmt.Errorf("parqflow lacks the action %q; it has %s", c.Action, actionNames))
 	}
+	if strings.HasPrefix(c.Action, "write") {
+		n.MarkCommanding()
+	}
 	server, err := flow.Config[*endpoint](n, c.Endpoint)
 	return &contribClient{Source: plc.Source{Node: n}, config: c, endpoint: server, interval: plc.Duration(c.Time, c.TimeUnit)}, err
 }

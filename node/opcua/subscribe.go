@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/parqflow/parqflow/flow"
-	"github.com/parqflow/parqflow/flow/value"
 	"github.com/parqflow/parqflow/node/internal/plc"
 	"github.com/parqflow/parqflow/node/opcua/internal/client"
 	"github.com/parqflow/parqflow/node/opcua/internal/stream"
@@ -100,21 +99,12 @@ func (a *archive) follow(s *subscribe) {
 
 // Close leaves the session for the next start, unless a deploy has removed the node. A PLC has room for few.
 func (a *archive) Close() error {
-	if isStopping(a.node.Load().Node) {
+	if a.node.Load().Node.Stopping() {
 		a.stream.Detach()
 	} else {
 		a.stream.Close()
 	}
 	return nil
-}
-
-// isStopping tells a stop from a deploy, and must be called during one of them. Neither admits a message:
-// a stop refuses it, and a deploy would have it wait.
-func isStopping(n *flow.Node) bool {
-	noWait, cancel := context.WithCancel(context.Background())
-	cancel()
-	_, err := n.Emit(noWait, flow.Arrival{Properties: value.NewObject()})
-	return errors.Is(err, flow.ErrStopped)
 }
 
 func (a *archive) Show(status flow.Status) { a.indicator.Show(a.node.Load().Node, status) }

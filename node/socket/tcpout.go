@@ -34,6 +34,7 @@ type tcpOutConfig struct {
 }
 
 func newTCPOut(n *flow.Node, c *tcpOutConfig) (any, error) {
+	n.MarkCommanding()
 	if c.Role == "reply" {
 		return &tcpReply{node: n, config: c}, nil
 	}

@@ -68,6 +68,7 @@ type tcpServer struct {
 }
 
 func newTCPRequest(n *flow.Node, c *tcpRequestConfig) (r *tcpRequest, err error) {
+	n.MarkCommanding()
 	r = &tcpRequest{tcpRequestConfig: *c, node: n, framer: framer{keepDelimiter: c.Keep}, servers: map[string]*tcpServer{}}
 	switch c.Until {
 	case "char":

@@ -44,6 +44,7 @@ type udpOut struct {
 }
 
 func newUDPOut(n *flow.Node, c *udpOutConfig) (*udpOut, error) {
+	n.MarkCommanding()
 	return &udpOut{udpOutConfig: *c, node: n}, errors.Join(checkPort(cmp.Or(c.Port, 1)), checkPort(cmp.Or(c.FromPort, 1)))
 }
 
