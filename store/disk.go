@@ -29,7 +29,7 @@ type Disk struct {
 	Free  int64 `json:"free"`
 	Total int64 `json:"total"`
 	// DaysLeft is how long Free lasts at the present rate, allowing for retention. 3650 stands for that or more.
-	// It is nil until the rate is known, which takes [Store.Sweep].
+	// It is nil until the rate is known, which takes an hour after [Store.Sweep].
 	DaysLeft *float64 `json:"daysLeft"`
 	// Low says that someone should make room soon.
 	Low bool `json:"low"`
@@ -87,7 +87,7 @@ func (m *diskMonitor) measure() (Disk, error) {
 	d.Low = float64(d.Free) < margin*min(float64(d.Total)/10, lowBytes)
 	if days, known := m.forecast.DaysLeft(d.Free); known {
 		d.DaysLeft = new(math.Round(10*days) / 10)
-		d.Low = d.Low || m.forecast.Reliable() && days < margin*lowDays
+		d.Low = d.Low || days < margin*lowDays
 	}
 	if d.Low && !m.low {
 		m.store.log.Warn(d.String())

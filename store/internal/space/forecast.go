@@ -15,8 +15,7 @@ const (
 	day             = 24 * time.Hour
 	// window is how long the rates look back, so that they cover a working day and a night.
 	window = day
-	// minObserved gives a first forecast, and settledAfter one that is good enough for an alarm.
-	minObserved   = 10 * time.Second
+	// reliableAfter gives the first forecast. The rate of a shorter time is too erratic for an alarm.
 	reliableAfter = time.Hour
 	saveEvery     = 6 * time.Hour
 )
@@ -89,13 +88,13 @@ func (f *Forecast) Save() {
 // Reliable reports whether the rates cover enough time to raise an alarm by.
 func (f *Forecast) Reliable() bool { return f.growth.Observed >= reliableAfter }
 
-// DaysLeft returns how long some bytes last, up to [MaxDays]. Datasets with a retention grow only by their headroom.
+// DaysLeft returns how long some bytes last, up to [MaxDays], once that is reliable. Datasets with a retention grow only by their headroom.
 func (f *Forecast) DaysLeft(available int64) (days float64, known bool) {
 	g, room := f.growth, float64(available)
 	if available == 0 {
 		return 0, true
 	}
-	if g.Observed < minObserved {
+	if !f.Reliable() {
 		return 0, false
 	}
 	observed := float64(g.Observed) / float64(day)

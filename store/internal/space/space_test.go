@@ -89,6 +89,12 @@ func TestForecast(t *testing.T) {
 					t.Fatal("there is a forecast without a sample")
 				}
 				const hours = 200
+				f.Add(c.sample(0))
+				time.Sleep(time.Minute)
+				f.Add(c.sample(0))
+				if _, known := f.DaysLeft(available); known {
+					t.Fatal("there is a forecast that is too early for an alarm")
+				}
 				for hour := range int64(hours) {
 					f.Add(c.sample(hour))
 					time.Sleep(time.Hour)
