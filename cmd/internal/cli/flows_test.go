@@ -51,6 +51,20 @@ func TestInitWritesFlowsJSONAndFollowsARedirection(t *testing.T) {
 	}
 }
 
+func TestInitKeepsTheFlowOutOfALog(t *testing.T) {
+	t.Chdir(t.TempDir())
+	log, err := os.OpenFile("log", os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o666)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer log.Close()
+	_, _ = log.WriteString("start\n")
+	status := Run(t.Context(), []string{"init", "mqtt"}, &Console{Out: log, Err: t.Output()})
+	if text, _ := os.ReadFile("log"); status != 0 || string(text) != "start\n" {
+		t.Errorf("status %d, and the log has %s", status, text)
+	}
+}
+
 func TestCheckExitStatus(t *testing.T) {
 	const unknown = `[{"id":"t","type":"tab","label":"Vats"},{"id":"u","type":"s7 read","z":"t","wires":[["d"]]},{"id":"d","type":"debug","z":"t"},
 		{"id":"i","type":"inject","z":"t"}]`

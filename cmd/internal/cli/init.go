@@ -19,7 +19,7 @@ func init() {
 
 type initCommand struct {
 	Example string `arg:"" optional:"" default:"builtin" name:"EXAMPLE" help:"Which flow to write. --list names them."`
-	Output  string `short:"o" placeholder:"FILE" help:"Where to write it, or - for standard output (default: flows.json, and the file that standard output is redirected to)."`
+	Output  string `short:"o" placeholder:"FILE" help:"Where to write it, or - for standard output (default: flows.json, and a file that > redirects to)."`
 	Force   bool   `help:"Replace the file if it exists."`
 	List    bool   `help:"List the examples."`
 }
@@ -33,7 +33,7 @@ func (c *initCommand) Run(console *Console) error {
 		return err
 	}
 	// A redirection may be meant for the flow or for a log, so both it and flows.json get the flow.
-	redirected := c.Output == "" && isRegularFile(console.Out)
+	redirected := c.Output == "" && isFreshFile(console.Out)
 	if c.Output == "-" || redirected {
 		if _, err := console.Out.Write(flows); err != nil || !redirected {
 			return err
@@ -53,6 +53,16 @@ func (c *initCommand) Run(console *Console) error {
 	}
 	_, err = fmt.Fprintf(console.Err, "Wrote %s. Run it with: parqflow serve %[1]s\n", name)
 	return err
+}
+
+// isFreshFile reports whether out is an empty file. One that has content is a log.
+func isFreshFile(out io.Writer) bool {
+	file, ok := out.(*os.File)
+	if !ok {
+		return false
+	}
+	info, err := file.Stat()
+	return err == nil && info.Mode().IsRegular() && info.Size() == 0 && !isAppendedTo(file)
 }
 
 func (c *initCommand) write(name string, flows []byte) error {
