@@ -69,6 +69,8 @@ func (m *Marks) Decide(delimiter byte) (mark byte, note string, err error) {
 		note = fmt.Sprintf("the decimal mark is taken to be %q, but %.80q has the other (%d such); such values are numbers only in a column of decimal fractions", mark, against.First, against.N)
 	case mark == ',' && silent && m.EitherComma.N > 0:
 		note = fmt.Sprintf("the comma in %.80q is read as a decimal mark; if it marks thousands, set decimal=point", m.EitherComma.First)
+	case silent && m.EitherPoint.N > 0 && delimiter != ',':
+		note = fmt.Sprintf("the point in %.80q is read as a decimal mark; if it marks thousands, set decimal=comma", m.EitherPoint.First)
 	case mark == ',' && delimiter == ',':
 		note = fmt.Sprintf("the comma in %.80q is read as a decimal mark; if it is not one, set decimal=point", m.Comma.First)
 	}

@@ -253,6 +253,17 @@ func (c *Column) HasShortDottedDates() bool {
 		strings.LastIndexByte(strings.TrimSpace(c.Texts[row]), '.') == len("04.08")
 }
 
+// DottedTwelveHourTime returns a time such as 12.01.2026 08:00 AM, if no value shows the order of day and month.
+// The dots speak for the day first, and the clock for the month.
+func (c *Column) DottedTwelveHourTime() (example string, found bool) {
+	row := c.First(everyForm << eitherDotted)
+	if row < 0 || c.Everywhere()&(everyForm<<dayFirst|everyForm<<monthFirst) != 0 {
+		return "", false
+	}
+	text := strings.ToUpper(strings.ReplaceAll(c.Texts[row], ".", ""))
+	return c.Texts[row], strings.Contains(text, "AM") || strings.Contains(text, "PM")
+}
+
 // ParseUTC is [ParseTime] with no options, and is quick for RFC 3339 and plain dates.
 func ParseUTC(text string) (time.Time, error) {
 	if t, ok := columnar.ParseRFC3339(text); ok {

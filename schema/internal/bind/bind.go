@@ -94,6 +94,7 @@ func (b *binder) bindColumns() (err error) {
 	}
 	b.declareAbsent()
 	b.checkCase()
+	b.checkColumnwise()
 	if limit := o.Limits.OrDefaults().Columns; len(b.Fields) > max(limit, len(stored)) {
 		return fault.TooManyColumns(limit)
 	}

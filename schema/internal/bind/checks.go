@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -131,4 +132,21 @@ func (b *binder) checkCase() {
 		}
 		folded[lower] = field.Name
 	}
+}
+
+// checkColumnwise warns of a first write that is one object of equally long arrays, which its sender may take for a table.
+func (b *binder) checkColumnwise() {
+	if b.rows.N != 1 || b.rows.Headed || len(b.Deciders) < 2 || len(b.Deciders) != len(b.rows.Columns) {
+		return
+	}
+	length := 0
+	for i := range b.rows.Columns {
+		var values []json.RawMessage
+		c := b.rows.Columns[i].Untyped()
+		if c.Tags == nil || json.Unmarshal([]byte(c.Spelling(0)), &values) != nil || i > 0 && len(values) != length {
+			return
+		}
+		length = len(values)
+	}
+	b.warn("each field is an array of %s, and is stored as JSON text in one row; for a row each, send an array of objects", fault.Plural(length, "value"))
 }

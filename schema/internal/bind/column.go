@@ -95,6 +95,10 @@ func (b *binder) inferField(c *cell.Column, at int, hasZone bool) columnar.Field
 	if field.Type == columnar.String && !identifies && b.keepsOnlyNumbers(c) {
 		field = cell.Infer(c.Name, seen&cell.KindsNumber, false, false)
 	}
+	// A word in place of the time that starts a table's rows is invalid, and does not cost the other rows their type.
+	if field.Type == columnar.String && b.rows.Headed && c.Name == b.rows.Columns[0].Name && c.Surveyed(b.rows.First).HasWordsAmongTimes() {
+		field = cell.Infer(c.Name, seen&^(1<<cell.TagWord), identifies, hasZone)
+	}
 	switch {
 	case at >= 0 && b.stored[at].Type == columnar.String && (identifies || seen&(cell.KindsFinite|cell.KindsTime|1<<cell.TagBool) == 0 || field.Type == columnar.String):
 		// The stored words give way to numbers, times and booleans. Among text they stay.

@@ -9,6 +9,7 @@ import (
 	"github.com/parqflow/parqflow/internal/schema/cell"
 	"github.com/parqflow/parqflow/internal/schema/clock"
 	"github.com/parqflow/parqflow/internal/schema/columnar"
+	"github.com/parqflow/parqflow/internal/schema/fault"
 )
 
 // times returns a column for a timestamp or date field with its values read as times, in the field's zone or lack of one.
@@ -19,8 +20,12 @@ func (b *binder) times(c *cell.Column, field *columnar.Field, at int, zone *time
 		if b.mustFit(c) {
 			fit = b.rows.Fit()
 		}
+		c = c.AsTimes(b.format, fit)
+		if example, found := c.DottedTwelveHourTime(); found && cmp.Or(b.format.Order, c.Details().Order, clock.OrderIn(c.Name)) == 0 {
+			b.warn("column %q: %s is read with the day first, as dates with dots are; if the month comes first, set timeFormat=mdy", c.Name, fault.Quote(example))
+		}
 		var err error
-		c, err = c.AsTimes(b.format, fit).ResolveDates(b.format)
+		c, err = c.ResolveDates(b.format)
 		if err != nil {
 			return nil, err
 		}

@@ -76,9 +76,8 @@ func typicalRows(rows []Row) (typical []Row) {
 
 // body describes the rows of readings.
 type body struct {
-	// classes holds each column's commonest class, and always whether every typical row fills it.
+	// classes holds each column's commonest class.
 	classes []Class
-	always  []bool
 	// lead is the first column that is not empty, and time the first of times, or -1.
 	lead, time int
 	// index is the column that marks a row as a reading, or -1: its time, or else the number that it starts with.
@@ -100,9 +99,8 @@ func bodyOf(typical []Row) *body {
 		b.fields, b.spaced = max(b.fields, len(r.Cells)), b.spaced || r.Apart && n > 0 && n < max(len(typical)-1, 2)
 	}
 	for _, count := range counts {
-		class, filled := Empty, count[Gap]
+		class := Empty
 		for c := Text; c <= Boolean; c++ {
-			filled += count[c]
 			if count[c] > 0 && (class == Empty || count[c] >= count[class]) {
 				class = c
 			}
@@ -113,7 +111,7 @@ func bodyOf(typical []Row) *body {
 		if class.isValue() {
 			b.values++
 		}
-		b.classes, b.always = append(b.classes, class), append(b.always, filled == len(typical))
+		b.classes = append(b.classes, class)
 	}
 	b.time = slices.Index(b.classes, Time)
 	switch {
@@ -181,7 +179,7 @@ func (b *body) isHeading(r, names Row) bool {
 	switch {
 	case r.Broken || b.holds(r):
 		return false
-	case b.isUnits(r), isComment(r.Cell(r.lead()).Text) && !b.noted:
+	case b.isUnits(r), isComment(r.Cell(r.lead()).Text) && !b.noted, clash > 1 && b.areGrouped(names, r):
 		return true
 	case b.index < 0:
 		return false

@@ -85,21 +85,12 @@ func (l *Layout) isNote(r Row, apart bool) bool {
 		return false
 	case match == 0:
 		return r.atLeast(Text) > 0 || label.Class == Empty
-	case label.Class == Text:
-		// A label with digits may be a time in a spelling that is not known, and any label may be an id among numbers.
-		return summary || b.index == b.time && (!strings.ContainsAny(label.Text, "0123456789") || strings.ContainsAny(label.Text, "(:") && label.Text[0]-'0' > 9)
 	}
-	return label.Class == Empty && index.Class == Empty && l.regular && (summary || b.lacksMore(r))
-}
-
-// lacksMore reports whether a row leaves empty a column, other than its index, that every reading fills.
-func (b *body) lacksMore(r Row) bool {
-	for i, always := range b.always {
-		if always && i != b.index && r.Cell(i).Class == Empty {
-			return true
-		}
+	// The row has a value where the readings do, so it is one unless it says otherwise.
+	if label.Class == Text {
+		return summary || b.index == b.time && b.hintsAtTotal(r)
 	}
-	return false
+	return label.Class == Empty && index.Class == Empty && l.regular && summary
 }
 
 // hintsAtTotal reports whether a row's label may be that of one which sums up the others. Beside a time, "Total power" is a tag.

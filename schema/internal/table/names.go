@@ -147,12 +147,18 @@ func distinct(cells []Cell) int {
 }
 
 // otherHalf returns the index of a line that holds the other half of the names, or -1. That is a line which tells equal names
-// apart, or the upper of two that has nothing above the first column. From and to bound the heading.
+// apart, the upper of two that has nothing above the first column, or one of two that are grouped. From and to bound the heading.
 func (b *body) otherHalf(rows []Row, at, from, to int) int {
 	names := rows[at]
 	mayJoin := func(i int) bool {
 		r := rows[i]
 		return r.values() == 0 && !b.isUnits(r) && !r.isNote() && r.width() <= len(names.Cells) && distinct(r.Cells) > 1 && (i > at || r.Cell(b.lead).Class == Empty || b.mayName(r))
+	}
+	if at+1 < to && b.areGrouped(names, rows[at+1]) {
+		return at + 1
+	}
+	if at > from && b.areGrouped(rows[at-1], names) {
+		return at - 1
 	}
 	startsBlank := func(upper, lower Row) bool {
 		return upper.Cell(b.lead).Class == Empty && lower.Cell(b.lead).Class == Text && b.mayName(upper) && b.mayName(lower)
@@ -177,6 +183,21 @@ func (b *body) otherHalf(rows []Row, at, from, to int) int {
 	return -1
 }
 
+// areGrouped reports whether two lines are a heading with merged cells: each names columns that the other leaves blank,
+// and together they name all.
+func (b *body) areGrouped(upper, lower Row) bool {
+	for i, class := range b.classes {
+		if class != Empty && upper.Cell(i).Class == Empty && lower.Cell(i).Class == Empty {
+			return false
+		}
+	}
+	return !lower.Apart && upper.values()+lower.values() == 0 && !upper.isNote() && !b.isUnits(lower) && upper.filled() > 1 && interlock(upper, lower)
+}
+
+func interlock(upper, lower Row) bool {
+	return blanksFilled(upper, lower) > 0 && blanksFilled(lower, upper) > 0
+}
+
 // blanksFilled counts the columns in which only other has text.
 func blanksFilled(other, names Row) (n int) {
 	for i, c := range other.Cells {
@@ -187,11 +208,12 @@ func blanksFilled(other, names Row) (n int) {
 	return n
 }
 
-// joined puts the upper line's text before the lower's. Where the upper has few, each stands for the columns up to the next.
+// joined puts the upper line's text before the lower's. Where the upper has few, or the two interlock,
+// each that has a name below it stands for the columns up to the next.
 func joined(upper, lower Row) []Cell {
-	cells, spans, group := make([]Cell, max(len(upper.Cells), len(lower.Cells))), 2*upper.filled() <= lower.filled(), ""
+	cells, spans, group := make([]Cell, max(len(upper.Cells), len(lower.Cells))), 2*upper.filled() <= lower.filled() || interlock(upper, lower), ""
 	for i := range cells {
-		if text := upper.Cell(i).Text; text != "" || !spans || lower.Cell(i).Class == Empty {
+		if text := upper.Cell(i).Text; text != "" || !spans || lower.Cell(i).Class == Empty || lower.Cell(i-1).Class == Empty {
 			group = text
 		}
 		cells[i] = CellOf(group + " " + lower.Cell(i).Text)

@@ -140,7 +140,8 @@ var (
 	sumWords = []string{"total", "totals", "totale", "totalt", "totaal", "subtotal", "sum", "suma", "summa", "summe", "jahressumme", "monatssumme", "tagessumme", "somme", "soma",
 		"gesamt", "insgesamt", "razem", "celkem", "toplam", "yhteensä", "összesen", "итого", "всего", "合计", "总计", "合計", "總計", "総計", "합계"}
 	meanWords      = []string{"mean", "average", "avg", "mittelwert", "durchschnitt", "moyenne", "media", "promedio", "gemiddelde", "среднее", "平均", "평균"}
-	statisticWords = []string{"sd", "std", "stdev", "stddev", "deviation", "standardabweichung", "rsd", "cv", "median", "variance", "range", "count"}
+	statisticWords = []string{"sd", "std", "stdev", "stddev", "deviation", "standardabweichung", "rsd", "cv", "median", "variance", "range", "count",
+		"min", "minimum", "max", "maximum"}
 )
 
 // mentions reports whether text holds one of some words.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/parqflow/parqflow/internal/csvfile"
 	"github.com/parqflow/parqflow/internal/delimited"
+	"github.com/parqflow/parqflow/internal/numeral"
 	"github.com/parqflow/parqflow/internal/schema/fault"
 	"github.com/parqflow/parqflow/internal/schema/option"
 	"github.com/parqflow/parqflow/internal/textblock"
@@ -17,7 +18,7 @@ import (
 
 // ReadCSV reads CSV text. Declared says that a name or content type calls it that, so that one line is a header.
 func (r *Reader) ReadCSV(text *textblock.Reader, declared bool) error {
-	file, err := csvfile.Open(text, r.Options.Delimiter, delimited.Guess)
+	file, err := csvfile.Open(text, r.Options.Delimiter, r.guessDelimiter)
 	if err != nil {
 		return err
 	}
@@ -39,6 +40,25 @@ func (r *Reader) ReadCSV(text *textblock.Reader, declared bool) error {
 		return err
 	}
 	return t.finish()
+}
+
+// guessDelimiter takes numbers with commas under a single name for one column, since as two they would have no names.
+func (r *Reader) guessDelimiter(head string) byte {
+	guess := delimited.Guess(head)
+	if guess != ',' || r.Options.HeaderRow != 0 || r.Options.Decimal == '.' {
+		return guess
+	}
+	name := delimited.Line(head)
+	if strings.ContainsAny(name, ",;") || table.CellOf(name).Class != table.Text || !strings.Contains(head, ",") {
+		return guess
+	}
+	for line := range strings.Lines(head[len(name):]) {
+		line = strings.TrimSpace(line)
+		if strings.Contains(line, ";") || strings.Contains(line, ",") && numeral.Plain(line, ',') == "" {
+			return guess
+		}
+	}
+	return ';'
 }
 
 // startCSV reads all that comes before the data. For an empty file it returns nil and no error.

@@ -93,7 +93,7 @@ func TestWhatStandsBelowTheReadings(t *testing.T) {
 	const head, want = "t,P,E\n" + readings, "t:timestamp(local) P:double E:int64" + stored
 	var cases []schematest.Case
 	for name, footer := range map[string]string{
-		"a sum without a label": ",4,30", "a partial one": ",,31", "a label in any language": "Yhteensä,4,30", "a note": ",,\nExported by a meter app",
+		"a sum without a label": ",4,30", "a partial one": ",,30", "a label in any language": "Yhteensä,4,30", "a note": ",,\nExported by a meter app",
 		"a note with commas": "Acme, Inc., all rights, reserved", "statistics": "\nStatistics\nName,Min,Max\nP,1.5,2.5", "a time of export": "Exported,2026-05-15 08:00",
 	} {
 		cases = append(cases, schematest.Case{Name: name, Input: head + footer, Want: want, Says: "below the table"})
@@ -133,4 +133,34 @@ func TestTheFooterOfALongFile(t *testing.T) {
 			t.Fatalf("%d of %d rows: %v", d.Batch.Len, 2*rows, err)
 		}
 	}
+}
+
+func TestALastRowWithAValueIsAReading(t *testing.T) {
+	const table, want = "t,P,E\n" + readings, "t:timestamp(local) P:double E:int64" + stored
+	runAsCSVAndXLSX(t, []schematest.Case{
+		{Name: "an unreadable time", Input: table + "no clock,4.5,7", Want: want, Skipped: []int{2}, Says: "no clock"},
+		{Name: "an unreadable time and a gap", Input: table + "no clock,4.5,", With: "onInvalid=fail", Fails: fault.ErrUnusable, Says: "no clock"},
+		{Name: "no time and a gap", Input: table + ",4.5,", Want: want + "\n-|4.5|-"},
+		{Name: "a statistic", Input: table + "Max. value,2.5,20", Want: want, Says: "below the table"},
+	})
+}
+
+func TestNamesUnderAMergedHeading(t *testing.T) {
+	runAsCSVAndXLSX(t, []schematest.Case{
+		{Name: "one group", Input: "Time,Temp,\n,In,Out\n" + readings, Want: "Time:timestamp(local) Temp In:double Temp Out:int64" + stored, Says: "joined from"},
+		{Name: "no times", Input: "line,Temp,\n,In,Out\nA,1,2\nB,3,4", Want: "line:string Temp In:int64 Temp Out:int64\nA|1|2\nB|3|4", Says: "joined from"},
+		{Name: "groups and single names", Input: "Time,Temp,,Flow,Level,,\n,In,Out,,A,B,D\n2026-05-14 09:00:00,1,2,3,4,5,6", Says: "joined from",
+			Want: "Time:timestamp(local) Temp In:int64 Temp Out:int64 Flow:int64 Level A:int64 Level B:int64 Level D:int64\n2026-05-14T09:00:00|1|2|3|4|5|6"},
+	})
+}
+
+func TestWhatMayBeReadInTwoWaysIsNamed(t *testing.T) {
+	schematest.Run(t, []schematest.Case{
+		{Name: "a point between tabs", Input: "n\tv\n1\t1.002\n2\t998\n", Want: "n:int64 v:double\n1|1.002\n2|998", Says: `"1.002";decimal=comma`},
+		{Name: "a point that another settles", Input: "n\tv\n1\t1.002\n2\t0.5\n", Want: "n:int64 v:double\n1|1.002\n2|0.5"},
+		{Name: "dots and AM", Input: "t,v\n12.01.2026 08:00 AM,1\n", Want: "t:timestamp(local) v:int64\n2026-01-12T08:00:00|1", Says: "day first;timeFormat=mdy"},
+		{Name: "dots and AM, as stated", Input: "t,v\n12.01.2026 08:00 AM,1\n", With: "timeFormat=mdy", Want: "t:timestamp(local) v:int64\n2026-12-01T08:00:00|1"},
+		{Name: "one column with decimal commas", Input: "v\n1,5\n2\n-3,25\n", Want: "v:double\n1.5\n2\n-3.25"},
+		{Name: "columns as arrays", Input: `{"t":[1,2],"v":[3,4]}`, Want: "t:string v:string\n[1,2]|[3,4]", Says: "array of objects"},
+	})
 }

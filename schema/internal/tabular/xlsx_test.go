@@ -122,6 +122,10 @@ func TestWorkbooks(t *testing.T) {
 			B|2025-03-04|4.5
 			B|2025-03-04|5.5
 			-|2025-03-04|6.5`, Says: "merged cell above"},
+		{Name: "a heading that is merged both ways", Input: workbookOf(t, func(f *excelize.File) error {
+			return errors.Join(setRows(f, "Sheet1", "A", []any{"line", "Temp", nil, "P"}, []any{nil, "In", "Out"}, []any{"A", 1.5, 2.5, 7}, []any{"B", 3.5, 4.5, 8}),
+				f.MergeCell("Sheet1", "A1", "A2"), f.MergeCell("Sheet1", "B1", "C1"), f.MergeCell("Sheet1", "D1", "D2"))
+		}), Want: "line:string Temp In:double Temp Out:double P:int64\nA|1.5|2.5|7\nB|3.5|4.5|8", Says: "joined from"},
 		{Name: "formulas that are all saved as 0", Input: rawWorkbook(`<row><c><v>7</v></c></row><row><c><f>1+1</f><v>0</v></c></row><row><c><v>0</v></c></row>`),
 			Want: "v:int64\n7\n-\n0", Says: "no saved result"},
 		{Name: "a 0 among calculated formulas", Input: rawWorkbook(`<row><c><f>1-1</f><v>0</v></c></row><row><c><f>1+1</f><v>2</v></c></row>`), Want: "v:int64\n0\n2"},
