@@ -17,7 +17,7 @@ const maxLateAge = 2 * time.Hour
 func (s *contextSaver) noteLate(o *outcome, n *Node) {
 	late := order.Late{Replayed: o.position}
 	switch {
-	case o.retry != nil:
+	case o.retried:
 		late = order.Late{Retried: o.position}
 	case o.run.IsZero():
 		return

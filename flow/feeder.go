@@ -76,6 +76,7 @@ func (f *feeder) feed(ctx context.Context, entry inbox.Entry) error {
 	}
 	o := new(outcome).init(rt, entry.Received)
 	o.source, o.size, o.seq, o.data, o.position = entry.Source, size, entry.Seq, entry.Data, entry.Position
+	o.retried = entry.Retried
 	if entry.Replay {
 		o.run = f.replay
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/parqflow/parqflow/flow/value"
 )
 
-var errCollectorGone = errors.New("these rows waited in the context of a node or tab that is no longer in the flows")
+var errCollectorGone = errors.New("these rows waited in the context of a node or tab that is no longer in the flows; put it back to retry them")
 
 // setAsideOrphans moves to the rejected rows what waits in a context that no node can reach any more. It runs on the loop.
 func (s *contextSaver) setAsideOrphans(g *graph) {

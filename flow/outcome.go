@@ -26,6 +26,7 @@ type outcome struct {
 	retained bool
 	restates bool
 	resent   bool           // its sender may have delivered it before
+	retried  bool           // it is a retry, or the replay of one
 	run      order.Position // marks a replay or retry, and is zero otherwise
 	retry    *retryRun
 	received time.Time
@@ -163,7 +164,7 @@ func (o *outcome) log() {
 	o.pending.Add(1)
 	report := func(err error) { rt.loop.push(event{kind: eventCall, fn: func() { synced(err) }}) }
 	var err error
-	o.seq, err = rt.inbox.Adopt(inbox.Entry{Source: o.source, Received: o.received, Position: o.position, Data: o.data}, report)
+	o.seq, err = rt.inbox.Adopt(inbox.Entry{Source: o.source, Received: o.received, Position: o.position, Data: o.data, Retried: o.retried}, report)
 	if err != nil {
 		report(err)
 	}

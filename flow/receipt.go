@@ -31,9 +31,9 @@ func (m *Msg) newReceipt() *order.Receipt {
 			o.position = counter.Next()
 		}
 		r.Messages[i], r.Run = o.position, order.Latest(r.Run, o.run)
-		r.KeepsPlace = r.KeepsPlace || o.mustKeep() || o.retry != nil
+		r.KeepsPlace = r.KeepsPlace || o.mustKeep() || o.retried
 		r.MayRepeat = r.MayRepeat || o.seq != 0 || o.staged != 0
-		r.Retry = r.Retry || o.retry != nil
+		r.Retry = r.Retry || o.retried
 	}
 	slices.SortFunc(r.Messages, order.Position.Compare)
 	r.Position, r.Repeat = r.Messages[len(r.Messages)-1], !r.Run.IsZero()
@@ -66,10 +66,10 @@ func (m *Msg) Repeated() bool {
 
 // Late reports whether m comes from a replay or a retry, so that its place in the order is before that of new messages.
 func (m *Msg) Late() bool {
-	return slices.ContainsFunc(m.roots, func(o *outcome) bool { return o.retry != nil || !o.run.IsZero() })
+	return slices.ContainsFunc(m.roots, func(o *outcome) bool { return o.retried || !o.run.IsZero() })
 }
 
 // Retried reports whether m comes from a message that was set aside and is being retried.
 func (m *Msg) Retried() bool {
-	return slices.ContainsFunc(m.roots, func(o *outcome) bool { return o.retry != nil })
+	return slices.ContainsFunc(m.roots, func(o *outcome) bool { return o.retried })
 }

@@ -125,7 +125,7 @@ func (rt *Runtime) resend(ctx context.Context, run *retryRun, target *Node) (tic
 		if err != nil {
 			return tickets, err
 		}
-		t.position, t.run, t.retry = message.Position, run.Run, run
+		t.position, t.run, t.retry, t.retried = message.Position, run.Run, run, true
 		e := event{kind: eventEmit, msg: &Msg{Object: run.Properties, roots: t.self[:]}}
 		if message.Data != nil {
 			e.kind, t.data, t.pack = eventUnpack, message.Data, func() []byte { return message.Data }

@@ -70,6 +70,8 @@ type Entry struct {
 	Head, Data []byte
 	// Linger is how long the entry may wait, so that its sync serves later entries too. It is not stored.
 	Linger time.Duration
+	// Retried says that the message had been set aside, and is being retried.
+	Retried bool
 	// Replay is set on an entry that was written before its reader was made.
 	Replay bool
 }

@@ -27,6 +27,7 @@ const (
 	flagLeader
 	// flagPosition says that the note is a position. The notes of format 1 are not needed.
 	flagPosition
+	flagRetried
 )
 
 // maxSegmentEntries bounds how far a record's Seq can be from its segment's first.
@@ -57,6 +58,9 @@ func appendHead(dst []byte, e Entry, flags byte) []byte {
 	dst = le.AppendUint32(dst, uint32(recordHeader+len(e.Source)+len(note)+len(e.Head)+len(e.Data)))
 	dst = le.AppendUint64(dst, e.Seq)
 	dst = le.AppendUint64(dst, uint64(e.Received.UnixNano()))
+	if e.Retried {
+		flags |= flagRetried
+	}
 	dst = append(dst, flags|flagPosition)
 	dst = le.AppendUint16(dst, uint16(len(e.Source)))
 	dst = le.AppendUint16(dst, uint16(len(note)))
@@ -88,7 +92,7 @@ func (r record) entry(source string) Entry {
 	}
 	return Entry{
 		Seq: r.seq(), Received: time.Unix(0, int64(le.Uint64(r[atReceived:]))), Source: source,
-		Position: r.position(), Data: r[r.noteEnd():],
+		Position: r.position(), Data: r[r.noteEnd():], Retried: r.is(flagRetried),
 	}
 }
 
