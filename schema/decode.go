@@ -38,7 +38,7 @@ type Input struct {
 	Reader io.ReaderAt
 	Size   int64
 	Origin Origin
-	// Known is the size that the first input had at an earlier write. [Rows.Bind] leaves out the rows that it had then.
+	// Known is the size that the first input had, unpacked, at an earlier write. [Rows.Bind] leaves out the rows that it had then.
 	Known int64
 	// Rows, where set, stands in for decoding Reader. It is called for each pass, and its source must not restart.
 	Rows func() Source

@@ -23,7 +23,7 @@ const reportProperty = "_watched"
 // report says which bytes of a file a message stands for, however the file has changed since.
 type report struct {
 	content fingerprint
-	// known counts the first bytes, which an earlier message stood for.
+	// known counts the first bytes, unpacked, which an earlier message stood for.
 	known int64
 }
 

@@ -3,6 +3,7 @@ package file
 import (
 	"fmt"
 	"io"
+	"math"
 	"strconv"
 	"strings"
 
@@ -20,10 +21,16 @@ func (f fingerprint) size() int64 {
 
 // fingerprintsOf returns the fingerprints of a file's first bytes, for sizes in ascending order.
 func fingerprintsOf(file io.ReaderAt, sizes ...int64) []fingerprint {
+	return fingerprintsRead(fromStart(file), sizes)
+}
+
+func fromStart(file io.ReaderAt) io.Reader { return io.NewSectionReader(file, 0, math.MaxInt64) }
+
+func fingerprintsRead(content io.Reader, sizes []int64) []fingerprint {
 	all := make([]fingerprint, len(sizes))
 	digest, read := xxhash.New(), int64(0)
 	for i, size := range sizes {
-		n, _ := io.Copy(digest, io.NewSectionReader(file, read, size-read)) // a file that ends early has another fingerprint
+		n, _ := io.CopyN(digest, content, size-read) // a file that ends early has another fingerprint
 		read += n
 		all[i] = fingerprint(fmt.Sprintf("%d:%x", read, digest.Sum64()))
 	}

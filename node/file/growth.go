@@ -10,6 +10,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/klauspost/compress/gzip"
+
 	"github.com/parqflow/parqflow/internal/watch"
 )
 
@@ -50,8 +52,13 @@ func (g *growth) mayHaveMoved(name, path string) {
 	if len(g.moved) >= mostMoved {
 		g.forgetMoved()
 	}
-	if content := g.contents[watch.Key(name)]; content.size() > 0 {
+	key := watch.Key(name)
+	if content := g.contents[key]; content.size() > 0 {
 		g.moved[content] = location{name, path}
+	}
+	if held, waits := g.held[key]; waits && !held.content.beginsPath(path) {
+		delete(g.held, key)
+		g.logf(slog.LevelWarn, "%s was removed or replaced while it waited for the end of its last line; unless it was renamed, what waited is not stored", name)
 	}
 }
 
@@ -77,10 +84,7 @@ func (g *growth) describe(e *watchEntry, path string, quiet time.Duration) (read
 	if grown {
 		e.Known = before.size()
 	}
-	if from, content := g.findMoved(name, file, e.Known); content != "" {
-		g.logf(slog.LevelInfo, "%s was %s, so only its new rows are appended", name, from.name)
-		e.Known = content.size()
-	}
+	e.Known = g.knownFromMoved(name, fromStart(file), e.Known)
 	e.Rewritten = before != "" && !grown
 	if e.Known < e.Size && !isLineEnd(file, e.Known) {
 		if whole := wholeLines(file, e.Known); whole < e.Known {
@@ -90,12 +94,9 @@ func (g *growth) describe(e *watchEntry, path string, quiet time.Duration) (read
 	}
 	if whole := wholeLines(file, e.Size); whole < e.Size && e.Known < e.Size && held.version != e.Version {
 		grows := grown || held.content.begins(file)
-		held = heldFile{version: e.Version, content: fingerprintsOf(file, e.Size)[0]}
-		switch {
-		case grows:
+		held = heldFile{version: e.Version, content: fingerprintsOf(file, e.Size)[0], rest: newFileSettles * g.settle}
+		if grows {
 			held.rest = growingFileRest
-		case before == "":
-			held.rest = newFileSettles * g.settle
 		}
 		if quiet < held.rest {
 			g.logf(slog.LevelInfo, "%s ends within a line, which waits for its end or until the file has rested for %v", name, held.rest)
@@ -107,26 +108,41 @@ func (g *growth) describe(e *watchEntry, path string, quiet time.Duration) (read
 		}
 	}
 	e.Content = fingerprintsOf(file, e.Size)[0]
+	if unpacked, err := gzip.NewReader(fromStart(file)); err == nil {
+		e.Known = g.knownFromMoved(name, unpacked, unpackedSize(file, e.Known))
+	}
 	if e.Rewritten && e.Known == 0 {
 		g.logf(slog.LevelInfo, "%s no longer begins as it did, so it is loaded like a new file", name)
 	}
 	return true
 }
 
-// findMoved returns the longest content of over some size that a file begins with, and that its old name no longer has.
-func (g *growth) findMoved(name string, file io.ReaderAt, over int64) (location, fingerprint) {
-	contents := slices.DeleteFunc(slices.Collect(maps.Keys(g.moved)), func(f fingerprint) bool { return f.size() <= over || g.moved[f].name == name })
+// unpackedSize returns what the first bytes of a gzip file unpack to.
+func unpackedSize(file io.ReaderAt, packedSize int64) (size int64) {
+	if unpacked, err := gzip.NewReader(io.NewSectionReader(file, 0, packedSize)); err == nil {
+		size, err = io.Copy(io.Discard, unpacked)
+		if err != nil {
+			return 0 // they were refused, so none of their rows are stored
+		}
+	}
+	return size
+}
+
+// knownFromMoved raises known to the size of the longest content that a file begins with, and that its old name no longer has.
+func (g *growth) knownFromMoved(name string, file io.Reader, known int64) int64 {
+	contents := slices.DeleteFunc(slices.Collect(maps.Keys(g.moved)), func(f fingerprint) bool { return f.size() <= known || g.moved[f].name == name })
 	slices.SortFunc(contents, func(a, b fingerprint) int { return cmp.Compare(a.size(), b.size()) })
 	sizes := make([]int64, len(contents))
 	for i, content := range contents {
 		sizes[i] = content.size()
 	}
-	for i, own := range slices.Backward(fingerprintsOf(file, sizes...)) {
+	for i, own := range slices.Backward(fingerprintsRead(file, sizes)) {
 		if from := g.moved[own]; own == contents[i] && !own.beginsPath(from.path) {
-			return from, own
+			g.logf(slog.LevelInfo, "%s was %s, so only its new rows are appended", name, from.name)
+			return own.size()
 		}
 	}
-	return location{}, ""
+	return known
 }
 
 // reported takes note of an entry that is in the inbox.

@@ -1,6 +1,9 @@
 package file
 
 import (
+	"bytes"
+	"compress/gzip"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -107,6 +110,28 @@ func TestEachLineOfAGrowingFileIsStoredOnceAndWhole(t *testing.T) {
 	d.add("twin.csv", "n,v\n5,5.5\n")
 	d.add("unended.csv", "n,v\n6,6.5")
 	d.expect("1,1.5", "2,2.5", "3,45.5", "4,4.5", "5,5.5", "5,5.5", "6,6.5")
+}
+
+func TestARotatedLogIsStoredOnceAndWhole(t *testing.T) {
+	d := newDropFolder(t, "")
+	d.add("log.csv", "n,v\n1,1.5\n")
+	d.expect("1,1.5")
+
+	var packed bytes.Buffer
+	packer := gzip.NewWriter(&packed)
+	_, err := packer.Write([]byte("n,v\n1,1.5\n2,2.5\n"))
+	d.must(errors.Join(err, packer.Close()))
+	d.add("log.csv.1.gz", packed.String())
+	d.must(os.WriteFile(d.path("log.csv"), []byte("n,v\n3,3.5"), 0o666))
+	d.awaitLog("log.csv ends within a line, which waits for its end or until the file has rested for 500ms")
+	d.expect("1,1.5", "2,2.5", "3,3.5")
+
+	d.must(os.Rename(d.path("log.csv.1.gz"), d.path("log.csv.2.gz")))
+	d.awaitLog("log.csv.2.gz was")
+	d.add("log.csv", "\n4,4.5\n5,5")
+	d.expect("1,1.5", "2,2.5", "3,3.5", "4,4.5")
+	d.must(os.Remove(d.path("log.csv")))
+	d.awaitLog("what waited is not stored")
 }
 
 func TestAGrowingFileLeavesLaterChangesAlone(t *testing.T) {

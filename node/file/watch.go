@@ -130,7 +130,7 @@ type watchEntry struct {
 	// Rewritten says that the file no longer begins with what it held before.
 	Content   fingerprint `json:",omitempty"`
 	Rewritten bool        `json:",omitempty"`
-	// Known counts the first bytes, which were reported before.
+	// Known counts the first bytes, unpacked, which were reported before.
 	Known int64 `json:",omitempty"`
 	// held is set where a last line was left out.
 	held heldFile

@@ -23,6 +23,8 @@ import (
 
 // reader is one input being read, by [Decode] as a whole or by a [Stream] in chunks.
 type reader struct {
+	// upTo, unless it is 0, is how many bytes are read, counted once they are unpacked.
+	upTo    int64
 	from    option.Origin
 	options *option.Options
 	// take receives the rows: once, unless chunked is set.
@@ -76,6 +78,9 @@ func (r *reader) read(source io.ReaderAt, size int64) error {
 	raw, head, packed, err := unpack(source, size)
 	if err != nil {
 		return err
+	}
+	if r.upTo > 0 {
+		raw, size = bufio.NewReader(io.LimitReader(raw, r.upTo)), min(size, r.upTo)
 	}
 	limit := r.options.Limits.OrDefaults().Bytes
 	if bytes.HasPrefix(head, zipMagic) || r.options.InputFormat == option.FormatXLSX && size > 0 {

@@ -21,7 +21,7 @@ type Input struct {
 	Reader io.ReaderAt
 	Size   int64
 	Origin option.Origin
-	// Known is the size that the first input had at an earlier write. The rows that it had then are left out.
+	// Known is the size that the first input had, unpacked, at an earlier write. The rows that it had then are left out.
 	Known int64
 	// Rows, where set, stands in for decoding Reader. It is called for each pass, and its source must not restart.
 	Rows func() rowset.Source
@@ -150,11 +150,11 @@ func (s *streamState) run() {
 func (s *streamState) countKnown(input Input) (count int) {
 	options := *s.options
 	options.Decimal = cmp.Or(options.Decimal, '.') // only a later number may have settled it
-	r := reader{from: input.Origin, options: &options, chunked: true, take: func(rows *rowset.Rows) error {
+	r := reader{from: input.Origin, options: &options, chunked: true, upTo: input.Known, take: func(rows *rowset.Rows) error {
 		count += rows.N
 		return nil
 	}}
-	if r.read(&watchedReader{input.Reader, s}, input.Known) != nil {
+	if r.read(&watchedReader{input.Reader, s}, input.Size) != nil {
 		return 0
 	}
 	return count
