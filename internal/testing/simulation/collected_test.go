@@ -66,7 +66,7 @@ func TestRetryThroughContextUndoesNothing(t *testing.T) {
 		"by its timer":       {func(*gateway) {}, func(*gateway) {}},
 		"by the retry":       {func(g *gateway) { g.async("POST /in", numbered(2, 4, `,"v":"fresh"`)) }, func(*gateway) {}},
 		"by a later message": {func(*gateway) {}, func(g *gateway) { g.async("POST /in", numbered(2, 4, `,"v":"fresh"`)) }},
-		"after its replay":   {func(*gateway) {}, func(g *gateway) { g.restart() }},
+		"after its replay":   {(*gateway).stopCheckpoints, func(g *gateway) { g.restart() }},
 		"after a restart":    {func(*gateway) {}, func(g *gateway) { time.Sleep(2 * time.Second); g.restart() }},
 	}
 	for name, later := range overtakings {
