@@ -172,10 +172,35 @@ func (ix *index) appendTo(fsys disk.FS, path, name string, f frame, commit []byt
 
 // dropFirst writes the log anew without its first n frames.
 func (ix *index) dropFirst(fsys disk.FS, path string, n int) (*index, error) {
-	data, err := disk.ReadFile(fsys, path)
-	if err != nil || int64(len(data)) != ix.size {
-		return nil, errors.Join(err, ErrChanged)
+	pending, err := disk.Create(fsys, path)
+	if err != nil {
+		return nil, err
 	}
-	data = append(headerOf(ix.name), data[ix.frames[n-1].end:ix.end]...)
-	return parseIndex(data), disk.WriteFile(fsys, path, data)
+	defer pending.Discard()
+	header, from := headerOf(ix.name), ix.frames[n-1].end
+	if _, err := pending.Write(header); err != nil {
+		return nil, err
+	}
+	if err := ix.copyFrames(fsys, path, from, pending); err != nil {
+		return nil, err
+	}
+	dropped, frames := from-int64(len(header)), slices.Clone(ix.frames[n:])
+	for i := range frames {
+		frames[i].start -= dropped
+		frames[i].end -= dropped
+	}
+	return &index{ix.name, ix.end - dropped, ix.end - dropped, frames}, pending.Publish()
+}
+
+// copyFrames appends the log's frames from an offset on, without holding them in memory.
+func (ix *index) copyFrames(fsys disk.FS, path string, from int64, to *disk.Pending) error {
+	if info, err := fsys.Stat(path); err != nil || info.Size() != ix.size {
+		return errors.Join(err, ErrChanged)
+	}
+	file, err := fsys.OpenFile(path, os.O_RDONLY)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return to.CopyRange(file, from, ix.end-from)
 }
