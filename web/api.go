@@ -1,13 +1,17 @@
 package web
 
 import (
+	"io"
+	"net/http"
+
 	"github.com/go-chi/chi/v5"
 	"github.com/go-chi/chi/v5/middleware"
+	"github.com/klauspost/compress/gzip"
 )
 
 // api is what the page calls. It may change from one version to the next.
 func (s *Server) api(r chi.Router) {
-	r.Use(middleware.Compress(1, "application/json"))
+	r.Use(compressJSON())
 	r.Post("/session", s.signIn)
 	r.Delete("/session", s.signOut)
 	r.Get("/live", answer(s.live))
@@ -20,4 +24,14 @@ func (s *Server) api(r chi.Router) {
 
 	s.dataAPI(r)
 	s.problemsAPI(r)
+}
+
+// compressJSON keeps no state between writes, which would take a megabyte for each reply under way.
+func compressJSON() func(http.Handler) http.Handler {
+	compressor := middleware.NewCompressor(gzip.BestSpeed, "application/json")
+	compressor.SetEncoder("gzip", func(w io.Writer, _ int) io.Writer {
+		writer, _ := gzip.NewWriterLevel(w, gzip.StatelessCompression) // the level is valid
+		return writer
+	})
+	return compressor.Handler
 }
