@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/parqflow/parqflow/flow/internal/inbox"
+	"github.com/parqflow/parqflow/internal/heap"
 	"github.com/parqflow/parqflow/internal/order"
 )
 
@@ -19,12 +20,14 @@ type feeder struct {
 	done   chan struct{}
 	// replay marks the writes of the entries that were in the inbox when it started.
 	replay order.Position
+	// releaseHeap is set while a large entry has a claim on the heap.
+	releaseHeap func()
 }
 
 // startFeeder begins at the oldest unretired entry.
 func startFeeder(rt *Runtime) *feeder {
 	ctx, cancel := context.WithCancel(rt.ctx)
-	f := &feeder{rt, cancel, make(chan struct{}), rt.counter.Next()}
+	f := &feeder{rt: rt, cancel: cancel, done: make(chan struct{}), replay: rt.counter.Next()}
 	rt.admission.SetFed(0)
 	go f.run(ctx, rt.inbox.NewReader())
 	return f
@@ -38,14 +41,12 @@ func (f *feeder) stop() {
 func (f *feeder) run(ctx context.Context, reader *inbox.Reader) {
 	defer close(f.done)
 	defer reader.Close()
-	reader.AwaitRoom = func() error {
-		err := f.rt.admission.Enter(ctx, 0, 0, false)
-		if err == nil {
-			f.rt.admission.Leave(0)
-		}
-		return err
-	}
+	defer f.dropClaim()
+	reader.AwaitRoom = func(size int64) error { return f.claimHeap(ctx, size) }
 	for {
+		if f.releaseHeap != nil && f.awaitRoom(ctx) != nil {
+			return
+		}
 		entries, through, err := reader.Read(ctx)
 		if ctx.Err() != nil {
 			return
@@ -61,6 +62,35 @@ func (f *feeder) run(ctx context.Context, reader *inbox.Reader) {
 			}
 		}
 		f.rt.admission.SetFed(through)
+	}
+}
+
+// awaitRoom waits until the flows can take another message. A large one is through by then, and its claim goes.
+func (f *feeder) awaitRoom(ctx context.Context) error {
+	if err := f.rt.admission.Enter(ctx, 0, 0, false); err != nil {
+		return err
+	}
+	f.rt.admission.Leave(0)
+	f.dropClaim()
+	return nil
+}
+
+// claimHeap waits for the memory of a large entry, but not for ever: those who have it may be waiting for the inbox.
+func (f *feeder) claimHeap(ctx context.Context, size int64) error {
+	const bytesPerSecondOfWait = 4 << 20
+	if err := f.awaitRoom(ctx); err != nil {
+		return err
+	}
+	waiting, cancel := context.WithTimeout(ctx, time.Duration(size)*time.Second/bytesPerSecondOfWait)
+	defer cancel()
+	f.releaseHeap, _ = heap.Claim(waiting, heap.WithRows(size))
+	return ctx.Err()
+}
+
+func (f *feeder) dropClaim() {
+	if f.releaseHeap != nil {
+		f.releaseHeap()
+		f.releaseHeap = nil
 	}
 }
 

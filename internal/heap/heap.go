@@ -1,4 +1,4 @@
-// Package heap paces the garbage collector for a machine with little memory.
+// Package heap keeps a program within a machine with little memory.
 package heap
 
 import (
@@ -35,13 +35,15 @@ func Reserve(bytes int64) int64 { return reserved.Add(bytes) }
 // bodies that the memory budget admits would get a gateway with 256 MB killed. GOMEMLIMIT and a cgroup's limit still hold.
 // It lasts until ctx ends. Only commands call it: a library leaves the collector to its program.
 func Manage(ctx context.Context) {
-	// The rest of a cgroup's limit is for the program's code. Outside a cgroup, nothing changes.
-	ceiling, _ := memlimit.Set(memlimit.WithRatio(0.7))
+	// The rest of a cgroup's or the machine's memory is for the program's code.
+	ceiling, _ := memlimit.Set(memlimit.WithRatio(0.7), memlimit.WithProvider(memlimit.ApplyFallback(memlimit.FromCgroup, memlimit.FromSystem)))
+	common.Store(newClaims(ceiling))
 	managed.Store(true)
 	var adjust func(struct{})
 	adjust = func(struct{}) {
 		if ctx.Err() != nil {
 			managed.Store(false)
+			common.Store(nil)
 			debug.SetMemoryLimit(ceiling)
 			debug.SetGCPercent(100)
 			return

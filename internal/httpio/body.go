@@ -82,6 +82,9 @@ func (b *body) readAll(from io.Reader, size int64) ([]byte, error) {
 			if err := b.reserve(room); err != nil {
 				return nil, err
 			}
+			if err := b.claimHeap(room); err != nil {
+				return nil, err
+			}
 			heap.MakeRoom(room)
 			// The spare byte shows the end of the body, or that it is too large.
 			data = append(arena.Numbers[byte](b.memory, int(room+1))[:0], data...)

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/parqflow/parqflow/internal/arena"
+	"github.com/parqflow/parqflow/internal/heap"
 )
 
 const (
@@ -64,11 +65,12 @@ func NewIntake(limits Limits) *Intake {
 // Limit lets next call [ReadBody], and gives the body's memory back when next returns.
 func (in *Intake) Limit(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		b := &body{ReadCloser: r.Body, intake: in, writer: w, ctx: r.Context()}
+		b := &body{ReadCloser: r.Body, intake: in, writer: w, ctx: r.Context(), releaseHeap: func() {}}
 		// The original stays as it is: net/http looks at its body to decide how to end the exchange.
 		limited := *r
 		limited.Body = b
 		defer func() {
+			b.releaseHeap()
 			b.release()
 			if !b.ended && r.ContentLength != 0 {
 				b.linger()
@@ -94,6 +96,7 @@ type body struct {
 	sinceDeadline int   // bytes read since the deadline last moved
 	ended         bool
 	memory        *arena.Arena
+	releaseHeap   func()
 }
 
 // Read moves the read deadline on for as long as the client makes progress.
@@ -128,11 +131,31 @@ func (b *body) reserve(size int64) error {
 		claim = 0
 	}
 	if !from.free.TryAcquire(more) && !b.await(from, more, claim) {
-		return Errorf(http.StatusServiceUnavailable, "the server is busy with other requests; send this one again in a moment")
+		return errBusy()
 	}
 	*held += more
 	if held == &b.large {
 		b.intake.small.release(&b.small)
+	}
+	return nil
+}
+
+func errBusy() error {
+	return Errorf(http.StatusServiceUnavailable, "the server is busy with other requests; send this one again in a moment")
+}
+
+// claimHeap waits for the memory of a large body and its rows. It gives up an earlier claim first, so that bodies never wait for each other's.
+func (b *body) claimHeap(size int64) error {
+	if size <= smallBody {
+		return nil
+	}
+	b.releaseHeap()
+	ctx, cancel := context.WithTimeout(b.ctx, memoryWait)
+	defer cancel()
+	b.sinceDeadline = progress
+	var ok bool
+	if b.releaseHeap, ok = heap.Claim(ctx, heap.WithRows(size)); !ok {
+		return errBusy()
 	}
 	return nil
 }

@@ -157,7 +157,12 @@ func prefersAsync(header http.Header) bool {
 }
 
 func (h *httpIn) accept(w http.ResponseWriter, r *http.Request, delivery flow.Delivery) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), roomWait)
+	const hugeBody = 16 << 20
+	wait := roomWait
+	if len(delivery.Data) > hugeBody {
+		wait = time.Second // a full inbox may need its memory to make room
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), wait)
 	defer cancel()
 	synced := make(chan error, 1)
 	err := h.node.Accept(ctx, delivery, func(err error) { synced <- err })

@@ -20,7 +20,7 @@ const readAhead = 128 << 10
 // An inbox has one reader at a time.
 type Reader struct {
 	// AwaitRoom, where it is set, is called before a large entry is read into memory.
-	AwaitRoom func() error
+	AwaitRoom func(size int64) error
 
 	in       *Inbox
 	firstNew uint64 // the first Seq that is not a replay
@@ -190,7 +190,7 @@ func (r *Reader) load(length int64) (data []byte, err error) {
 	}
 	if length > readAhead {
 		if r.AwaitRoom != nil {
-			if err := r.AwaitRoom(); err != nil {
+			if err := r.AwaitRoom(length); err != nil {
 				return nil, err
 			}
 		}

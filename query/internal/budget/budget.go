@@ -12,6 +12,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/parqflow/parqflow/internal/heap"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store"
 )
@@ -35,6 +36,8 @@ type Pool struct {
 	limits         Limits
 	held           atomic.Int64
 	running, cores chan struct{}
+	// unclaimed is held by the one query that runs without a claim on the heap.
+	unclaimed chan struct{}
 	// fewerCores is taken as well while writing reports that rows are arriving.
 	fewerCores chan struct{}
 	writing    func() bool
@@ -46,7 +49,7 @@ type Pool struct {
 func NewPool(limits Limits, writing func() bool) *Pool {
 	cores := runtime.GOMAXPROCS(0)
 	return &Pool{
-		limits: limits, writing: writing, running: make(chan struct{}, mostRunning),
+		limits: limits, writing: writing, running: make(chan struct{}, mostRunning), unclaimed: make(chan struct{}, 1),
 		cores: make(chan struct{}, cores), fewerCores: make(chan struct{}, max(1, cores-1)), cells: semaphore.NewWeighted(mostCells),
 	}
 }
@@ -60,32 +63,49 @@ type Budget struct {
 	// deadline counts from began.
 	deadline     atomic.Int64
 	turnReleased bool
+	releaseHeap  func()
 }
 
 // Start waits for a query's turn. [Budget.End] must follow.
 func (p *Pool) Start(ctx context.Context) (*Budget, error) {
-	if err := p.awaitTurn(ctx); err != nil {
+	if err := p.awaitTurn(ctx, p.running); err != nil {
 		return nil, err
 	}
-	b := &Budget{ctx: ctx, pool: p, began: time.Now()}
+	release, err := p.claimHeap(ctx)
+	if err != nil {
+		<-p.running
+		return nil, err
+	}
+	b := &Budget{ctx: ctx, pool: p, began: time.Now(), releaseHeap: release}
 	b.Progress()
 	return b, nil
 }
 
-func (p *Pool) awaitTurn(ctx context.Context) error {
+func (p *Pool) awaitTurn(ctx context.Context, turns chan<- struct{}) error {
 	select {
-	case p.running <- struct{}{}:
+	case turns <- struct{}{}:
 		return nil
 	default: // only a query that must wait sets a timer, which wakes another thread
 	}
 	select {
-	case p.running <- struct{}{}:
+	case turns <- struct{}{}:
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()
 	case <-time.After(max(p.limits.Time, time.Second)):
-		return schema.Errorf(store.ErrBusy, "%d other queries are running; try again in a moment", mostRunning)
+		return schema.Errorf(store.ErrBusy, "other queries are running; try again in a moment")
 	}
+}
+
+// claimHeap finds memory for a query's blocks. Where there is none to claim, queries run one at a time, so that large writes keep none out.
+func (p *Pool) claimHeap(ctx context.Context) (release func(), err error) {
+	const blockMemory = 40 << 20
+	if len(p.running) > 1 {
+		if release, ok := heap.TryClaim(blockMemory); ok {
+			return release, nil
+		}
+	}
+	return func() { <-p.unclaimed }, p.awaitTurn(ctx, p.unclaimed)
 }
 
 // End gives back all that the query holds.
@@ -98,6 +118,7 @@ func (b *Budget) End() {
 func (b *Budget) ReleaseTurn() {
 	if !b.turnReleased {
 		b.turnReleased = true
+		b.releaseHeap()
 		<-b.pool.running
 	}
 }
