@@ -5,13 +5,13 @@ package rowprint
 import (
 	"cmp"
 	"io"
-	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/parquet-go/bitpack/unsafecast"
 
+	"github.com/parqflow/parqflow/internal/cores"
 	"github.com/parqflow/parqflow/internal/textfmt"
 )
 
@@ -89,7 +89,7 @@ var texts = sync.Pool{New: func() any { return new([]byte) }}
 // after which nothing more is printed.
 // Done, unless it is nil, is called once this format and all before it have returned.
 func (p *Printer) Go(format func(dst []byte) ([]byte, error), done func()) error {
-	if err := p.drain(min(runtime.GOMAXPROCS(0), 8) + 1); err != nil {
+	if err := p.drain(min(cores.Count(), 8) + 1); err != nil {
 		return err
 	}
 	var before *piece

@@ -3,9 +3,9 @@ package textblock
 import (
 	"errors"
 	"io"
-	"runtime"
 	"sync"
 
+	"github.com/parqflow/parqflow/internal/cores"
 	"github.com/parqflow/parqflow/internal/delimited"
 )
 
@@ -32,7 +32,7 @@ func Parse[P Parser](text *Reader, line int, cut func(string) int, newParser fun
 		running sync.WaitGroup
 	}
 	const mostWorkers = 4
-	workers := make([]worker, min(runtime.GOMAXPROCS(0), mostWorkers))
+	workers := make([]worker, min(cores.Count(), mostWorkers))
 	defer func() {
 		for i := range workers {
 			workers[i].running.Wait()

@@ -3,11 +3,11 @@ package parquet
 import (
 	"errors"
 	"io"
-	"runtime"
 	"sync/atomic"
 	"time"
 
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/cores"
 	"github.com/parqflow/parqflow/node/internal/rowdata"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store"
@@ -21,7 +21,7 @@ const aheadBytes = 24 << 20
 var (
 	heldAhead atomic.Int64
 	// decoders has a place for each core, since a body that is half decoded is in no budget.
-	decoders = make(chan struct{}, runtime.GOMAXPROCS(0))
+	decoders = make(chan struct{}, cores.Count())
 )
 
 // takeTurn waits for a place among the decoders, unless the body is too small to matter.

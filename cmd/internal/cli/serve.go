@@ -15,6 +15,7 @@ import (
 
 	"github.com/parqflow/parqflow/examples"
 	"github.com/parqflow/parqflow/flow"
+	"github.com/parqflow/parqflow/internal/cores"
 	"github.com/parqflow/parqflow/internal/disk"
 	"github.com/parqflow/parqflow/internal/heap"
 	"github.com/parqflow/parqflow/internal/node"
@@ -91,6 +92,7 @@ func (c *serveCommand) Run(ctx context.Context, console *Console) (err error) {
 	}
 	log.Info("serving", "url", server.URL(), "data", files.Dir())
 	heap.Manage(ctx)
+	cores.AddSpareThread()
 	return serveUntilStopped(ctx, server)
 }
 

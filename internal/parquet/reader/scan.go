@@ -3,12 +3,12 @@ package reader
 import (
 	"context"
 	"iter"
-	"runtime"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/parqflow/parqflow/internal/arena"
+	"github.com/parqflow/parqflow/internal/cores"
 	"github.com/parqflow/parqflow/internal/parquet/column"
 	"github.com/parqflow/parqflow/internal/parquet/tree"
 	"github.com/parqflow/parqflow/internal/parquet/wire"
@@ -79,7 +79,7 @@ func (g *Group) Scan(span Span, leaves []*tree.Node) (*Scanner, error) {
 
 func parallel() *errgroup.Group {
 	work := new(errgroup.Group)
-	work.SetLimit(max(runtime.GOMAXPROCS(0), 4)) // more than the cores, since remote reads mostly wait
+	work.SetLimit(max(cores.Count(), 4)) // more than the cores, since remote reads mostly wait
 	return work
 }
 

@@ -6,12 +6,12 @@ import (
 	"cmp"
 	"errors"
 	"io"
-	"runtime"
 	"slices"
 
 	"github.com/parquet-go/parquet-go/format"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/parqflow/parqflow/internal/cores"
 	"github.com/parqflow/parqflow/internal/parquet/codec"
 	"github.com/parqflow/parqflow/internal/parquet/column"
 	"github.com/parqflow/parqflow/internal/parquet/crypt"
@@ -121,7 +121,7 @@ func (w *Writer) Write(vectors []column.Vector, rows int) error {
 
 func (w *Writer) eachColumn(do func(int, *columnWriter) error) error {
 	var work errgroup.Group
-	work.SetLimit(runtime.GOMAXPROCS(0))
+	work.SetLimit(cores.Count())
 	for i, c := range w.columns {
 		work.Go(func() error { return do(i, c) })
 	}

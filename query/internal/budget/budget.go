@@ -5,13 +5,13 @@ import (
 	"cmp"
 	"context"
 	"math"
-	"runtime"
 	"sync/atomic"
 	"time"
 
 	"github.com/dustin/go-humanize"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/parqflow/parqflow/internal/cores"
 	"github.com/parqflow/parqflow/internal/heap"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store"
@@ -47,10 +47,10 @@ type Pool struct {
 
 // NewPool returns a pool in which no query runs.
 func NewPool(limits Limits, writing func() bool) *Pool {
-	cores := runtime.GOMAXPROCS(0)
+	count := cores.Count()
 	return &Pool{
 		limits: limits, writing: writing, running: make(chan struct{}, mostRunning), unclaimed: make(chan struct{}, 1),
-		cores: make(chan struct{}, cores), fewerCores: make(chan struct{}, max(1, cores-1)), cells: semaphore.NewWeighted(mostCells),
+		cores: make(chan struct{}, count), fewerCores: make(chan struct{}, max(1, count-1)), cells: semaphore.NewWeighted(mostCells),
 	}
 }
 

@@ -3,13 +3,13 @@ package columns
 
 import (
 	"math"
-	"runtime"
 	"sync/atomic"
 
 	"github.com/parquet-go/bitpack/unsafecast"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/parqflow/parqflow/internal/arena"
+	"github.com/parqflow/parqflow/internal/cores"
 	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/schema"
 )
@@ -109,7 +109,7 @@ func Each(columns, rows int, work func(column int) error) error {
 		return run()
 	}
 	var workers errgroup.Group
-	for range min(columns, runtime.GOMAXPROCS(0)) {
+	for range min(columns, cores.Count()) {
 		workers.Go(run)
 	}
 	return workers.Wait()

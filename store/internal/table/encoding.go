@@ -1,11 +1,11 @@
 package table
 
 import (
-	"runtime"
 	"sync"
 	"sync/atomic"
 
 	"github.com/parqflow/parqflow/internal/arena"
+	"github.com/parqflow/parqflow/internal/cores"
 	"github.com/parqflow/parqflow/store/internal/chunk"
 	"github.com/parqflow/parqflow/store/internal/columns"
 )
@@ -53,7 +53,7 @@ func (d *Draft) startEncoding(groups []*group, want func(c *columnChunk, column 
 		e.room <- struct{}{}
 	}
 	// The caller is the last worker: it joins in whenever it would have to wait.
-	for range min(len(e.tasks), max(1, runtime.GOMAXPROCS(0)-1)) {
+	for range min(len(e.tasks), max(1, cores.Count()-1)) {
 		e.workers.Go(func() {
 			for range e.room {
 				if !e.work() {

@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
 
+	"github.com/parqflow/parqflow/internal/cores"
 	"github.com/parqflow/parqflow/internal/store/block"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store/internal/catalog"
@@ -70,7 +70,7 @@ func onAllCores(n int, each func(int)) {
 		}
 	}
 	var others sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), n/fewestPerCore) - 1 {
+	for range min(cores.Count(), n/fewestPerCore) - 1 {
 		others.Go(work)
 	}
 	work()

@@ -3,13 +3,13 @@ package encodings
 
 import (
 	"context"
-	"runtime"
 	"sync"
 
 	"github.com/parquet-go/bitpack/unsafecast"
 	"github.com/parquet-go/parquet-go/format"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/parqflow/parqflow/internal/cores"
 	"github.com/parqflow/parqflow/internal/parquet/codec"
 	"github.com/parqflow/parqflow/internal/parquet/column"
 	"github.com/parqflow/parqflow/internal/parquet/reader"
@@ -98,7 +98,7 @@ func Measure(ctx context.Context, file *reader.File, rows int64, progress func(r
 	leaves := file.Root.Leaves
 	report := &Report{Rows: file.Rows, MeasuredRows: min(rows, file.Rows), Columns: make([]Column, len(leaves))}
 	work, ctx := errgroup.WithContext(ctx)
-	work.SetLimit(runtime.GOMAXPROCS(0))
+	work.SetLimit(cores.Count())
 	for i, leaf := range leaves {
 		work.Go(func() error { return m.measure(ctx, leaf, len(leaves), &report.Columns[i]) })
 	}
