@@ -154,7 +154,8 @@ func (b *body) claimHeap(size int64) error {
 	defer cancel()
 	b.sinceDeadline = progress
 	var ok bool
-	if b.releaseHeap, ok = heap.Claim(ctx, heap.WithRows(size)); !ok {
+	b.releaseHeap, ok = heap.Claim(ctx, heap.WithRows(size))
+	if !ok {
 		return errBusy()
 	}
 	return nil
