@@ -89,7 +89,21 @@ func (m *model) send(d *dataset, op operation) *operation {
 	op.sent, op.placed = m.tick(), never
 	m.operations[d] = append(m.operations[d], &op)
 	m.expectAside(d, &op)
+	if !d.keyed && op.removes != nil && op.rows == nil {
+		m.doubtOverwrites(d)
+	}
 	return &op
+}
+
+// doubtOverwrites is for a delete without a key. An overwrite that it overtakes may miss later rows which it must keep.
+// Those may have been deleted or converted, and the overwrite is then set aside.
+func (m *model) doubtOverwrites(d *dataset) {
+	for _, op := range m.operations[d] {
+		if op.removes != nil && op.rows != nil && !op.published && !op.settled {
+			op.mayFail = true
+			m.expectAside(d, op)
+		}
+	}
 }
 
 // expectAside notes the rows of an operation that may be set aside.

@@ -89,6 +89,8 @@ func TestRareSeeds(t *testing.T) {
 		57872:  "a replayed row is not batched with new ones",
 		26910:  "a replayed row that is joined with newer ones passes no write between them",
 		20342:  "a late overwrite goes ahead where a delete has removed rows that it would keep",
+		46300:  "without a key it is set aside",
+		115289: "also in a replay",
 		7418:   "a file whose deletion on a full disk is cut short leaves its order behind",
 		14236:  "a replay that a delete has overtaken merges the cells that it had not yet stored",
 		81234:  "a command that began on a full disk comes before the writes that follow its answer",
