@@ -121,8 +121,11 @@ func TestStatusThatAReplaySetsCommandsNothing(t *testing.T) {
 		time.Sleep(time.Second)
 		f.Accept("in", payload(2))
 		time.Sleep(time.Second)
-		if len(plant.commands) != 2 {
-			t.Errorf("two messages made %d commands", len(plant.commands))
+		plant.mu.Lock()
+		commands := len(plant.commands)
+		plant.mu.Unlock()
+		if commands != 2 {
+			t.Errorf("two messages made %d commands", commands)
 		}
 		f.Crash()
 	})
