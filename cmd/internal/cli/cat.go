@@ -44,7 +44,7 @@ func (c *catCommand) Run(ctx context.Context, console *Console) error {
 		Progress: status.Advance,
 	}
 	// A bar would garble rows that reach the terminal, also through a pipe.
-	if isRegularFile(console.Out) {
+	if file, _ := regularFile(console.Out); file != nil {
 		options.Start = func(rows int64) { status.Start("Printing", rows) }
 	}
 	names, err := c.files()

@@ -23,13 +23,17 @@ type Console struct {
 	Out, Err io.Writer
 }
 
-func isRegularFile(out io.Writer) bool {
+// regularFile returns nil unless out is a regular file.
+func regularFile(out io.Writer) (file *os.File, size int64) {
 	file, ok := out.(*os.File)
 	if !ok {
-		return false
+		return nil, 0
 	}
 	info, err := file.Stat()
-	return err == nil && info.Mode().IsRegular()
+	if err != nil || !info.Mode().IsRegular() {
+		return nil, 0
+	}
+	return file, info.Size()
 }
 
 type command struct {

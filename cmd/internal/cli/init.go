@@ -57,12 +57,8 @@ func (c *initCommand) Run(console *Console) error {
 
 // isFreshFile reports whether out is an empty file. One that has content is a log.
 func isFreshFile(out io.Writer) bool {
-	file, ok := out.(*os.File)
-	if !ok {
-		return false
-	}
-	info, err := file.Stat()
-	return err == nil && info.Mode().IsRegular() && info.Size() == 0 && !isAppendedTo(file)
+	file, size := regularFile(out)
+	return file != nil && size == 0 && !isAppendedTo(file)
 }
 
 func (c *initCommand) write(name string, flows []byte) error {

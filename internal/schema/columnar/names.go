@@ -21,7 +21,8 @@ func (n *LooseNames) Add(name string) {
 	if n.byFolded == nil {
 		n.byFolded = map[string][]string{}
 	}
-	n.byFolded[folded(name)] = append(n.byFolded[folded(name)], name)
+	key := folded(name)
+	n.byFolded[key] = append(n.byFolded[key], name)
 }
 
 // Match returns the known name that is like name, if there is just one.
