@@ -162,6 +162,7 @@ func (l *login) enter(ctx context.Context, s *Session, ticket Ticket) error {
 	if token, err := ua.ParseNodeID(ticket.Token); err == nil && ticket.Token != "" {
 		s.token = token
 		if err := l.activate(ctx, s, ticket.Nonce); err == nil || s.Alive.Err() != nil {
+			s.Resumed = err == nil
 			return err
 		}
 	}

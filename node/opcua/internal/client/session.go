@@ -23,6 +23,8 @@ type Session struct {
 	// Alive ends when the connection fails, with the reason as its cause.
 	Alive  context.Context
 	Ticket Ticket
+	// Resumed means that the server still had the session. The token does not tell: a restarted server may give the same again.
+	Resumed bool
 	// Endpoints are the ways in which the server can be reached, and Endpoint is the one in use.
 	Endpoints []*ua.EndpointDescription
 	Endpoint  *ua.EndpointDescription

@@ -222,7 +222,7 @@ func (s *Stream) serve(ctx context.Context, session *client.Session) (err error)
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	switch {
-	case session.Ticket.Token != s.Ticket.Token:
+	case !session.Resumed || session.Ticket.Token != s.Ticket.Token:
 		s.loseSubscription()
 	case s.Subscription.silences > 1: // the session lives, and the subscription does not
 		s.abandon(ctx)
