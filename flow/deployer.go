@@ -89,6 +89,9 @@ func (d *deployer) launch(g *graph, replay bool) {
 	if old := d.rt.graph.Load(); old != nil {
 		g.generation = old.generation + 1
 	}
+	if replay {
+		d.rt.replays.Add(1)
+	}
 	d.rt.loop.call(func() {
 		if old := d.rt.graph.Swap(g); old != nil {
 			// Live objects belong to the engine of one run group.

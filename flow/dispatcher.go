@@ -45,7 +45,7 @@ func (d *dispatcher) runGroupOf(e event) *runGroup {
 		return d.runGroupOfSource(e.outcome)
 	case e.kind == eventCall && e.node != nil:
 		return e.node.runGroup
-	case e.kind == eventDeliver || e.kind == eventDone || e.kind == eventFail:
+	case e.kind == eventDeliver || e.kind == eventInput || e.kind == eventDone || e.kind == eventFail:
 		return e.msg.node.runGroup
 	}
 	return nil
@@ -61,8 +61,15 @@ func (d *dispatcher) runGroupOfSource(o *outcome) *runGroup {
 func (d *dispatcher) handle(e event) {
 	switch e.kind {
 	case eventDeliver:
+		if e.sentBy != nil && e.sentBy.repeats {
+			e.msg.route.repeated = true
+		}
 		if d.track(e.msg) {
 			d.deliver(e.msg)
+		}
+	case eventInput:
+		if d.track(e.msg) {
+			d.input(e.msg)
 		}
 	case eventDone:
 		if e.msg.state == msgHeld && !e.msg.node.closed.Load() {
@@ -131,6 +138,9 @@ func (d *dispatcher) emit(m *Msg) {
 
 func (d *dispatcher) unpack(m *Msg) {
 	o := m.roots[0]
+	if !o.run.IsZero() && o.retry == nil {
+		d.rt.replays.Add(-1)
+	}
 	m.Object = &value.Object{}
 	m.node = d.rt.Node(o.source)
 	if m.node == nil {
@@ -185,6 +195,7 @@ func (d *dispatcher) dispatch(m *Msg) {
 	case n.graph.inCycle(m.route) && d.breakCycle(m):
 	case len(n.retries.queue) > 0 && m.mustKeep() && !m.Awaited():
 		n.retries.add(m)
+	case n.commands != nil && d.rt.queues.hold(m):
 	default:
 		d.input(m)
 	}
@@ -222,6 +233,9 @@ func (d *dispatcher) run(n *Node, m *Msg, code func() error) {
 	if m != nil {
 		m.state = msgRunning
 	}
+	if n.mayTakeCommands() {
+		d.rt.queues.begin(n, m)
+	}
 	d.current = m
 	var err error
 	finished := true
@@ -237,6 +251,10 @@ func (d *dispatcher) run(n *Node, m *Msg, code func() error) {
 }
 
 func (d *dispatcher) executed(n *Node, m *Msg, err error) {
+	if run := n.queueRun.Load(); run != nil {
+		n.queueRun.Store(nil)
+		d.rt.queues.end(n, m, run)
+	}
 	if m != nil {
 		m.markStatuses(false)
 	}

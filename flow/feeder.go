@@ -2,6 +2,7 @@ package flow
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/parqflow/parqflow/flow/internal/inbox"
@@ -43,7 +44,12 @@ func (f *feeder) run(ctx context.Context, reader *inbox.Reader) {
 	defer reader.Close()
 	defer f.dropClaim()
 	reader.AwaitRoom = func(size int64) error { return f.claimHeap(ctx, size) }
+	lastReplay, readAll := f.rt.inbox.Acknowledged(), sync.OnceFunc(func() { f.rt.replays.Add(-1) })
+	defer readAll()
 	for {
+		if f.rt.admission.Fed() >= lastReplay {
+			readAll()
+		}
 		if f.releaseHeap != nil && f.awaitRoom(ctx) != nil {
 			return
 		}
@@ -109,6 +115,7 @@ func (f *feeder) feed(ctx context.Context, entry inbox.Entry) error {
 	o.retried = entry.Retried
 	if entry.Replay {
 		o.run = f.replay
+		rt.replays.Add(1)
 	}
 	o.loggedAt = rt.settled.Load()
 	rt.loop.arrive(event{kind: eventUnpack, msg: &Msg{roots: o.self[:]}})

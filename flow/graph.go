@@ -261,10 +261,9 @@ func (g *graph) markPathsToFiles() {
 	}
 }
 
-// markPathsToCommands leaves out the commanding nodes that lead to a file. Their messages may hold rows, which must not be lost.
 func (g *graph) markPathsToCommands() {
 	for _, command := range g.nodes {
-		if command.commands == nil || command.leadsToFile {
+		if command.commands == nil {
 			continue
 		}
 		g.hasCommands = true
@@ -277,6 +276,11 @@ func (g *graph) markPathsToCommands() {
 // mayQueueCommands reports whether what n puts into context may come out as a command.
 func (n *Node) mayQueueCommands() bool {
 	return len(n.commandsAfter) > 0 || n.graph.hasCommands && (n.usesFlow || n.usesGlobal)
+}
+
+// mayTakeCommands reports whether what n takes out of context may go on as a command. A commanding node counts among its own.
+func (n *Node) mayTakeCommands() bool {
+	return len(n.commandsAfter) > 1 || len(n.commandsAfter) == 1 && n.commands == nil
 }
 
 // markUnretained finds the nodes whose messages can reach only nodes that keep no part of them.

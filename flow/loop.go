@@ -19,6 +19,7 @@ type eventKind uint8
 
 const (
 	eventDeliver eventKind = iota // msg has reached its node
+	eventInput                    // msg, which has waited at its node, goes ahead
 	eventDone                     // a node has finished msg, which it held
 	eventFail                     // a node reports a failure of msg
 	eventEmit                     // msg comes from a source that waits
@@ -36,6 +37,7 @@ type event struct {
 	node    *Node
 	fn      func()
 	outcome *outcome
+	sentBy  *queueRun // for a delivery, if the sender leads to a command
 }
 
 // loop handles events one at a time. Work goes breadth first, as in Node-RED, and an arrival starts

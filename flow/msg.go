@@ -40,7 +40,7 @@ type route struct {
 	stored     bool   // it has passed a node that stores
 	// retried says that it has passed the node where its retry failed before.
 	retried bool
-	// repeated says that it reports on a message for which [Msg.Repeated] holds.
+	// repeated says that it reports on a message for which [Msg.Repeated] holds, or that a crash put it back in a queue.
 	repeated bool
 	// heldFrom is when a node first held it on the way to a file.
 	heldFrom order.Position

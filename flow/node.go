@@ -29,6 +29,7 @@ type Node struct {
 	building bool
 	meter    *meter
 	closed   atomic.Bool
+	queueRun atomic.Pointer[queueRun] // while its code runs, if it may take commands from context
 }
 
 // definition is a node as the flow file has it.

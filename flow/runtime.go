@@ -72,6 +72,7 @@ type Runtime struct {
 	deployer   deployer
 	saver      contextSaver
 	stager     stager
+	queues     queueGuard
 
 	rejects    rejectQueue
 	reruns     rerunLog
@@ -79,7 +80,9 @@ type Runtime struct {
 	debug      debuglog.Log
 	faults     faultSet
 
-	settled  atomic.Uint64
+	settled atomic.Uint64
+	// replays counts the replayed entries that wait for the loop, and one more until the feeder has read them all.
+	replays  atomic.Int64
 	oldest   atomic.Int64  // when the oldest unsettled inbox entry arrived, in Unix nanoseconds
 	urgent   chan struct{} // asks for a checkpoint now
 	stopping atomic.Bool
@@ -96,7 +99,7 @@ func Start(flows []byte, options Options) (*Runtime, error) {
 	options.MemoryLimit = cmp.Or(options.MemoryLimit, defaultMemoryLimit)
 	options.Stall = cmp.Or(options.Stall, 3*time.Second)
 	rt := &Runtime{options: options, log: options.Log, workQueues: map[string]*workQueue{}, urgent: make(chan struct{}, 1)}
-	rt.dispatcher.rt, rt.deployer.rt, rt.saver.rt, rt.stager.rt = rt, rt, rt, rt
+	rt.dispatcher.rt, rt.deployer.rt, rt.saver.rt, rt.stager.rt, rt.queues.rt = rt, rt, rt, rt, rt
 	rt.deployer.kept.byKey = map[string]keptResource{}
 	g := compile(flows, options.File, rt)
 	if err := g.refusal(); err != nil {
@@ -110,6 +113,7 @@ func Start(flows []byte, options Options) (*Runtime, error) {
 		return nil, fmt.Errorf("opening the inbox: %w", err)
 	}
 	rt.openCounter()
+	rt.queues.load()
 	rt.decoded.limit, rt.decoded.busy = int(options.MemoryLimit/4), rt.memoryLow
 	rt.contexts.InUse = func() bool { return rt.graph.Load().anyInBackground() }
 	rt.ctx, rt.cancel = context.WithCancel(context.Background())

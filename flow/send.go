@@ -54,7 +54,7 @@ func (n *Node) notify(m *Msg, targets []*Node) {
 		if i > 0 || n.watchers[watch.Completions] != nil {
 			properties = properties.Clone()
 		}
-		events = append(events, event{kind: eventDeliver, msg: target.address(properties, roots, next)})
+		events = append(events, event{kind: eventDeliver, msg: target.address(properties, roots, next), sentBy: n.queueRun.Load()})
 	}
 	n.rt.loop.push(events...)
 }

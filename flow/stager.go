@@ -2,6 +2,7 @@ package flow
 
 import (
 	"errors"
+	"math"
 	"time"
 
 	"github.com/parqflow/parqflow/flow/internal/contextstore"
@@ -24,7 +25,8 @@ var errWriterGone = errors.New("the node that was to write these rows is no long
 // The write therefore moves into context itself, and waits until that is saved. From then on it can be repeated with
 // the same receipt. It leaves context once it is published.
 //
-// A command that a timer has taken from context waits for the save too, but is not kept, so that it never comes twice.
+// A command that a timer has taken from context waits for the save too, but is not kept, so that it does not come twice.
+// Where one from a queue cannot wait, [queueGuard] takes over.
 // The stager's methods run on the loop.
 type stager struct{ rt *Runtime }
 
@@ -49,10 +51,11 @@ func (s stager) stage(m *Msg) {
 }
 
 // neededForCommand reports whether a kill might bring m back, because a timer took it from context that is not saved yet.
+// One that leads to a file cannot wait, since the save would end it and lose its rows.
 func (s stager) neededForCommand(m *Msg) bool {
 	n, o := m.node, m.roots[0]
 	byTimer := len(m.roots) == 1 && !o.sourced() && o.staged == 0
-	return byTimer && !s.rt.contexts.IsSaved(n.lastChange) && !n.graph.draining.Load() && n.commands.Allow()
+	return byTimer && !m.route.repeated && !n.leadsToFile && !s.rt.contexts.IsSaved(n.lastChange) && !n.graph.draining.Load() && n.commands.Allow()
 }
 
 func (s stager) stageCommand(m *Msg) {
@@ -73,8 +76,9 @@ func (s stager) replace(m, staged *Msg) {
 
 // timeOut lets a staged message go ahead without its save. The next commands then do not wait in vain too.
 func (s stager) timeOut(n *Node, number uint64) {
-	if n.commands != nil && len(n.staged) > 0 && n.staged[0].roots[0].staged <= number && n.commands.Tokens() > -1 {
+	if n.commands != nil && len(n.staged) > 0 && n.staged[0].roots[0].staged <= number {
 		n.commands.ReserveN(time.Now(), commandSaveBurst)
+		number = math.MaxUint64
 	}
 	s.dispatch(n, number)
 }

@@ -112,11 +112,13 @@ type live struct {
 	before  any
 	busy    int // gets until it is compared again
 	watched bool
+	large   bool // it has had too many members for an outline
 }
 
 const (
 	maxCompared = 5000
 	busyGets    = 100
+	maxOutlined = 100
 )
 
 func (l *live) Value() any                   { return l.engine.snapshot(l.js, exporter{saving: true}) }
@@ -133,6 +135,30 @@ func (l *live) Member(key string) (any, bool) {
 		return nil, false
 	}
 	return l.engine.snapshot(member, exporter{}), true
+}
+
+// Outline gives the length of an array, and else the members, so that a queue can be watched without a copy of it.
+func (l *live) Outline() (length int, members *value.Object) {
+	if l.large {
+		return 0, nil
+	}
+	var keys []string
+	l.engine.ignoreThrows(func() {
+		if isArray(l.js) {
+			length = int(l.js.Get("length").ToInteger())
+		} else {
+			keys, members = l.js.Keys(), &value.Object{}
+		}
+	})
+	l.large = len(keys) > maxOutlined
+	if l.large {
+		return 0, nil
+	}
+	for _, key := range keys {
+		member, _ := l.Member(key)
+		members.Set(key, member)
+	}
+	return length, members
 }
 
 // SetMember and DeleteMember let other nodes change the object without replacing it.

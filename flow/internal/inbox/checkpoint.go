@@ -19,6 +19,7 @@ const Version = 2
 const (
 	checkpointFile = "checkpoint"
 	stateFile      = "state"
+	takenFile      = "taken"
 
 	kindSegment    = "PQFINLOG"
 	kindCheckpoint = "PQFINCHK"
@@ -224,4 +225,17 @@ func (in *Inbox) SaveState(state []byte, retiring []uint64) error {
 	}
 	in.Retire(retiring...)
 	return nil
+}
+
+// Taken returns what SaveTaken saved last in an earlier run, or nil.
+func (in *Inbox) Taken() []byte { return in.taken }
+
+// SaveTaken saves the counts of what was taken from context, which may be ahead of the state.
+func (in *Inbox) SaveTaken(counts []byte) error {
+	in.saving.Lock()
+	defer in.saving.Unlock()
+	if in.stopped {
+		return ErrClosed
+	}
+	return in.save(takenFile, &checkpoint{state: counts})
 }

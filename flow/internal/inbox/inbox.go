@@ -81,6 +81,7 @@ type Inbox struct {
 	Config
 	id          string
 	segmentSize int64
+	taken       []byte
 
 	acknowledged atomic.Uint64 // the last synced entry that a reader has to deliver
 

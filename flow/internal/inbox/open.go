@@ -52,12 +52,14 @@ type recovery struct {
 }
 
 func (r *recovery) run() error {
-	for i, name := range []string{checkpointFile, stateFile} {
-		if err := r.loadCheckpoint(name, &r.checkpoints[i]); err != nil {
+	var taken checkpoint
+	into := []*checkpoint{&r.checkpoints[0], &r.checkpoints[1], &taken}
+	for i, name := range []string{checkpointFile, stateFile, takenFile} {
+		if err := r.loadCheckpoint(name, into[i]); err != nil {
 			return fmt.Errorf("%s: %w", filepath.Join(r.Dir, name), err)
 		}
 	}
-	r.state = r.checkpoints[1].state
+	r.state, r.taken = r.checkpoints[1].state, taken.state
 	r.removeUnfinished()
 
 	files, err := r.FS.ReadDir(r.Dir)

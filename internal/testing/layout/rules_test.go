@@ -51,6 +51,7 @@ var layers = map[string][]string{
 	"flow/internal/flowfile":     {"flow/internal/config", "flow/typed", "flow/value"},
 	"flow/internal/admission":    {},
 	"flow/internal/contextstore": {"flow/taggedjson", "flow/value"},
+	"flow/internal/queuelevel":   {"flow/value"},
 	"flow/internal/inbox":        {},
 	"flow/value":                 {},
 }
