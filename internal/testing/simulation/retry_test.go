@@ -262,3 +262,17 @@ func TestRetryBringsNoDeletedKeyBack(t *testing.T) {
 		g.holds("", "id", "0")
 	})
 }
+
+func TestReplayedRowKeepsItsOwnCellsBesideARetriedOneOfItsMessage(t *testing.T) {
+	holdValid := function("if (!msg.payload.note) return msg; setTimeout(() => node.send(msg), 5000)")
+	scenario(t, pipeline(node{"type": "split"}, holdValid, file("key", "id", "upsert", "merge", "types", "v:double")), func(g *gateway) {
+		g.async("POST /in", `[{"id":1,"v":"12abc","n":1},{"id":1,"v":2.5,"n":2,"note":"valid"}]`)
+		time.Sleep(time.Second)
+		g.retry("onInvalid=null")
+		g.restart()
+		time.Sleep(10 * time.Second)
+		g.holds("", "note", "valid")
+		g.holds("", "n", "1")
+		expect(g.t, "rejections, for the other value of n", len(g.rejected()), 1)
+	})
+}

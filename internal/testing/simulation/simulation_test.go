@@ -96,6 +96,7 @@ func TestRareSeeds(t *testing.T) {
 		81234:  "a command that began on a full disk comes before the writes that follow its answer",
 		101443: "a replay is not in doubt because a retry has begun its file",
 		69792:  "a file that is shipped and deleted on a full disk leaves its order behind",
+		28994:  "a replayed row keeps the cells that a retried row of its message did not set",
 	} {
 		if err := runInFolder(t, seed, filepath.Join(t.TempDir(), "s")); err != nil {
 			t.Errorf("%s: seed %d: %v", rule, seed, err)

@@ -202,29 +202,42 @@ func byColumnsSet(w *Write, batch *schema.Batch, digests []uint64) (sets []rowSe
 	return sets
 }
 
+// overtaken is what the operations that win over a row have done to it.
+type overtaken struct {
+	// columns are those that they have set, unless they have replaced the whole row.
+	columns []string
+	whole   bool
+	// contested says that nothing tells whether the row came before the one that set some of those columns.
+	contested bool
+}
+
 // laterColumns returns what the operations that win over w have set in the row with a key.
-// The order within one position is not recorded, so a row gives way whole if its position has set one of its cells.
-// That holds only between a retried row and the rest of its write: any other row may not have been written at all.
-func (f *File) laterColumns(w *Write, digest uint64, since order.Position, sets func(column string) bool) (columns []string, whole bool) {
+// The order within one position is not recorded, so a retried row and the rest of its write contest the cells that
+// both set. The retried row then gives way whole, and the other keeps its own cells.
+// Any other row of the position may not have been written at all.
+func (f *File) laterColumns(w *Write, digest uint64, since order.Position, sets func(column string) bool) (o overtaken) {
 	for _, r := range slices.Backward(f.records.byDigest[digest]) {
 		if w.straddles(r, since) && slices.Equal(r.key, w.Key) {
 			w.Contested = true
-			return nil, true
+			return overtaken{whole: true}
 		}
 		if !w.yieldsTo(r) || !slices.Equal(r.key, w.Key) {
 			continue
 		}
 		besideRetry := r.receipt.Position == w.Receipt.Position && (w.Receipt.Retry || !w.Leftover)
-		if r.columns == nil || besideRetry && slices.ContainsFunc(r.columns, sets) {
-			return nil, true
+		o.contested = o.contested || besideRetry && slices.ContainsFunc(r.columns, sets)
+		if r.columns == nil || o.contested && w.Leftover {
+			return overtaken{whole: true}
 		}
-		columns = append(columns, r.columns...)
+		o.columns = append(o.columns, r.columns...)
 	}
-	slices.Sort(columns)
-	return slices.Compact(columns), false
+	slices.Sort(o.columns)
+	o.columns = slices.Compact(o.columns)
+	return o
 }
 
 // divide sorts rows by what later operations have set in them: nothing, all, or some columns.
+// A contested row is among both of the last two.
 func (f *File) divide(w *Write, batch *schema.Batch, digests []uint64, places []order.Position) (untouched, replaced []int32, parts []Part) {
 	var partRows [][]int32
 	found := map[string]int{}
@@ -233,10 +246,12 @@ func (f *File) divide(w *Write, batch *schema.Batch, digests []uint64, places []
 		if places != nil {
 			since = places[row]
 		}
-		columns, whole := f.laterColumns(w, digest, since, func(name string) bool { return w.sets(batch, row, name) })
-		switch {
-		case whole:
+		later := f.laterColumns(w, digest, since, func(name string) bool { return w.sets(batch, row, name) })
+		if later.whole || later.contested {
 			replaced = append(replaced, int32(row))
+		}
+		switch columns := later.columns; {
+		case later.whole:
 		case len(columns) == 0:
 			untouched = append(untouched, int32(row))
 		default:
