@@ -188,6 +188,29 @@ func TestPowerCutAtEveryOperation(t *testing.T) {
 	}
 }
 
+func TestAReplayedEntryOutlastsAPowerCut(t *testing.T) {
+	root, afterCut := t.TempDir(), t.TempDir()
+	fsys, err := disktest.New(root)
+	must(t, err)
+	killed := fsys.View()
+	in := open(t, configFor(killed, root, crashLimit))
+	put(t, in, "a")
+	killed.Before(func(op disktest.Op) error {
+		if op.Kind == "sync" {
+			return disktest.ErrSkip
+		}
+		return nil
+	})
+	put(t, in, "b")
+	in.Abort()
+
+	replayed := texts(readAll(t, open(t, configFor(fsys, root, crashLimit))))
+	must(t, fsys.Crash(afterCut, disktest.LoseAll))
+	if left := texts(readAll(t, open(t, configFor(disk.OS, afterCut, crashLimit)))); left != replayed {
+		t.Errorf("%q was replayed, and %q is left", replayed, left)
+	}
+}
+
 // floorOf turns the floor of an inbox that has nothing to replay into the position of its next entry.
 func floorOf(in *Inbox) order.Position {
 	return order.Earliest(in.Floor(), order.Position{Epoch: 1, Count: positions.Load() + 1})

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -154,7 +155,19 @@ func (r *recovery) loadSegment(s *segment, later []*segment) error {
 		reportGaps()
 	}
 	r.next = max(r.next, expected)
+	if len(later) == 0 && r.Acknowledged() >= s.first {
+		_ = r.syncSegment(s) // a disk that takes no writes must not keep the server from starting
+	}
 	return nil
+}
+
+// syncSegment syncs the commit that a killed process may have left unsynced. A power cut must not take an entry that has been replayed.
+func (r *recovery) syncSegment(s *segment) error {
+	file, err := r.FS.OpenFile(r.segmentPath(s.first), os.O_RDWR)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
 }
 
 func (r *recovery) admit(s *segment, seq uint64, position order.Position) {

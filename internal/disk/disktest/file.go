@@ -1,6 +1,7 @@
 package disktest
 
 import (
+	"bytes"
 	"io"
 	"os"
 	"time"
@@ -48,7 +49,10 @@ func (f *file) Truncate(size int64) error {
 
 // Sync skips the real call: tests read what is durable from Crash, and run faster without it.
 func (f *file) Sync() error {
-	return f.fsys.do(Op{Kind: "sync", Name: f.name}, func() error {
+	f.fsys.mu.Lock()
+	idle := bytes.HasPrefix(f.node.syncedData, f.node.data)
+	f.fsys.mu.Unlock()
+	return f.fsys.do(Op{Kind: "sync", Name: f.name, Idle: idle}, func() error {
 		f.node.syncedData = append(f.node.syncedData[:0], f.node.data...)
 		f.fsys.date(f.name)
 		return nil

@@ -20,7 +20,8 @@ type Op struct {
 	Name string
 	// From is the old name in a rename.
 	From string
-	// Idle marks the sync of a folder that has nothing new but its hidden folder. Such a sync is needed only after a kill.
+	// Idle marks the sync of a file that has no new bytes, or of a folder that has nothing new but its hidden folder.
+	// Such a sync is needed only after a kill.
 	Idle bool
 }
 
