@@ -71,9 +71,9 @@ func (s *Store) rowsOf(r *Rejection, overrides map[string]string) (*Options, sch
 	if err != nil {
 		return nil, nil, err
 	}
-	data, origin := r.Payload, schema.Origin{Name: r.File, Topic: r.Topic, Received: r.Time, ContentType: r.ContentType, Bare: r.Bare}
-	if r.File != "" && o.TopicColumn == "" {
-		origin.Topic = "" // with a topic, a file of one column would pass for a bare value
+	data, origin := r.Payload, schema.Origin{Topic: r.Topic, Received: r.Time, ContentType: r.ContentType, Bare: r.Bare}
+	if r.File != "" {
+		origin = origin.OfFile(r.File, &o.Options)
 	}
 	if len(r.Row) > 0 {
 		data, o.Options = r.Row, o.ForRejected()

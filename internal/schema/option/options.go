@@ -139,6 +139,16 @@ type Origin struct {
 	Bare bool
 }
 
+// OfFile returns the origin of a file's content that comes with a message. It keeps the topic only for its column,
+// since with a topic a file of one line would pass for a bare value.
+func (from Origin) OfFile(name string, o *Options) Origin {
+	from.Name, from.ContentType, from.Bare = name, "", false
+	if o.TopicColumn == "" {
+		from.Topic = ""
+	}
+	return from
+}
+
 // Arrivals returns the order in which messages have come under these options, or nil.
 func (o *Options) Arrivals() *clock.Arrivals { return o.order }
 
