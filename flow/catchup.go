@@ -46,6 +46,10 @@ func (rt *Runtime) CatchUp(ctx context.Context) error {
 	return nil
 }
 
+// CatchUp is [Runtime.CatchUp], for a source whose context is complete only once its earlier entries are unpacked.
+// It must not be called on the loop.
+func (n *Node) CatchUp(ctx context.Context) error { return n.rt.CatchUp(ctx) }
+
 // waysToFiles returns the run groups and the types of the nodes that lead to a file. A read waits for no others.
 func (g *graph) waysToFiles() (groups map[*runGroup]bool, kinds map[string]bool) {
 	groups, kinds = map[*runGroup]bool{}, map[string]bool{}

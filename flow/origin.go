@@ -51,7 +51,20 @@ func (m *Msg) mayComeFromContext(o *outcome) bool {
 	if _, isFile := m.Payload().(interface{ Filename() string }); isFile {
 		return false // its rows have not been read yet
 	}
-	return o.epoch != 0 && m.node.afterCollector && m.transformed() && (o.gathered || value.Kind(m.Payload()) == "array")
+	return o.epoch != 0 && m.node.afterCollector && m.transformed() && (o.gathered || value.Kind(m.Payload()) == "array") && !m.onlySourceCollects(o)
+}
+
+// onlySourceCollects reports whether the only context on m's way is that in which a watch node notes its files.
+func (m *Msg) onlySourceCollects(o *outcome) bool {
+	if m.Attachment() == nil {
+		return false
+	}
+	for n := range m.node.graph.upstream(m.node) {
+		if n.collects && n.id != o.source {
+			return false
+		}
+	}
+	return true
 }
 
 func (o *sourceMessages) Revision() string { return o.revision }

@@ -70,7 +70,8 @@ func Key(name string) string {
 	return "\x00" + url.PathEscape(name)
 }
 
-func nameOf(key string) string {
+// NameOf undoes [Key].
+func NameOf(key string) string {
 	if escaped, ok := strings.CutPrefix(key, "\x00"); ok {
 		key, _ = url.PathUnescape(escaped)
 	}
@@ -90,12 +91,15 @@ type observation struct {
 	since   time.Time
 }
 
+// NewNotifier may be replaced by a test whose clock cannot wait for the system. If it fails, only the rescans find changes.
+var NewNotifier = fsnotify.NewWatcher
+
 // Run watches until ctx ends.
 func Run(ctx context.Context, config Config) {
 	w := watcher{Config: config}
 	var events <-chan fsnotify.Event
 	var overflows <-chan error
-	if notifier, err := fsnotify.NewWatcher(); err == nil {
+	if notifier, err := NewNotifier(); err == nil {
 		defer notifier.Close()
 		w.notifier, events, overflows = notifier, notifier.Events, notifier.Errors
 	}
@@ -149,14 +153,14 @@ func (w *watcher) scan(ctx context.Context) (pause time.Duration) {
 	if err == nil {
 		for _, key := range slices.Sorted(maps.Keys(w.Known)) {
 			if _, there := found[key]; !there {
-				changes = append(changes, entry{Change: Change{Name: nameOf(key)}})
+				changes = append(changes, entry{Change: Change{Name: NameOf(key)}})
 			}
 		}
 	}
 	w.pending = pending
 	for key, version := range w.Known {
 		if w.Outdated != nil && found[key].Version != version {
-			w.Outdated(nameOf(key))
+			w.Outdated(NameOf(key))
 		}
 	}
 	unfinished, failure := w.report(changes)

@@ -142,7 +142,7 @@ func TestNotificationsBringTheScanForward(t *testing.T) {
 
 func TestKeysHoldAnyName(t *testing.T) {
 	for _, name := range []string{"a b%20.csv", "M\xe4rz 100%.csv"} {
-		if got := nameOf(Key(name)); got != name {
+		if got := NameOf(Key(name)); got != name {
 			t.Errorf("%q came back as %q", name, got)
 		}
 	}

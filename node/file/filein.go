@@ -12,6 +12,7 @@ import (
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/value"
 	"github.com/parqflow/parqflow/internal/memlimit"
+	"github.com/parqflow/parqflow/node/internal/loaded"
 )
 
 func init() {
@@ -127,6 +128,9 @@ func (r *fileReader) sendRows(m *flow.Msg, path, name string) error {
 		return err
 	}
 	_ = file.Close() // it was only read
+	if rows.report.content != "" {
+		loaded.MarkRead(m, r.node)
+	}
 	m.Set("payload", rows)
 	r.node.Send(m)
 	return nil

@@ -50,8 +50,8 @@ var (
 	_ rowdata.File   = (*fileRows)(nil)
 )
 
-// open returns the file and the size to read. Content that was reported is also found under another name in its folder.
-func (f *fileRows) open() (*os.File, int64, error) {
+// open returns the file and the size to read. Content that was reported is also found under another name in its folder, gzipped or not.
+func (f *fileRows) open() (openFile, int64, error) {
 	content := f.report.content
 	file, size, err := openRegular(f.path)
 	switch {
@@ -65,8 +65,15 @@ func (f *fileRows) open() (*os.File, int64, error) {
 	folder := filepath.Dir(f.path)
 	others, _ := os.ReadDir(folder) // what cannot be listed is gone too
 	for _, other := range others {
-		if path := filepath.Join(folder, other.Name()); other.Type().IsRegular() && content.beginsPath(path) {
+		path := filepath.Join(folder, other.Name())
+		if !other.Type().IsRegular() {
+			continue
+		}
+		if content.beginsPath(path) {
 			file, _, err := openRegular(path)
+			return file, content.size(), err
+		}
+		if file, err := content.unpackFrom(path); file != nil || err != nil {
 			return file, content.size(), err
 		}
 	}
@@ -90,15 +97,11 @@ func (f *fileRows) Added(from schema.Origin, o *schema.Options) (schema.Source, 
 }
 
 func (f *fileRows) stream(known int64, from schema.Origin, o *schema.Options) (schema.Source, error) {
-	from.Name, from.ContentType, from.Bare = f.name, "", false
-	if o.TopicColumn == "" {
-		from.Topic = "" // with a topic, a file of one line would pass for a bare value
-	}
 	file, size, err := f.open()
 	if err != nil {
 		return nil, schema.Errorf(schema.ErrUnusable, "%w", fileFailure(f.name, err))
 	}
-	source, err := schema.OpenAll([]schema.Input{{Reader: file, Size: size, Origin: from, Known: known}}, o)
+	source, err := schema.OpenAll([]schema.Input{{Reader: file, Size: size, Origin: from.OfFile(f.name, o), Known: known}}, o)
 	if err != nil {
 		_ = file.Close()
 		return nil, fileFailure(f.name, err)
@@ -108,7 +111,7 @@ func (f *fileRows) stream(known int64, from schema.Origin, o *schema.Options) (s
 
 type fileSource struct {
 	*schema.Stream
-	file *os.File
+	file io.Closer
 }
 
 func (s fileSource) Close() error {
@@ -134,7 +137,7 @@ func (f *fileRows) content() []byte {
 		return nil
 	}
 	data := make([]byte, size)
-	if _, err := io.ReadFull(file, data); err != nil {
+	if _, err := io.ReadFull(fromStart(file), data); err != nil {
 		return nil
 	}
 	return data

@@ -13,6 +13,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/parqflow/parqflow/internal/watch"
+	"github.com/parqflow/parqflow/node/internal/loaded"
 )
 
 // A last line without its line end may be half written. These say how long its file must rest for it to count as whole:
@@ -22,19 +23,26 @@ const (
 	growingFileRest = time.Hour
 )
 
+// mostMoved bounds the contents that are kept from one scan to the next, in a folder that is never at rest.
+const mostMoved = 10_000
+
 // growth follows files of rows as they grow and are renamed, so that each line is reported once, and whole.
 type growth struct {
 	settle time.Duration
 	logf   func(level slog.Level, format string, args ...any)
 	// contents has what each file held at its last report, by [watch.Key].
 	contents map[string]fingerprint
+	ids      map[string]loaded.FileID
 	// moved has contents that may turn up under another name.
 	moved map[fingerprint]location
 	// held has the files whose last line waits.
 	held map[string]heldFile
 }
 
-type location struct{ name, path string }
+type location struct {
+	name, path string
+	id         loaded.FileID
+}
 
 type heldFile struct {
 	version string
@@ -43,18 +51,14 @@ type heldFile struct {
 }
 
 func newGrowth(settle time.Duration, logf func(slog.Level, string, ...any)) growth {
-	return growth{settle, logf, map[string]fingerprint{}, map[fingerprint]location{}, map[string]heldFile{}}
+	return growth{settle, logf, map[string]fingerprint{}, map[string]loaded.FileID{}, map[fingerprint]location{}, map[string]heldFile{}}
 }
 
 // mayHaveMoved notes a file that has changed or is gone.
 func (g *growth) mayHaveMoved(name, path string) {
-	const mostMoved = 10_000
-	if len(g.moved) >= mostMoved {
-		g.forgetMoved()
-	}
 	key := watch.Key(name)
 	if content := g.contents[key]; content.size() > 0 {
-		g.moved[content] = location{name, path}
+		g.moved[content] = location{name, path, g.ids[key]}
 	}
 	if held, waits := g.held[key]; waits && !held.content.beginsPath(path) {
 		delete(g.held, key)
@@ -62,8 +66,17 @@ func (g *growth) mayHaveMoved(name, path string) {
 	}
 }
 
-// forgetMoved is for when every file has been reported, so that none can be a renamed one.
-func (g *growth) forgetMoved() { clear(g.moved) }
+// watched returns the ids of the files that may be loaded again.
+func (g *growth) watched() map[loaded.FileID]bool {
+	ids := map[loaded.FileID]bool{}
+	for _, id := range g.ids {
+		ids[id] = true
+	}
+	for _, from := range g.moved {
+		ids[from.id] = true
+	}
+	return ids
+}
 
 // describe fills in what is new in a file. It reports false if that is only a line that may be half written.
 // Where such a line follows whole ones, the entry is cut short and gets a version of its own.
@@ -82,9 +95,9 @@ func (g *growth) describe(e *watchEntry, path string, quiet time.Duration) (read
 	before := g.contents[key]
 	grown := before.begins(file)
 	if grown {
-		e.Known = before.size()
+		e.Known, e.ID = before.size(), g.ids[key]
 	}
-	e.Known = g.knownFromMoved(name, fromStart(file), e.Known)
+	g.continueMoved(e, fromStart(file))
 	e.Rewritten = before != "" && !grown
 	if e.Known < e.Size && !isLineEnd(file, e.Known) {
 		if whole := wholeLines(file, e.Known); whole < e.Known {
@@ -109,7 +122,11 @@ func (g *growth) describe(e *watchEntry, path string, quiet time.Duration) (read
 	}
 	e.Content = fingerprintsOf(file, e.Size)[0]
 	if unpacked, err := gzip.NewReader(fromStart(file)); err == nil {
-		e.Known = g.knownFromMoved(name, unpacked, unpackedSize(file, e.Known))
+		e.Known = unpackedSize(file, e.Known)
+		g.continueMoved(e, unpacked)
+	}
+	if e.ID == "" {
+		e.ID = loaded.NewFileID()
 	}
 	if e.Rewritten && e.Known == 0 {
 		g.logf(slog.LevelInfo, "%s no longer begins as it did, so it is loaded like a new file", name)
@@ -128,8 +145,9 @@ func unpackedSize(file io.ReaderAt, packedSize int64) (size int64) {
 	return size
 }
 
-// knownFromMoved raises known to the size of the longest content that a file begins with, and that its old name no longer has.
-func (g *growth) knownFromMoved(name string, file io.Reader, known int64) int64 {
+// continueMoved lets an entry go on from the longest content that its file begins with, and that the old name no longer has.
+func (g *growth) continueMoved(e *watchEntry, file io.Reader) {
+	name, known := string(e.Name), e.Known
 	contents := slices.DeleteFunc(slices.Collect(maps.Keys(g.moved)), func(f fingerprint) bool { return f.size() <= known || g.moved[f].name == name })
 	slices.SortFunc(contents, func(a, b fingerprint) int { return cmp.Compare(a.size(), b.size()) })
 	sizes := make([]int64, len(contents))
@@ -139,10 +157,10 @@ func (g *growth) knownFromMoved(name string, file io.Reader, known int64) int64 
 	for i, own := range slices.Backward(fingerprintsRead(file, sizes)) {
 		if from := g.moved[own]; own == contents[i] && !own.beginsPath(from.path) {
 			g.logf(slog.LevelInfo, "%s was %s, so only its new rows are appended", name, from.name)
-			return own.size()
+			e.Known, e.ID = own.size(), from.id
+			return
 		}
 	}
-	return known
 }
 
 // reported takes note of an entry that is in the inbox.
@@ -152,9 +170,10 @@ func (g *growth) reported(e *watchEntry) {
 		delete(g.moved, g.contents[key])
 	}
 	delete(g.contents, key)
+	delete(g.ids, key)
 	delete(g.held, key)
 	if e.Content != "" {
-		g.contents[key] = e.Content
+		g.contents[key], g.ids[key] = e.Content, e.ID
 	}
 	if e.held.version != "" {
 		g.held[key] = e.held

@@ -10,8 +10,10 @@ import (
 
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/internal/store/paths"
 	"github.com/parqflow/parqflow/internal/textfmt"
 	"github.com/parqflow/parqflow/internal/watch"
+	"github.com/parqflow/parqflow/node/internal/loaded"
 	"github.com/parqflow/parqflow/node/internal/timeutil"
 	"github.com/parqflow/parqflow/store"
 )
@@ -37,7 +39,7 @@ type watchConfig struct {
 	FilesOnly bool     `flow:"filesOnly" label:"Files only" help:"Send nothing for removals and folders."`
 }
 
-// watcher keeps the version and the fingerprint of each file that it has reported in its context. The changes pass through
+// watcher keeps its [reports] in its context. The changes pass through
 // the inbox, whose entries are retired together with the context, so a crash neither loses nor repeats one.
 type watcher struct {
 	node   *flow.Node
@@ -46,8 +48,14 @@ type watcher struct {
 	known  map[string]string
 	// readsRows says that the messages reach a file in node with the format rows.
 	readsRows bool
-	// growth belongs to Run.
-	growth growth
+	loads     *loaded.Folder
+	// The rest belongs to Run.
+	growth  growth
+	sweptAt time.Time
+	// savedMoved says that the context may have files that were removed or replaced.
+	savedMoved bool
+	// sawRemoval is for the present scan, which may have missed the new name of a file that was renamed meanwhile.
+	sawRemoval bool
 }
 
 func newWatcher(n *flow.Node, c *watchConfig) (*watcher, error) {
@@ -69,11 +77,36 @@ func (w *watcher) Start() error {
 	}
 	w.readsRows = w.node.Reaches(isRowReader)
 	w.growth = newGrowth(timeutil.Scale(w.config.Settle, time.Second), w.node.Logf)
-	for name, saved := range w.node.Context(flow.ScopeNode).Read().All() {
-		version, content, _ := strings.Cut(value.String(saved), " ")
-		w.known[name], w.growth.contents[name] = version, fingerprint(content)
+	state, fsys := w.node.StateDir()
+	dir := filepath.Join(state, "loaded", paths.Escape(w.node.ID()))
+	var err error
+	w.loads, err = flow.Keep(w.node, dir, func() (*loaded.Folder, error) { return loaded.NewFolder(fsys, dir), nil })
+	return err
+}
+
+// recall reads what has been reported. The context has all of that only once the inbox has been replayed.
+func (w *watcher) recall(ctx context.Context) error {
+	if err := w.node.CatchUp(ctx); err != nil {
+		return err
 	}
-	return nil
+	copied := make(chan *value.Object, 1)
+	w.node.Post(func() { copied <- w.node.Context(flow.ScopeNode).Read().Clone() })
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case saved := <-copied:
+		reports{saved}.each(w.restore)
+		return nil
+	}
+}
+
+func (w *watcher) restore(name string, saved savedReport, moved bool) {
+	if key := watch.Key(name); !moved {
+		w.known[key], w.growth.contents[key], w.growth.ids[key] = saved.version, saved.content, saved.id
+		return
+	}
+	path, _ := w.store.Resolve(name) // a name that is refused no longer has the content
+	w.growth.moved[saved.content], w.savedMoved = location{name, path, saved.id}, true
 }
 
 func isRowReader(n *flow.Node) bool {
@@ -82,12 +115,19 @@ func isRowReader(n *flow.Node) bool {
 }
 
 func (w *watcher) Run(ctx context.Context) {
+	if w.recall(ctx) != nil {
+		return // the flows are stopping
+	}
 	c := w.config
 	watch.Run(ctx, watch.Config{
 		Names: c.Files, Resolve: w.store.Resolve, Recursive: c.Recursive, Patterns: c.Pattern,
 		Settle: timeutil.Scale(c.Settle, time.Second), Known: w.known,
 		Report: func(change watch.Change) error { return w.accept(ctx, change) },
-		Status: w.show, Outdated: w.outdated,
+		Status: func(waiting int, err error) {
+			w.tidy(ctx, waiting == 0 && err == nil)
+			w.show(waiting, err)
+		},
+		Outdated: w.outdated,
 	})
 }
 
@@ -107,18 +147,37 @@ func (w *watcher) accept(ctx context.Context, change watch.Change) error {
 	case !w.growth.describe(&entry, path, change.Quiet):
 		return watch.ErrUnfinished
 	}
-	data, err := json.Marshal(entry)
-	if err == nil {
-		err = w.node.Accept(ctx, flow.Delivery{Data: data, RetryWrite: true}, func(error) {})
-	}
-	if err != nil {
+	if err := w.deliver(ctx, &entry); err != nil {
 		return err
 	}
+	w.sawRemoval = w.sawRemoval || entry.Version == ""
+	w.savedMoved = w.savedMoved || w.growth.ids[key] != "" && (entry.Version == "" || entry.Rewritten)
 	w.growth.reported(&entry)
 	if entry.Version != change.Version {
 		return watch.ErrUnfinished
 	}
 	return nil
+}
+
+func (w *watcher) deliver(ctx context.Context, entry *watchEntry) error {
+	data, err := json.Marshal(entry)
+	if err != nil {
+		return err
+	}
+	return w.node.Accept(ctx, flow.Delivery{Data: data, RetryWrite: true}, func(error) {})
+}
+
+// tidy forgets what no later report can need. Once every file has been reported, none can be a renamed one.
+func (w *watcher) tidy(ctx context.Context, allReported bool) {
+	if allReported && !w.sawRemoval || len(w.growth.moved) >= mostMoved {
+		clear(w.growth.moved)
+		w.savedMoved = w.savedMoved && w.deliver(ctx, &watchEntry{ForgetMoved: true}) != nil
+	}
+	w.sawRemoval = false
+	if time.Since(w.sweptAt) > time.Hour {
+		w.loads.Sweep(w.growth.watched())
+		w.sweptAt = time.Now()
+	}
 }
 
 // watchEntry is a change in the inbox. A file's name need not be UTF-8.
@@ -132,14 +191,15 @@ type watchEntry struct {
 	Rewritten bool        `json:",omitempty"`
 	// Known counts the first bytes, unpacked, which were reported before.
 	Known int64 `json:",omitempty"`
+	// ID is set where the file's rows are read.
+	ID loaded.FileID `json:",omitempty"`
+	// ForgetMoved marks an entry that is no change, and only clears the context of files that are gone.
+	ForgetMoved bool `json:",omitempty"`
 	// held is set where a last line was left out.
 	held heldFile
 }
 
 func (w *watcher) show(waiting int, err error) {
-	if waiting == 0 && err == nil {
-		w.growth.forgetMoved()
-	}
 	status := flow.Status{Fill: "green", Shape: "ring", Text: "watching"}
 	if err != nil {
 		status = flow.Status{Fill: "red", Shape: "ring", Text: err.Error()}
@@ -159,6 +219,10 @@ func (w *watcher) Unpack(m *flow.Msg, data []byte) error {
 	var change watchEntry
 	if err := json.Unmarshal(data, &change); err != nil {
 		return err
+	}
+	if change.ForgetMoved {
+		reports{w.node.Context(flow.ScopeNode).Write()}.forgetMoved()
+		return nil
 	}
 	name := string(change.Name)
 	if !m.Retried() && !w.remember(m, &change) {
@@ -181,6 +245,9 @@ func (w *watcher) Unpack(m *flow.Msg, data []byte) error {
 	if kind == "file" && w.readsRows {
 		m.Set(reportProperty, report{change.Content, change.Known}.text(name))
 	}
+	if change.ID != "" {
+		m.Attach(w.loads.NewLoad(change.ID))
+	}
 	w.node.Send(m)
 	return nil
 }
@@ -188,18 +255,14 @@ func (w *watcher) Unpack(m *flow.Msg, data []byte) error {
 // remember puts a change into the context, and reports whether it is new.
 func (w *watcher) remember(m *flow.Msg, change *watchEntry) bool {
 	key, seen := watch.Key(string(change.Name)), w.node.Context(flow.ScopeNode)
-	before, _, _ := strings.Cut(seen.Read().Text(key), " ")
+	before := reports{seen.Read()}.at(key).version
 	if before == change.Version {
 		return false
 	}
 	if before != "" && !change.Rewritten {
 		m.MarkRestating()
 	}
-	if change.Version == "" {
-		seen.Write().Delete(key)
-	} else {
-		seen.Write().Set(key, strings.TrimSpace(change.Version+" "+string(change.Content)))
-	}
+	reports{seen.Write()}.note(key, change)
 	return true
 }
 
