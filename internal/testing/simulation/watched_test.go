@@ -1,0 +1,243 @@
+package simulation
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+
+	"github.com/parqflow/parqflow/internal/disk/disktest"
+	"github.com/parqflow/parqflow/internal/watch"
+)
+
+const addColumn = "return {payload: msg.payload.map(r => ({...r, twice: 2 * r.v}))}"
+
+// waysOfRows are what may stand between the reader of a file and its writer.
+var waysOfRows = map[string][]node{
+	"direct":   nil,
+	"function": {function(addColumn)},
+	"reversed": {function("msg.payload.reverse(); return msg")},
+	"split":    {{"type": "split"}},
+	"rejoined": {{"type": "split"}, {"type": "join", "mode": "auto"}},
+	"delayed":  {{"type": "split"}, {"type": "delay", "pauseType": "rate", "rate": 20, "nbRateUnits": 1, "rateUnits": "second"}},
+	"json":     {function(addColumn), {"type": "json"}},
+	"csv":      {function(addColumn), {"type": "csv", "hdrout": "all"}},
+}
+
+// watching is a flow that leads from the rows of the files in the folder "in" through each of the branches.
+func watching(branches ...[]node) []byte {
+	f := newFlowFile()
+	_, reader := chain(node{"type": "watch", "files": "in/", "settle": 1, "filesOnly": true},
+		node{"type": "file in", "format": "rows", "filename": "filename", "filenameType": "msg", "sendError": false})(f)
+	for _, branch := range branches {
+		first, _ := chain(branch...)(f)
+		f.wire(reader, first)
+	}
+	return f.encode()
+}
+
+func via(way []node, last node) []node { return append(slices.Clone(way), last) }
+
+// withoutNotifications leaves watched files to the rescans, since the simulated clock would wait for the system for ever.
+func withoutNotifications(t *testing.T) {
+	original := watch.NewNotifier
+	t.Cleanup(func() { watch.NewNotifier = original })
+	watch.NewNotifier = func() (*fsnotify.Watcher, error) { return nil, errors.ErrUnsupported }
+}
+
+func watchScenario(t *testing.T, flows []byte, script func(*gateway)) {
+	withoutNotifications(t)
+	scenario(t, flows, script)
+}
+
+// grow adds text to a watched file, which starts with the columns id and v.
+func (g *gateway) grow(name, text string) {
+	before, err := os.ReadFile(g.path("in/" + name))
+	if err != nil {
+		before = []byte("id,v\n")
+	}
+	g.overwriteFile("in/"+name, string(before)+text)
+}
+
+// load is grow, and waits until the rows are through.
+func (g *gateway) load(name, text string) {
+	g.grow(name, text)
+	time.Sleep(2 * time.Minute)
+}
+
+// holdsInAnyOrder is holds for whole numbers, which want lists in ascending order.
+func (g *gateway) holdsInAnyOrder(name, column, want string) {
+	g.t.Helper()
+	got := g.values(name, column)
+	slices.SortFunc(got, func(a, b string) int { return must(strconv.Atoi(a)) - must(strconv.Atoi(b)) })
+	expect(g.t, name+", column "+column, strings.Join(got, " "), want)
+}
+
+func TestGrowingFileUndoesNothingWhateverItPasses(t *testing.T) {
+	for name, way := range waysOfRows {
+		t.Run(name, func(t *testing.T) {
+			watchScenario(t, watching(via(way, file("key", "id"))), func(g *gateway) {
+				g.load("log.csv", "1,10\n2,20\n3,30\n")
+				g.check(changeCommand(g.spawn().disk, g.data, func(c changer) error { return c.delete("out.parquet", "v < 15") }))
+				g.load("fix.csv", "2,99\n")
+				g.restart()
+				g.load("log.csv", "4,5\n")
+				g.holdsInAnyOrder("out.parquet", "v", "5 30 99")
+			})
+		})
+	}
+}
+
+func TestEqualRowsOfAGrowingFileAllCount(t *testing.T) {
+	for name, way := range waysOfRows {
+		t.Run(name, func(t *testing.T) {
+			watchScenario(t, watching(via(way, file("receivedColumn", "at"))), func(g *gateway) {
+				g.load("log.csv", "1,1\n1,1\n")
+				g.load("log.csv", "1,1\n2,1.5\n")
+				g.load("log.csv", "")
+				g.load("twin.csv", "1,1\n")
+				g.holdsInAnyOrder("out.parquet", "id", "1 1 1 1 2")
+				expect(g.t, "rejected", len(g.rejected()), 0)
+			})
+		})
+	}
+}
+
+func TestSummaryAndOverwriteGetTheWholeOfAGrowingFile(t *testing.T) {
+	sum := function("return {payload: {id: 0, v: msg.payload.reduce((sum, r) => sum + r.v, 0)}}")
+	overwrite := file("filename", "copy.parquet", "action", "overwrite")
+	watchScenario(t, watching([]node{sum, file("key", "id")}, []node{function(addColumn), overwrite}), func(g *gateway) {
+		for _, step := range [][2]string{{"1,5\n", "5"}, {"2,3\n", "8"}, {"3,-3\n", "5"}} {
+			g.load("log.csv", step[0])
+			g.holds("out.parquet", "v", step[1])
+		}
+		g.holds("copy.parquet", "id", "1 2 3")
+	})
+}
+
+func TestAppendAfterAnOverwriteGetsTheWholeOfAGrowingFile(t *testing.T) {
+	first, rest := function("return {payload: msg.payload[0], rest: msg.payload.slice(1)}"), function("return {payload: msg.rest}")
+	watchScenario(t, watching([]node{first, file("action", "overwrite"), rest, file()}), func(g *gateway) {
+		g.load("log.csv", "1,1\n2,2\n")
+		g.load("log.csv", "3,3\n")
+		g.holds("out.parquet", "id", "1 2 3")
+	})
+}
+
+func TestBranchThatReadsNoRowsHearsOfEachChangeOfAGrowingFile(t *testing.T) {
+	f := newFlowFile()
+	watcher, _ := chain(node{"type": "watch", "files": "in/", "settle": 1}, node{"type": "file in", "format": "rows"}, file())(f)
+	first, _ := chain(function("return {payload: {file: msg.file}}"), file("filename", "changes.parquet"))(f)
+	f.wire(watcher, first)
+	watchScenario(t, f.encode(), func(g *gateway) {
+		g.load("log.csv", "1,1\n")
+		g.load("log.csv", "2,2\n")
+		g.holds("changes.parquet", "file", "log.csv log.csv")
+	})
+}
+
+func TestWriterAddedLaterGetsAllOfAGrowingFile(t *testing.T) {
+	first := []node{function(addColumn), file()}
+	watchScenario(t, watching(first), func(g *gateway) {
+		g.load("log.csv", "1,1\n")
+		g.deploy(watching(first, []node{function(addColumn), file("filename", "later.parquet")}))
+		g.load("log.csv", "2,2\n")
+		g.holds("out.parquet", "id", "1 2")
+		g.holds("later.parquet", "id", "1 2")
+	})
+}
+
+func TestFailedLoadOfAGrowingFileLosesAndDoublesNothing(t *testing.T) {
+	for name, broken := range map[string][]node{
+		"function": {function(addColumn), function("msg.payload.length; throw 'broken'"), file()},
+		"write":    {function(addColumn), function("return msg"), file("onInvalid", "fail", "types", "v:boolean")},
+	} {
+		for _, growsFirst := range []bool{false, true} {
+			t.Run(fmt.Sprint(name, growsFirst), func(t *testing.T) {
+				sound := watching([]node{function(addColumn), function("return msg"), file()})
+				watchScenario(t, sound, func(g *gateway) {
+					g.load("log.csv", "1,10\n")
+					g.deploy(watching(broken))
+					g.load("log.csv", "2,20\n")
+					expect(g.t, "rejected", len(g.rejected()), 1)
+					g.deploy(sound)
+					if !growsFirst {
+						g.retry("")
+					}
+					g.load("log.csv", "3,30\n")
+					g.retry("")
+					g.holdsInAnyOrder("out.parquet", "id", "1 2 3")
+					expect(g.t, "rejected", len(g.rejected()), 0)
+				})
+			})
+		}
+	}
+}
+
+func TestRefusedWriteKeepsOnlyTheNewRowsOfAGrowingFile(t *testing.T) {
+	for _, way := range []string{"function", "split", "csv"} {
+		t.Run(way, func(t *testing.T) {
+			watchScenario(t, watching(via(waysOfRows[way], file("onInvalid", "fail", "types", "v:int64"))), func(g *gateway) {
+				g.load("log.csv", "1,10\n")
+				g.load("log.csv", "2,2.5\n")
+				g.load("log.csv", "3,30\n")
+				expect(g.t, "rejected", len(g.rejected()), 1)
+				g.retry("onInvalid=null")
+				g.holdsInAnyOrder("out.parquet", "id", "1 2 3")
+			})
+		})
+	}
+}
+
+func TestLoadOfAGrowingFileWaitsUntilItCanBeRemembered(t *testing.T) {
+	watchScenario(t, watching([]node{function(addColumn), file()}), func(g *gateway) {
+		g.load("log.csv", "1,1\n")
+		g.refuse(func(op disktest.Op) error {
+			if strings.Contains(op.Name, "/loaded/") {
+				return syscall.ENOSPC
+			}
+			return nil
+		})
+		g.load("log.csv", "1,1\n")
+		g.holds("out.parquet", "id", "1 1")
+		g.kill() // between the write and its record
+		g.refuse(nil)
+		g.start()
+		g.load("log.csv", "2,2\n")
+		g.holds("out.parquet", "id", "1 1 2")
+	})
+}
+
+func TestEarlierRowsOfAGrowingFileHelpToReadNewOnes(t *testing.T) {
+	local := function("return {payload: msg.payload.map(r => ({t: '2026-10-25 02:' + r.v}))}")
+	watchScenario(t, watching([]node{local, file("timezone", "Europe/Berlin", "timeColumn", "t")}), func(g *gateway) {
+		g.load("log.csv", "1,45\n")
+		g.load("log.csv", "2,15\n")
+		first := time.Date(2026, 10, 25, 0, 45, 0, 0, time.UTC)
+		g.holds("out.parquet", "t", fmt.Sprint(first.UnixMicro(), first.Add(30*time.Minute).UnixMicro()))
+	})
+}
+
+func TestRecordOfAGrowingFileLastsWhileThatIsWatched(t *testing.T) {
+	g := newGateway(t, watching([]node{function(addColumn), file()}))
+	withoutNotifications(t)
+	g.at(today, func() {
+		g.load("log.csv", "1,1\n")
+		g.load("gone.csv", "2,2\n")
+		g.check(g.disk.Remove(g.path("in/gone.csv")))
+		time.Sleep(time.Minute)
+	})
+	g.at(today.AddDate(0, 0, 8), func() {
+		g.load("log.csv", "3,3\n")
+		g.holds("out.parquet", "id", "1 2 3")
+		expect(g.t, "records", len(must(filepath.Glob(g.path(".parqflow/loaded/*/*-*")))), 1)
+	})
+}
