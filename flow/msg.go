@@ -146,6 +146,18 @@ func (m *Msg) Replies() []any {
 	return replies
 }
 
+// Attach gives this run of the source message a value that later nodes find, whatever becomes of the properties.
+// Call it in Unpack.
+func (m *Msg) Attach(v any) { m.roots[0].attachment = v }
+
+// Attachment returns what [Msg.Attach] gave m's source message. It is nil if m derives from several.
+func (m *Msg) Attachment() any {
+	if len(m.roots) != 1 {
+		return nil
+	}
+	return m.roots[0].attachment
+}
+
 // MarkRetained says that the source message is an old one that a broker has sent again. Call it in Unpack.
 func (m *Msg) MarkRetained() { m.roots[0].retained = true }
 
