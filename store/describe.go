@@ -110,8 +110,7 @@ func (s *Store) Datasets() (datasets []Dataset, err error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	slices.Sort(names)
-	for _, name := range slices.Compact(names) {
+	for _, name := range names {
 		root := s.roots.Dir()
 		dataset := s.roots.DatasetOf(root, filepath.Join(root, name))
 		sel := &selection{name: name, path: dataset.Plain(), dataset: dataset}

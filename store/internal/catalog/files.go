@@ -42,7 +42,24 @@ func (c *Catalog) Open(path string) (*Handle, error) {
 	} else if !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("%s %w", c.Roots.Name(path), ErrNotAFile)
 	}
-	file, err := c.FS.OpenFile(path, os.O_RDONLY)
+	return c.open(path, os.O_RDONLY)
+}
+
+// Reopen is [Catalog.Open] for a path that has been seen to be a regular file. It takes half the system calls.
+func (c *Catalog) Reopen(path string) (*Handle, error) {
+	// With this flag, a pipe that has taken the file's place does not block.
+	h, err := c.open(path, os.O_RDONLY|syscall.O_NONBLOCK)
+	if err == nil && h.Info.Mode().IsRegular() {
+		return h, nil
+	}
+	if err == nil {
+		_ = h.Close() // nothing was read
+	}
+	return c.Open(path) // it says what is wrong, and waits for a file server's lease
+}
+
+func (c *Catalog) open(path string, flag int) (*Handle, error) {
+	file, err := c.FS.OpenFile(path, flag)
 	if err != nil {
 		return nil, err
 	}

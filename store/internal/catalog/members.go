@@ -17,8 +17,19 @@ func (c *Catalog) Members(p *paths.Dataset) ([]string, error) { return c.list(&l
 // MembersWhere lists those of them that lie in the folders for which enter, which is asked before each is read, is true.
 // It has the damaged files whose names fit, too: a read that left them out would give a wrong answer.
 func (c *Catalog) MembersWhere(p *paths.Dataset, enter func(dir string) bool) ([]string, error) {
+	return c.MembersByBranch(p, func(dir string, _ Branch) bool { return enter(dir) })
+}
+
+// MembersByBranch is [Catalog.MembersWhere] for a caller that lists some folders later, or on other goroutines.
+func (c *Catalog) MembersByBranch(p *paths.Dataset, enter Enter) ([]string, error) {
 	return c.list(&listing{dataset: p, enter: enter, damagedToo: true})
 }
+
+// Enter says whether to read a folder now.
+type Enter func(dir string, branch Branch) bool
+
+// Branch lists the files that a listing would have found in and below one folder.
+type Branch func(Enter) ([]string, error)
 
 // MembersAndEvicted also lists the files that were shipped and deleted.
 func (c *Catalog) MembersAndEvicted(p *paths.Dataset) ([]string, error) {
@@ -30,7 +41,7 @@ type listing struct {
 	evicted    bool
 	damagedToo bool
 	// enter may be nil.
-	enter func(dir string) bool
+	enter Enter
 	files []string
 }
 
@@ -40,7 +51,11 @@ func (c *Catalog) list(l *listing) ([]string, error) {
 	for i, part := range p.Parts {
 		matchers[i] = paths.Matcher(part, i == len(p.Parts)-1)
 	}
-	if err := c.gather(l, p.Root, matchers, true); err != nil {
+	return c.listFrom(l, p.Root, matchers, true)
+}
+
+func (c *Catalog) listFrom(l *listing, dir string, matchers []*regexp.Regexp, exact bool) ([]string, error) {
+	if err := c.gather(l, dir, matchers, exact); err != nil {
 		return nil, err
 	}
 	slices.Sort(l.files)
@@ -49,7 +64,10 @@ func (c *Catalog) list(l *listing) ([]string, error) {
 
 // gather adds the files under dir that match. A name that only fits a pattern might be anybody's, so its footer must agree.
 func (c *Catalog) gather(l *listing, dir string, matchers []*regexp.Regexp, exact bool) error {
-	if l.enter != nil && !l.enter(dir) {
+	branch := func(enter Enter) ([]string, error) {
+		return c.listFrom(&listing{dataset: l.dataset, evicted: l.evicted, damagedToo: l.damagedToo, enter: enter}, dir, matchers, exact)
+	}
+	if l.enter != nil && !l.enter(dir, branch) {
 		return nil
 	}
 	entries, err := c.FS.ReadDir(dir)

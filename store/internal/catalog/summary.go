@@ -114,12 +114,14 @@ func (c *summaryCache) lastIndex() *table.Index {
 
 // Summarize describes a published file, and opens it only if it has changed.
 func (c *Catalog) Summarize(path string) (*Summary, error) {
-	if info, err := c.FS.Stat(path); err == nil {
+	open := c.Open
+	if info, err := c.FS.Stat(path); err == nil && info.Mode().IsRegular() {
 		if known, _ := c.summaries.get(path, info); known != nil {
 			return known, nil
 		}
+		open = c.Reopen
 	}
-	h, err := c.Open(path)
+	h, err := open(path)
 	if err != nil {
 		return nil, err
 	}

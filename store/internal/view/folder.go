@@ -38,6 +38,10 @@ type folder struct {
 	first, last time.Time
 	checked     atomic.Int64
 
+	// checking is held while the disk is asked. The last check that passed began after listing number heldFor was asked for.
+	checking sync.Mutex
+	heldFor  uint64
+
 	mu sync.Mutex
 	// files show the members by timeColumn, and misfiled says that some lie outside the folder's times.
 	files      []*block.File
@@ -93,23 +97,35 @@ func (f *folder) outside(span Span) bool {
 		(!span.From.IsZero() && f.last.Before(span.From) || !span.To.IsZero() && f.first.After(span.To))
 }
 
-// current returns what is known of a folder, unless that may be out of date in a way that matters.
-func (v *Views) current(key folderKey, span Span) *folder {
+// current returns what is known of a folder, unless that may be out of date in a way that matters to listing number asked.
+func (v *Views) current(key folderKey, span Span, asked uint64) *folder {
 	v.mu.Lock()
 	f := v.folders[key]
 	v.mu.Unlock()
-	if f == nil {
-		return nil
-	}
-	now := time.Now().UnixNano()
-	switch trusted := now-f.checked.Load() < int64(trustFor); {
-	case trusted && (f.outside(span) || f.dirs.hold(v.Catalog.FS)):
-		return f
-	case !trusted && f.dirs.hold(v.Catalog.FS) && f.contents.hold(v.Catalog.FS):
-		f.checked.Store(now)
+	if f != nil && (f.isTrusted() && f.outside(span) || v.holds(f, asked)) {
 		return f
 	}
 	return nil
+}
+
+func (f *folder) isTrusted() bool { return time.Now().UnixNano()-f.checked.Load() < int64(trustFor) }
+
+// holds reports whether a folder is unchanged. A check serves all the listings that were asked for before it began.
+func (v *Views) holds(f *folder, asked uint64) bool {
+	f.checking.Lock()
+	defer f.checking.Unlock()
+	if f.heldFor >= asked {
+		return true
+	}
+	newest, now, trusted := v.asked.Load(), time.Now(), f.isTrusted()
+	if !f.dirs.hold(v.Catalog.FS) || !trusted && !f.contents.hold(v.Catalog.FS) {
+		return false
+	}
+	if !trusted {
+		f.checked.Store(now.UnixNano())
+	}
+	f.heldFor = newest
+	return true
 }
 
 func (v *Views) keep(key folderKey, f *folder, dirs *stamps) *folder {

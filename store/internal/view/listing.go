@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/parqflow/parqflow/internal/order"
@@ -32,12 +31,12 @@ func (v *Views) Dataset(dataset *paths.Dataset, m *catalog.Manifest, span Span, 
 	if m == nil || !dividedByTime(m) {
 		span = Span{} // folders that only look like times may get any rows
 	}
-	key := folderKey{dataset: dataset.Name, lastChange: lastChange}
+	key, asked := folderKey{dataset: dataset.Name, lastChange: lastChange}, v.asked.Add(1)
 	v.mu.Lock()
 	known := cmp.Or(v.roots[key], &root{dirs: stamps{recent: true}})
 	v.mu.Unlock()
 	current := make([]*folder, len(known.tops))
-	onAllCores(len(current), func(i int) { current[i] = v.current(key.at(known.tops[i]), span) })
+	onAllCores(len(current), func(i int) { current[i] = v.current(key.at(known.tops[i]), span, asked) })
 	if !slices.Contains(current, nil) && known.dirs.hold(v.Catalog.FS) {
 		return v.listing(current), nil
 	}
@@ -58,39 +57,52 @@ type root struct {
 
 // read lists a dataset anew, but for the top folders that current knows.
 func (v *Views) read(dataset *paths.Dataset, key folderKey, current func(top string) *folder) (*Listing, error) {
-	var folders []*folder
-	r := &root{}
-	read := map[string]*stamps{"": &r.dirs}
-	files, err := v.Catalog.MembersWhere(dataset, func(dir string) bool {
-		top := topFolder(dataset, dir)
-		if top == dir {
-			r.tops = append(r.tops, top)
-			if known := current(top); known != nil {
-				folders = append(folders, known)
-				return false
-			}
-			read[top] = &stamps{}
+	r, branches := &root{}, map[string]catalog.Branch{}
+	files, err := v.Catalog.MembersByBranch(dataset, func(dir string, branch catalog.Branch) bool {
+		if isTop(dataset, dir) {
+			r.tops, branches[dir] = append(r.tops, dir), branch
+			return false
 		}
-		info, _ := v.Catalog.FS.Stat(dir)
-		read[top].add(dir, info)
+		r.dirs.stat(v.Catalog.FS, dir)
 		return true
 	})
 	if err != nil {
 		return nil, err
 	}
-	byTop := map[string][]member{}
-	for _, m := range v.members(files) {
-		top := topFolder(dataset, filepath.Dir(m.path))
-		byTop[top] = append(byTop[top], m)
-	}
-	delete(read, "")
-	for top, dirs := range read {
-		folders = append(folders, v.keep(key.at(top), newFolder(byTop[top]), dirs))
-	}
-	r.dirs.recent = r.dirs.recent || len(byTop[""]) > 0
 	slices.Sort(r.tops)
+	folders := make([]*folder, len(r.tops))
+	var changed []int
+	for i, top := range r.tops {
+		folders[i] = current(top)
+		if folders[i] == nil {
+			changed = append(changed, i)
+		}
+	}
+	errs := make([]error, len(changed))
+	onAllCores(len(changed), func(i int) {
+		top := r.tops[changed[i]]
+		folders[changed[i]], errs[i] = v.readTop(key.at(top), branches[top])
+	})
+	if err := cmp.Or(errs...); err != nil {
+		return nil, err
+	}
+	others := v.members(files)
+	r.dirs.recent = r.dirs.recent || len(others) > 0
 	v.keepRoot(key, r)
-	return v.listing(append(folders, newFolder(byTop[""]))), nil
+	return v.listing(append(folders, newFolder(others))), nil
+}
+
+func (v *Views) readTop(key folderKey, branch catalog.Branch) (*folder, error) {
+	defer v.lockFolder(key.path)()
+	var dirs stamps
+	files, err := branch(func(dir string, _ catalog.Branch) bool {
+		dirs.stat(v.Catalog.FS, dir)
+		return true
+	})
+	if err != nil {
+		return nil, err
+	}
+	return v.keep(key, newFolder(v.members(files)), &dirs), nil
 }
 
 func (v *Views) keepRoot(key folderKey, r *root) {
@@ -119,14 +131,9 @@ func dividedByTime(m *catalog.Manifest) bool {
 	return slices.ContainsFunc(partition, func(by string) bool { return by == "hour" || by == "day" || by == "month" })
 }
 
-// topFolder returns the name=value folder in the dataset's root that dir is or lies in, or nothing.
-func topFolder(dataset *paths.Dataset, dir string) string {
-	inside := strings.TrimPrefix(strings.TrimPrefix(dir, dataset.Root), string(filepath.Separator))
-	name, _, _ := strings.Cut(inside, string(filepath.Separator))
-	if !paths.IsHive(name) {
-		return ""
-	}
-	return dir[:len(dir)-len(inside)+len(name)]
+// isTop reports whether dir is a name=value folder in the dataset's root.
+func isTop(dataset *paths.Dataset, dir string) bool {
+	return filepath.Dir(dir) == dataset.Root && dir != dataset.Root && paths.IsHive(filepath.Base(dir))
 }
 
 // Samples names files that between them have all the columns, and the newest settings.

@@ -14,7 +14,7 @@ type folderNames struct {
 	stamps stamps
 }
 
-// Names lists the datasets below a folder of the data folder, in any order and perhaps more than once.
+// Names lists the datasets below a folder of the data folder, in order.
 // For a folder with a placeholder it lists those below the part of it that has none.
 func (v *Views) Names(folder string) ([]string, error) {
 	if at := strings.Index(folder, "*"); at >= 0 {
@@ -24,41 +24,41 @@ func (v *Views) Names(folder string) ([]string, error) {
 	if _, err := v.Catalog.Roots.Guard(dir, false); err != nil {
 		return nil, err
 	}
-	found := &folderNames{}
-	err := v.addNames(found, dir, false)
-	return found.names, err
+	return v.namesIn(dir, nil)
 }
 
-// addNames follows no links, so it stays inside the data folder.
-func (v *Views) addNames(found *folderNames, dir string, inPartition bool) error {
-	if inPartition {
-		info, _ := v.Catalog.FS.Stat(dir)
-		found.stamps.add(dir, info)
+// namesIn follows no links, so it stays inside the data folder. Inside a partition folder, and only there, it is given stamps to add to.
+func (v *Views) namesIn(dir string, partition *stamps) ([]string, error) {
+	if partition != nil {
+		partition.stat(v.Catalog.FS, dir)
 	}
 	entries, err := v.Catalog.FS.ReadDir(dir)
-	for _, entry := range entries {
-		switch path := filepath.Join(dir, entry.Name()); {
+	below := make([][]string, len(entries))
+	look := func(i int) {
+		switch entry := entries[i]; {
 		case paths.IsHidden(entry.Name()):
-		case entry.IsDir() && paths.IsHive(entry.Name()) && !inPartition:
-			found.add(v.partitionNames(path)...)
+		case entry.IsDir() && paths.IsHive(entry.Name()) && partition == nil:
+			below[i] = v.partitionNames(filepath.Join(dir, entry.Name()))
 		case entry.IsDir():
-			_ = v.addNames(found, path, inPartition) // a folder that cannot be read has none
+			below[i], _ = v.namesIn(filepath.Join(dir, entry.Name()), partition) // a folder that cannot be read has none
 		case entry.Type().IsRegular():
-			found.add(v.datasetOf(path)...)
+			below[i] = v.datasetOf(filepath.Join(dir, entry.Name()))
 		}
 	}
-	return err
-}
-
-func (f *folderNames) add(names ...string) {
-	for _, name := range names {
-		if !slices.Contains(f.names[max(0, len(f.names)-64):], name) {
-			f.names = append(f.names, name)
+	if partition == nil {
+		onAllCores(len(entries), look)
+	} else {
+		for i := range entries {
+			look(i)
 		}
 	}
+	names := slices.Concat(below...)
+	slices.Sort(names)
+	return slices.Compact(names), err
 }
 
 func (v *Views) partitionNames(dir string) []string {
+	defer v.lockFolder(dir)()
 	v.mu.Lock()
 	known := v.names[dir]
 	v.mu.Unlock()
@@ -66,7 +66,9 @@ func (v *Views) partitionNames(dir string) []string {
 		return known.names
 	}
 	found := &folderNames{}
-	if v.addNames(found, dir, true) == nil {
+	names, err := v.namesIn(dir, &found.stamps)
+	found.names = slices.Clone(names) // without the room of those that were repeated
+	if err == nil {
 		v.mu.Lock()
 		defer v.mu.Unlock()
 		if old := v.names[dir]; old != nil {

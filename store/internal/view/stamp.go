@@ -32,6 +32,12 @@ func (s *stamps) add(path string, info fs.FileInfo) {
 	s.all = append(s.all, stamp{path, info.Size(), info.ModTime().UnixNano()})
 }
 
+// stat adds a path as it is now.
+func (s *stamps) stat(fsys disk.FS, path string) {
+	info, _ := fsys.Stat(path)
+	s.add(path, info)
+}
+
 func (s *stamps) hold(fsys disk.FS) bool {
 	return !s.recent && !slices.ContainsFunc(s.all, func(known stamp) bool {
 		info, err := fsys.Stat(known.path)

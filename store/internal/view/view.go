@@ -10,6 +10,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/parqflow/parqflow/internal/cores"
 	"github.com/parqflow/parqflow/internal/store/block"
 	"github.com/parqflow/parqflow/schema"
@@ -30,6 +32,18 @@ type Views struct {
 	roots map[folderKey]*root
 	// kept counts the files and folders that they describe.
 	kept int
+	// asked counts the listings that have been asked for.
+	asked atomic.Uint64
+	// reading has the locks of [Views.lockFolder].
+	reading [64]sync.Mutex
+}
+
+// lockFolder lets one caller at a time read a top partition folder, so that the next finds its footers known.
+// A caller holds one such lock at most.
+func (v *Views) lockFolder(dir string) (unlock func()) {
+	lock := &v.reading[xxhash.Sum64String(dir)%uint64(len(v.reading))]
+	lock.Lock()
+	return lock.Unlock
 }
 
 // mostKept is about five years of hourly files. Past it, everything is forgotten.
@@ -103,7 +117,11 @@ func (v *Views) Waiting(next commit.PreviewFile, fields []schema.Field, timeFiel
 // Listed, which may be nil too, is the file as the query was planned on it.
 func (v *Views) open(path, name string, listed *catalog.Summary, next *commit.PreviewFile) (blocks []block.Block, release func(), err error) {
 	source := &table.Source{Name: name, Explain: catalog.AsDamage}
-	h, err := v.Catalog.Open(path)
+	open := v.Catalog.Reopen
+	if listed == nil {
+		open = v.Catalog.Open
+	}
+	h, err := open(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && next != nil && next.Base == nil:
 		return next.Blocks(source), func() {}, nil
