@@ -15,6 +15,7 @@ import (
 
 	"github.com/influxdata/influxql"
 
+	"github.com/parqflow/parqflow/internal/query/pinned"
 	"github.com/parqflow/parqflow/internal/store/paths"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store"
@@ -37,6 +38,9 @@ type Span struct{ From, To time.Time }
 
 // Dataset describes a file or a dataset by its name in the store.
 func (c *Catalog) Dataset(ctx context.Context, name string, span Span) (*Table, error) {
+	if snapshot := pinned.Snapshot(ctx, name); snapshot != nil {
+		return tableOf(snapshot, &c.samples), nil
+	}
 	snapshot, err := c.Store.Snapshot(ctx, name, span.From, span.To)
 	if err != nil {
 		return nil, err

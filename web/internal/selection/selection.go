@@ -14,6 +14,7 @@ import (
 
 	"github.com/influxdata/influxql"
 
+	"github.com/parqflow/parqflow/internal/query/pinned"
 	"github.com/parqflow/parqflow/internal/query/timeparam"
 	"github.com/parqflow/parqflow/internal/schema/columnar"
 	"github.com/parqflow/parqflow/internal/schema/option"
@@ -293,9 +294,9 @@ func (s *Selection) Read(ctx context.Context, engine *query.Engine, parameters u
 	return s.Ask(ctx, engine, request, use)
 }
 
-// Ask calls use with each batch of the answer to a request.
+// Ask calls use with each batch of the answer to a request. It reads the files that the selection was parsed on.
 func (s *Selection) Ask(ctx context.Context, engine *query.Engine, request query.Request, use func(*schema.Batch)) error {
-	for batch, err := range engine.Read(ctx, s.Name, request) {
+	for batch, err := range engine.Read(pinned.With(ctx, s.Name, s.Snapshot), s.Name, request) {
 		if err != nil {
 			return err
 		}
