@@ -5,6 +5,7 @@ import (
 	"github.com/parqflow/parqflow/query/internal/filter"
 	"github.com/parqflow/parqflow/query/internal/frame"
 	"github.com/parqflow/parqflow/query/internal/index"
+	"github.com/parqflow/parqflow/query/internal/scan"
 	"github.com/parqflow/parqflow/schema"
 )
 
@@ -22,8 +23,10 @@ type coverage struct {
 	series  *schema.Batch
 }
 
-func (r *run) newCoverage(required *schema.Field, done func(number int32, from int64) bool) *coverage {
-	return &coverage{run: r, required: required, done: done, lookup: r.Index.Lookup(r.Budget, r.SeriesColumns, required), waiting: map[*schema.Batch][]int32{}}
+func (r *run) newCoverage(s *scan.Scan, required *schema.Field, done func(number int32, from int64) bool) *coverage {
+	lookup := r.Index.Lookup(r.Budget, r.SeriesColumns, required)
+	lookup.Expect(s.Visited)
+	return &coverage{run: r, required: required, done: done, lookup: lookup, waiting: map[*schema.Batch][]int32{}}
 }
 
 // needless is a scan's Needless.

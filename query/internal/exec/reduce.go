@@ -66,11 +66,11 @@ func (r *run) reduce(calls []*plan.Call, from, to int64) (*reduction, error) {
 	s.Filter = filter.All{s.Filter, filter.ByStatistics{Filter: anyValue(inputs)}}
 	if onlyFirst || onlyLast {
 		d.endEarly(s)
+	} else if r.Subqueries == nil {
+		s.TaskRows = scan.TaskValues / len(calls)
 	}
-	return d, scan.Run(s, d.reduceBlock, func(b *reducedBlock, next int64) (err error) {
-		r.Budget.OnCore(func() { err = d.merge(b, next) }) // with many series or values, this is as much work as reducing
-		return err
-	})
+	s.UseOnCore = true // with many series or values, merging is as much work as reducing
+	return d, scan.Run(s, d.reduceBlock, d.merge)
 }
 
 func (d *reduction) all(function string) bool {
@@ -85,7 +85,7 @@ func (d *reduction) endEarly(s *scan.Scan) {
 		if call.Input.Absent {
 			continue
 		}
-		coverages = append(coverages, d.newCoverage(&call.Input.Stored, func(number int32, from int64) bool {
+		coverages = append(coverages, d.newCoverage(s, &call.Input.Stored, func(number int32, from int64) bool {
 			found = found[:0]
 			for _, bucket := range d.bucketsOf(number) {
 				found = d.states[i].Points(found, bucket.Number)

@@ -105,7 +105,7 @@ func (r *run) limitedRows(use func(sortedRows) error) error {
 	if r.Limit > 0 {
 		most = min(r.Limit, math.MaxInt/2) + min(r.Offset, math.MaxInt/2)
 		s.MayEnd = true
-		s.Needless = r.newCoverage(required, func(number int32, _ int64) bool { return int(number) < len(counts) && counts[number] >= most }).needless
+		s.Needless = r.newCoverage(s, required, func(number int32, _ int64) bool { return int(number) < len(counts) && counts[number] >= most }).needless
 	}
 	return r.sorted(s, r.Columns, most, func(rows sortedRows) error {
 		counts = append(counts, make([]int, r.groups.Len()-len(counts))...)

@@ -16,15 +16,15 @@ import (
 // comparison compares a column with a constant.
 type comparison[T cmp.Ordered] struct {
 	column   frame.Column
-	values   func(*schema.Column) []T
+	values   func(schema.Column) []T
 	op       influxql.Token
 	constant T
 }
 
-func ints(c *schema.Column) []int64      { return c.Ints }
-func unsigned(c *schema.Column) []uint64 { return unsafecast.Slice[uint64](c.Ints) }
-func floats(c *schema.Column) []float64  { return c.Floats }
-func texts(c *schema.Column) []string    { return c.Texts }
+func ints(c schema.Column) []int64      { return c.Ints }
+func unsigned(c schema.Column) []uint64 { return unsafecast.Slice[uint64](c.Ints) }
+func floats(c schema.Column) []float64  { return c.Floats }
+func texts(c schema.Column) []string    { return c.Texts }
 
 // outcomes says whether the comparison is met by a value below, at and above the constant.
 func (c *comparison[T]) outcomes() (below, at, above bool) {
@@ -36,7 +36,7 @@ func (c *comparison[T]) outcomes() (below, at, above bool) {
 
 func (c *comparison[T]) judge(f *frame.Frame) verdict {
 	stats := f.Stats(c.column)
-	bounds := c.values(&stats.Bounds)
+	bounds := c.values(stats.Bounds)
 	if stats.Presence == block.Empty {
 		return noRows
 	}
@@ -58,7 +58,7 @@ func (c *comparison[T]) judge(f *frame.Frame) verdict {
 
 func (c *comparison[T]) keep(f *frame.Frame, rows []int32) []int32 {
 	v := f.Vector(c.column)
-	values, constant := c.values(&v.Values), c.constant
+	values, constant := c.values(v.Values), c.constant
 	below, at, above := c.outcomes()
 	ifBelow, ifAt, ifAbove := bit(below), bit(at), bit(above)
 	marks := make([]byte, len(values))

@@ -3,8 +3,8 @@ package frame
 
 import (
 	"cmp"
-	"maps"
 	"math/bits"
+	"slices"
 	"sync"
 
 	"github.com/parqflow/parqflow/internal/arena"
@@ -20,14 +20,41 @@ type Frame struct {
 	Memory *arena.Arena
 	// Check, unless it is nil, fails once the work on the frame should end.
 	Check func() error
+	// File is where a scan found the block. It is nil for rows in memory.
+	File *block.File
 
-	block   block.Block
+	block block.Block
+	// remembered is nil until it is needed, and again once the frame is freed.
+	remembered *remembered
+	keeps      int
+	err        error
+}
+
+// remembered is what a frame has worked out. It is reused, since for a small block it is larger than the values.
+type remembered struct {
 	vectors map[Column]*block.Vector
-	// taken and stats remember the first few answers, which are asked for again and again.
+	// decoded has the keys of vectors, oldest first.
+	decoded []Column
+	// taken and stats have the first few answers, which are asked for again and again.
 	taken []takenValues
 	stats []knownStats
-	keeps int
-	err   error
+}
+
+var spareRemembered = sync.Pool{New: func() any { return &remembered{vectors: map[Column]*block.Vector{}} }}
+
+func (f *Frame) known() *remembered {
+	if f.remembered == nil {
+		f.remembered = spareRemembered.Get().(*remembered)
+	}
+	return f.remembered
+}
+
+// truncate forgets all but the first so many vectors and values.
+func (r *remembered) truncate(decoded, taken int) {
+	for _, c := range r.decoded[decoded:] {
+		delete(r.vectors, c)
+	}
+	r.decoded, r.taken = slices.Delete(r.decoded, decoded, len(r.decoded)), slices.Delete(r.taken, taken, len(r.taken))
 }
 
 // mostRemembered keeps the search of a frame's lists short.
@@ -46,7 +73,7 @@ type knownStats struct {
 
 // New returns a frame with all rows chosen.
 func New(b block.Block) *Frame {
-	return &Frame{Rows: AllRows(b.Len()), Memory: new(arena.Arena), block: b, vectors: map[Column]*block.Vector{}}
+	return &Frame{Rows: AllRows(b.Len()), Memory: new(arena.Arena), block: b}
 }
 
 var commonRows = sync.OnceValue(func() []int32 { return sequence(1 << 17) })
@@ -82,34 +109,46 @@ func (f *Frame) Stopped() bool {
 }
 
 // Free ends the use of the frame and of all that it has lent.
-func (f *Frame) Free() { f.Memory.Free() }
+func (f *Frame) Free() {
+	f.Memory.Free()
+	if known := f.remembered; known != nil {
+		known.truncate(0, 0)
+		known.stats, f.remembered = slices.Delete(known.stats, 0, len(known.stats)), nil
+		spareRemembered.Put(known)
+	}
+}
 
 // Briefly runs work, and then frees the memory that it borrowed and the columns that it decoded.
 func (f *Frame) Briefly(work func()) {
-	memory, vectors, taken := f.Memory, f.vectors, len(f.taken)
-	f.Memory, f.vectors = new(arena.Arena), maps.Clone(vectors)
+	known := f.known()
+	memory, decoded, taken := f.Memory, len(known.decoded), len(known.taken)
+	f.Memory = new(arena.Arena)
 	work()
 	f.Memory.Free()
-	f.Memory, f.vectors, f.taken = memory, vectors, f.taken[:taken]
+	f.Memory = memory
+	known.truncate(decoded, taken)
 }
 
 // Stats describes a column of the whole block without reading it.
 func (f *Frame) Stats(c Column) block.Stats {
-	for i := range f.stats {
-		if f.stats[i].column == c {
-			return f.stats[i].Stats
+	known := f.known()
+	for i := range known.stats {
+		if known.stats[i].column == c {
+			return known.stats[i].Stats
 		}
 	}
 	stats := f.readStats(c)
-	if len(f.stats) < mostRemembered {
-		f.stats = append(f.stats, knownStats{c, stats})
+	if len(known.stats) < mostRemembered {
+		known.stats = append(known.stats, knownStats{c, stats})
 	}
 	return stats
 }
 
 func (f *Frame) readStats(c Column) block.Stats {
 	var stats block.Stats
-	if !c.Absent {
+	if stored := c.asStored(); c != stored {
+		stats = f.Stats(stored)
+	} else if !c.Absent {
 		stats = f.block.Stats(c.Stored)
 	}
 	switch {
@@ -126,7 +165,8 @@ func (f *Frame) readStats(c Column) block.Stats {
 
 // Vector returns a column of the whole block.
 func (f *Frame) Vector(c Column) *block.Vector {
-	v := f.vectors[c]
+	known := f.known()
+	v := known.vectors[c]
 	if v != nil {
 		return v
 	}
@@ -136,7 +176,7 @@ func (f *Frame) Vector(c Column) *block.Vector {
 	} else {
 		v = f.read(c)
 	}
-	f.vectors[c] = v
+	known.vectors[c], known.decoded = v, append(known.decoded, c)
 	return v
 }
 
@@ -153,14 +193,15 @@ func (f *Frame) read(c Column) *block.Vector {
 
 // Values lends a column's values in the given rows, which are in ascending order.
 func (f *Frame) Values(c Column, rows []int32) schema.Column {
-	for i := range f.taken {
-		if t := &f.taken[i]; t.column == c && len(t.rows) == len(rows) && (len(rows) == 0 || &t.rows[0] == &rows[0]) {
+	known := f.known()
+	for i := range known.taken {
+		if t := &known.taken[i]; t.column == c && len(t.rows) == len(rows) && (len(rows) == 0 || &t.rows[0] == &rows[0]) {
 			return t.values
 		}
 	}
 	values := f.values(c, rows)
-	if len(f.taken) < mostRemembered {
-		f.taken = append(f.taken, takenValues{c, rows, values})
+	if len(known.taken) < mostRemembered {
+		known.taken = append(known.taken, takenValues{c, rows, values})
 	}
 	return values
 }

@@ -5,6 +5,7 @@ package index
 import (
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/parqflow/parqflow/internal/store/block"
@@ -26,6 +27,8 @@ type Index struct {
 	// byContent lets the files that hold the same series, as most of a dataset's do, share one list.
 	byContent map[[sha256.Size]byte]*schema.Batch
 	bytes     int
+	// readingAhead lets one query read ahead at a time, so that those of the same files do not each read them.
+	readingAhead sync.Mutex
 }
 
 type key struct {
@@ -41,6 +44,9 @@ type Lookup struct {
 	// required, unless it is nil, leaves out the rows that have no value in that column.
 	required *schema.Field
 	name     string
+	// expected is nil once it has given upcoming, the files that will be asked about.
+	expected func() []*block.File
+	upcoming []*block.File
 }
 
 // Lookup starts a query's use of the index. Its lists have the columns as they are stored.
@@ -57,28 +63,92 @@ func (x *Index) Lookup(b *budget.Budget, columns []frame.Column, required *schem
 	return l
 }
 
+// Expect names the files that will be asked about, in that order. Small ones are then read several at a time.
+// Files is called only if the index lacks one.
+func (l *Lookup) Expect(files func() []*block.File) { l.expected = files }
+
 // In lists a file's series. Files with the same series mostly get the same batch, which must not be changed.
 func (l *Lookup) In(file *block.File) (*schema.Batch, error) {
-	k, chosen := key{version: file.Version, columns: l.name}, filter.All{}
-	if l.required != nil && file.Presence[l.required.Name] != block.Complete {
-		k.required, chosen = l.required.Name, filter.All{filter.HasValue{Stored: *l.required}}
+	known := l.index.get(l.keyOf(file))
+	if known == nil {
+		l.readAhead(file)
+		known = l.index.get(l.keyOf(file))
 	}
-	if known := l.index.get(k); known != nil {
+	if known != nil {
 		return known, nil
 	}
+	lists, err := l.read([]*block.File{file})
+	return lists[0], err
+}
+
+func (l *Lookup) keyOf(file *block.File) key {
+	k := key{version: file.Version, columns: l.name}
+	if l.required != nil && file.Presence[l.required.Name] != block.Complete {
+		k.required = l.required.Name
+	}
+	return k
+}
+
+// aheadRows bounds the rows that are read ahead at a time, so that their series fit the index.
+const aheadRows = 128 << 10
+
+// readAhead adds a file and those that are expected after it to the index, as far as they are small.
+func (l *Lookup) readAhead(from *block.File) {
+	if l.expected != nil {
+		l.upcoming, l.expected = l.expected(), nil
+	}
+	at := slices.Index(l.upcoming, from)
+	if at < 0 {
+		return
+	}
+	end := at
+	for rows := int64(0); end < len(l.upcoming) && l.upcoming[end].Rows <= aheadRows-rows; end++ {
+		rows += l.upcoming[end].Rows
+	}
+	files := l.upcoming[at:end]
+	l.upcoming = l.upcoming[end:]
+	if len(files) < 2 {
+		return
+	}
+	l.index.readingAhead.Lock()
+	defer l.index.readingAhead.Unlock()
+	files = slices.DeleteFunc(files, func(file *block.File) bool { return file.Version == 0 || l.index.get(l.keyOf(file)) != nil })
+	_, _ = l.read(files) // a file that fails does so again if it is asked about
+}
+
+// read adds files to the index, and returns their series. After an error, the lists of the files that were not finished are nil.
+func (l *Lookup) read(files []*block.File) ([]*schema.Batch, error) {
+	type blockSeries struct {
+		file     *block.File
+		distinct *schema.Batch
+	}
+	all := &scan.Scan{
+		Budget: l.budget, Files: files, Time: frame.Absent("", schema.TimestampNanos), From: frame.MinTime, To: frame.MaxTime,
+		Filter: filter.All{}, TaskRows: scan.TaskValues,
+	}
+	if l.required != nil {
+		all.Filter = filter.HasValue{Stored: *l.required}
+	}
+	lists, at := make([]*schema.Batch, len(files)), 0
 	series, share := group.NewSet(l.columns), l.budget.Share()
 	defer share.Release()
-	all := &scan.Scan{Budget: l.budget, Files: []*block.File{file}, Time: frame.Absent("", schema.TimestampNanos), From: frame.MinTime, To: frame.MaxTime, Filter: chosen}
-	err := scan.Run(all, func(f *frame.Frame) *schema.Batch {
-		return group.Distinct(f, l.columns, group.ByColumns(f, l.columns))
-	}, func(distinct *schema.Batch, _ int64) error {
-		series.Add(distinct)
+	// finishBefore ends the files before one, or all for nil. Blocks come in the order of their files.
+	finishBefore := func(file *block.File) {
+		for ; at < len(files) && files[at] != file; at++ {
+			lists[at], series = l.index.put(l.keyOf(files[at]), series.Values.Take(series.Sorted())), group.NewSet(l.columns)
+		}
+	}
+	err := scan.Run(all, func(f *frame.Frame) blockSeries {
+		return blockSeries{f.File, group.Distinct(f, l.columns, group.ByColumns(f, l.columns))}
+	}, func(b blockSeries, _ int64) error {
+		finishBefore(b.file)
+		series.Add(b.distinct)
 		return share.Set(series.Size())
 	})
-	if err != nil {
-		return nil, err
+	if err == nil {
+		finishBefore(nil)
 	}
-	return l.index.put(k, series.Values.Take(series.Sorted())), nil
+	return lists, err
 }
 
 func (x *Index) get(k key) *schema.Batch {

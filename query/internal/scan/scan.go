@@ -49,7 +49,18 @@ type Scan struct {
 	MayEnd bool
 	// Columns is how many of them a block's result holds. The more, the fewer blocks are in hand at a time.
 	Columns int
+	// TaskRows, unless it is 0, lets small blocks be worked on together until they have so many rows.
+	// Handing each to another core would take about as long as the work.
+	TaskRows int
+	// UseOnCore says that using a result takes a core, as working it out does.
+	UseOnCore bool
 }
+
+// TaskValues is about how many values are worth a task.
+const TaskValues = 16 << 10
+
+// mostPerTask bounds the blocks of a task, since each may keep a file open.
+const mostPerTask = 16
 
 // Stop is returned by the user of a scan's results to end it without a fault.
 var Stop = errors.New("the scan has given enough") //nolint:staticcheck // like fs.SkipAll, it is no error
@@ -57,7 +68,7 @@ var Stop = errors.New("the scan has given enough") //nolint:staticcheck // like 
 // Run calls work, on any core, with each block in which rows are chosen. Then it calls use with the results, one at a time
 // and in order. No row of a later block precedes the time next. A frame lasts until work returns, or if it is the result, until use does.
 func Run[T any](s *Scan, work func(*frame.Frame) T, use func(result T, next int64) error) error {
-	r := &run[T]{Scan: s, work: work, use: use}
+	r := &run[T]{Scan: s, work: work, use: use, next: &task[T]{}}
 	r.filter = filter.All{filter.Between(s.Time, s.From, s.To), s.Filter}
 	if s.Order != Stored {
 		r.filter = append(r.filter, filter.HasValue(s.Time))
@@ -67,6 +78,7 @@ func Run[T any](s *Scan, work func(*frame.Frame) T, use func(result T, next int6
 		<-t.done
 		t.end()
 	}
+	r.next.end()
 	if errors.Is(err, Stop) {
 		return nil
 	}
@@ -78,22 +90,35 @@ type run[T any] struct {
 	filter filter.All
 	work   func(*frame.Frame) T
 	use    func(T, int64) error
-	// ahead has the blocks that are started and not yet used.
+	// ahead has the tasks that are started and not yet used, and next is the one that is being filled.
 	ahead []*task[T]
+	next  *task[T]
 	used  int
 }
 
+// task is the blocks that one goroutine works on.
 type task[T any] struct {
-	visit
+	blocks []taskBlock[T]
+	rows   int
 	done   chan struct{}
+}
+
+type taskBlock[T any] struct {
+	visit
 	result T
 	err    error
 	free   func()
 }
 
+func (b *taskBlock[T]) end() {
+	b.visit.end()
+	b.free()
+}
+
 func (t *task[T]) end() {
-	t.visit.end()
-	t.free()
+	for i := range t.blocks {
+		t.blocks[i].end()
+	}
 }
 
 func (r *run[T]) all() error {
@@ -104,10 +129,10 @@ func (r *run[T]) all() error {
 	if err := visits(r.filter, r.start); err != nil {
 		return err
 	}
-	return r.drain(0)
+	return r.flush()
 }
 
-// width is how many blocks may be in hand.
+// width is how many tasks may be in hand.
 func (r *run[T]) width() int {
 	most := r.Budget.Blocks()
 	const cellsPerRow = 64
@@ -129,51 +154,77 @@ func (r *run[T]) cellsOf(v visit) int64 {
 }
 
 func (r *run[T]) start(v visit) error {
-	if r.Offset != nil && len(r.ahead) == 0 && *r.Offset >= int64(len(v.frame.Rows)) && filter.Passes(r.filter, v.frame) {
+	idle := len(r.ahead) == 0 && len(r.next.blocks) == 0
+	if r.Offset != nil && idle && *r.Offset >= int64(len(v.frame.Rows)) && filter.Passes(r.filter, v.frame) {
 		*r.Offset -= int64(len(v.frame.Rows))
 		v.end()
 		return nil
 	}
-	free, err := r.Budget.HoldCells(r.cellsOf(v), func() error { return r.drain(0) })
+	free, err := r.Budget.HoldCells(r.cellsOf(v), r.flush)
 	if err != nil {
 		v.end()
 		return err
 	}
-	t := &task[T]{visit: v, done: make(chan struct{}), free: free}
-	r.ahead = append(r.ahead, t)
-	if r.width() == 1 {
-		r.perform(t)
-	} else {
-		go func() {
-			stack.Grow()
-			r.perform(t)
-		}()
+	t := r.next
+	t.blocks, t.rows = append(t.blocks, taskBlock[T]{visit: v, free: free}), t.rows+len(v.frame.Rows)
+	if t.rows < r.TaskRows && len(t.blocks) < mostPerTask {
+		return nil
 	}
+	r.launch(r.width() == 1)
 	return r.drain(r.width() - 1)
+}
+
+// launch starts the next task, on this goroutine if the scan would only wait for it.
+func (r *run[T]) launch(here bool) {
+	t := r.next
+	t.done = make(chan struct{})
+	r.ahead, r.next = append(r.ahead, t), &task[T]{blocks: make([]taskBlock[T], 0, len(t.blocks))}
+	if here {
+		r.perform(t)
+		return
+	}
+	go func() {
+		stack.Grow()
+		r.perform(t)
+	}()
 }
 
 func (r *run[T]) perform(t *task[T]) {
 	defer close(t.done)
-	defer func() {
-		// No caller could recover from a panic in this goroutine, and a query must not end the process that takes the writes.
-		if fault := recover(); fault != nil {
-			t.err = fmt.Errorf("internal error in a query: %v\n%s", fault, debug.Stack())
-		}
-	}()
 	r.Budget.OnCore(func() {
-		t.frame.Check = r.Budget.Check
-		filter.Apply(r.filter, t.frame)
-		if len(t.frame.Rows) > 0 && !t.frame.Stopped() {
-			t.result = r.work(t.frame)
+		for i := range t.blocks {
+			r.workOn(&t.blocks[i])
 		}
-		if any(t.result) != any(t.frame) {
-			t.frame.Free()
-		}
-		t.err = t.frame.Err()
 	})
 }
 
-// drain uses results until at most that many blocks are in hand.
+func (r *run[T]) workOn(b *taskBlock[T]) {
+	defer func() {
+		// No caller could recover from a panic in this goroutine, and a query must not end the process that takes the writes.
+		if fault := recover(); fault != nil {
+			b.err = fmt.Errorf("internal error in a query: %v\n%s", fault, debug.Stack())
+		}
+	}()
+	b.frame.Check = r.Budget.Check
+	filter.Apply(r.filter, b.frame)
+	if len(b.frame.Rows) > 0 && !b.frame.Stopped() {
+		b.result = r.work(b.frame)
+	}
+	if any(b.result) != any(b.frame) {
+		b.frame.Free()
+	}
+	b.err = b.frame.Err()
+}
+
+// flush uses the results of all blocks so far.
+func (r *run[T]) flush() error {
+	if len(r.next.blocks) > 0 {
+		r.launch(true)
+	}
+	return r.drain(0)
+}
+
+// drain uses results until at most that many tasks are in hand.
 func (r *run[T]) drain(most int) error {
 	for len(r.ahead) > most {
 		t := r.ahead[0]
@@ -186,11 +237,22 @@ func (r *run[T]) drain(most int) error {
 	return nil
 }
 
-func (r *run[T]) finish(t *task[T]) error {
+func (r *run[T]) finish(t *task[T]) (err error) {
 	<-t.done
 	defer t.end()
-	if t.err != nil || len(t.frame.Rows) == 0 {
-		return t.err
+	useAll := func() {
+		for i := 0; i < len(t.blocks) && err == nil; i++ {
+			b := &t.blocks[i]
+			err = b.err
+			if err == nil && len(b.frame.Rows) > 0 {
+				err = r.use(b.result, b.next)
+			}
+		}
 	}
-	return r.use(t.result, t.next)
+	if r.UseOnCore {
+		r.Budget.OnCore(useAll)
+	} else {
+		useAll()
+	}
+	return err
 }

@@ -96,15 +96,35 @@ func Span(file *block.File) (first, last int64) {
 	return frame.Nanos(file.First), frame.Nanos(file.Last)
 }
 
-// stored visits the blocks of the files, opening each when its first block may be due.
-func (s *Scan) stored(chosen filter.Filter, start func(visit) error) (err error) {
+// Overlaps reports whether a file may have rows of the scan's time.
+func (s *Scan) Overlaps(file *block.File) bool {
+	first, last := Span(file)
+	return first <= s.To && last >= s.From
+}
+
+// queued returns a queue of the files that overlap the scan's time.
+func (s *Scan) queued() *queue {
 	q := &queue{order: s.Order}
 	for i, file := range s.Files {
-		if first, last := Span(file); first <= s.To && last >= s.From {
-			q.entries = append(q.entries, &entry{file: file, from: s.edge(first, last), storedOrder: [2]int{i}})
+		if s.Overlaps(file) {
+			q.entries = append(q.entries, &entry{file: file, from: s.edge(Span(file)), storedOrder: [2]int{i}})
 		}
 	}
 	heap.Init(q)
+	return q
+}
+
+// Visited lists the files that the scan may open, in that order.
+func (s *Scan) Visited() (files []*block.File) {
+	for q := s.queued(); q.Len() > 0; {
+		files = append(files, heap.Pop(q).(*entry).file)
+	}
+	return files
+}
+
+// stored visits the blocks of the files, opening each when its first block may be due.
+func (s *Scan) stored(chosen filter.Filter, start func(visit) error) (err error) {
+	q := s.queued()
 	for q.Len() > 0 && err == nil {
 		err = s.advance(q, chosen, start)
 	}
@@ -132,6 +152,7 @@ func (s *Scan) advance(q *queue, chosen filter.Filter, start func(visit) error) 
 		return s.open(q, e, chosen)
 	}
 	e.open.users++
+	e.frame.File = e.file
 	v := visit{frame: e.frame, next: s.End(), file: e.open}
 	if q.Len() > 0 {
 		v.next = q.entries[0].from

@@ -42,8 +42,10 @@ func (s Runner) series(t *catalog.Table, tags []string, condition influxql.Expr)
 	lookup, found, memory := s.Index.Lookup(s.Budget, slices.Concat(wanted, tested), nil), group.NewSet(wanted), s.Budget.Share()
 	defer memory.Release()
 	var previous *schema.Batch
+	inRange := &scan.Scan{Files: t.Files, From: from, To: to}
+	lookup.Expect(inRange.Visited)
 	for _, file := range t.Files {
-		if first, last := scan.Span(file); first > to || last < from {
+		if !inRange.Overlaps(file) {
 			continue
 		}
 		series, err := lookup.In(file)
