@@ -37,7 +37,11 @@ func largePlant(b *testing.B) *testbed.Bed {
 }
 
 // BenchmarkViews times each view in Chromium, from the change of address in an open page until all of it is drawn.
-// The aim is half a second. The first time after the server's start is reported apart, since it reads every footer.
+// The aim is half a second. Each figure is a median over several starts of the server:
+//
+//	cold-ms   the view is the first after the start, so it reads every footer
+//	first-ms  it follows the list of datasets
+//	again-ms  it has been shown before
 func BenchmarkViews(b *testing.B) {
 	bed := largePlant(b)
 	chromium, err := browser.Chromium(testenv.Program(b, "chromium"))
@@ -51,11 +55,9 @@ func BenchmarkViews(b *testing.B) {
 	}
 	page.OnError = func(err error) { b.Fatal(err) }
 	explored := []string{".datasets a", ".plot .series", ".latest td", ".rows td"}
-	for _, view := range []struct {
-		name, address string
-		parts         []string
-	}{
-		{"datasets", "#/data", explored},
+	list := pageView{"datasets", "#/data", explored}
+	for _, view := range []pageView{
+		list,
 		{"year/opened", "#/data/year/m.parquet", explored}, // at its last week
 		{"year/whole", "#/data/year/m.parquet?timezone=UTC", explored},
 		{"year/day", "#/data/year/m.parquet?from=2026-07-13&to=2026-07-14", explored},
@@ -66,20 +68,46 @@ func BenchmarkViews(b *testing.B) {
 		{"problems", "#/problems", []string{".problems .figure", ".causes li"}},
 	} {
 		b.Run(view.name, func(b *testing.B) {
-			var took []float64
+			const starts = 3
+			restart := func() {
+				page.Visit("about:blank")
+				if err := bed.Restart(); err != nil {
+					b.Fatal(err)
+				}
+			}
+			var cold, first, again []float64
 			for b.Loop() {
-				page.Visit(fmt.Sprintf("%s/?round=%d", bed.URL, time.Now().UnixNano()))
-				page.See(".node", "")
-				took = append(took, browser.Eval[float64](page, fmt.Sprintf(`new Promise(done => {
-					const start = performance.now(), parts = %q.split(",");
-					const look = () => parts.every(part => document.querySelector(part)) ? setTimeout(() => done(performance.now() - start)) : requestAnimationFrame(look);
-					location.hash = %q;
-					look();
-				})`, strings.Join(view.parts, ","), view.address)))
+				for range starts {
+					restart()
+					cold = append(cold, view.time(page, bed))
+					restart()
+					list.time(page, bed)
+					first = append(first, view.time(page, bed))
+					again = append(again, view.time(page, bed), view.time(page, bed), view.time(page, bed))
+				}
 			}
 			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(took[0], "first-ms")
-			b.ReportMetric(slices.Sorted(slices.Values(took))[len(took)/2], "median-ms")
+			for unit, took := range map[string][]float64{"cold-ms": cold, "first-ms": first, "again-ms": again} {
+				b.ReportMetric(slices.Sorted(slices.Values(took))[len(took)/2], unit)
+			}
 		})
 	}
+}
+
+// pageView is ready once each of its parts, which are CSS selectors, is on the page.
+type pageView struct {
+	name, address string
+	parts         []string
+}
+
+// time loads the page anew, goes to the view, and returns the milliseconds until that is ready.
+func (v pageView) time(page *browser.Page, bed *testbed.Bed) float64 {
+	page.Visit(fmt.Sprintf("%s/?round=%d", bed.URL, time.Now().UnixNano()))
+	page.See(".node", "")
+	return browser.Eval[float64](page, fmt.Sprintf(`new Promise(done => {
+		const start = performance.now(), parts = %q.split(",");
+		const look = () => parts.every(part => document.querySelector(part)) ? setTimeout(() => done(performance.now() - start)) : requestAnimationFrame(look);
+		location.hash = %q;
+		look();
+	})`, strings.Join(v.parts, ","), v.address))
 }
