@@ -243,3 +243,16 @@ func TestOnlyALargeDatasetOpensAtItsLastWeek(t *testing.T) {
 		t.Errorf("they open at %q", got)
 	}
 }
+
+func TestPageAsksForAFirstRowOnlyWhileThereIsNoData(t *testing.T) {
+	bed, page := openPage(t, testbed.Config{})
+	page.See(".first-steps", "No data yet")
+	postCSV(bed, "vat.parquet", vats(1))
+	page.Visit("about:blank")
+	if err := bed.Restart(); err != nil {
+		t.Fatal(err)
+	}
+	page.Visit(bed.URL)
+	page.See(".node", "")
+	expectCount(page, ".first-steps", 0)
+}

@@ -96,9 +96,9 @@ function firstSteps(model) {
   const element = h("div", { class: "first-steps card", hidden: true }, title, curlLine());
   const servesData = () => model.visible().some((node) => node.type === "http in" && node.url === "/data/*");
   void get("datasets").then(
-    (datasets) => {
-      onLive((live) => (datasets.length > 0 || live.rowsWritten > 0) && element.remove());
-      const update = () => (element.hidden = datasets.length > 0 || !servesData());
+    ({ all }) => {
+      onLive((live) => (all > 0 || live.rowsWritten > 0) && element.remove());
+      const update = () => (element.hidden = all > 0 || !servesData());
       model.listen(update);
       update();
     },
