@@ -18,6 +18,9 @@ var summing singleflight.Group
 func (s *Selection) Buckets(ctx context.Context, engine *query.Engine) ([]*schema.Batch, error) {
 	parameters := s.Parameters()
 	key := fmt.Sprintf("%p %q %s %s", engine, s.Name, s.Version(), parameters.Encode())
+	if s.HasWaitingRows() {
+		key += fmt.Sprintf(" %p", s.Snapshot) // an earlier request may lack a correction
+	}
 	for {
 		select {
 		case <-ctx.Done():
