@@ -15,13 +15,19 @@ type contextSaver struct {
 	left     []*Node // the nodes that a write out of context has reached in this turn
 	lateFrom uint64  // how many outcomes had settled when a late message last changed context
 	lateAge  stall
+	// commandWaits says that a command is staged for the next snapshot.
+	commandWaits bool
 }
 
 // changed notes, on the loop, that n has changed context. If that may decide what reaches a file, it tracks the
 // messages that n may be acting for: current, which is in Input, or else all that n holds.
 func (s *contextSaver) changed(n *Node, current *Msg, affectsFile bool) {
 	change := s.rt.contexts.MarkChanged()
-	for _, command := range n.commandsAfter {
+	commands := n.commandsAfter
+	if n.sharesContext() && (current == nil || !current.roots[0].sourced()) {
+		commands = n.graph.commands // as when a command's answer takes it off the queue
+	}
+	for _, command := range commands {
 		command.lastChange = change
 	}
 	if !affectsFile {
@@ -92,6 +98,10 @@ func (s *contextSaver) takeRequested() {
 	s.forgetLeft()
 	if s.rt.contexts.TakeRequested() {
 		signal(s.rt.urgent)
+		if s.commandWaits {
+			s.commandWaits = false
+			signal(s.rt.saveNow)
+		}
 		if _, open := s.rt.contexts.Waiting(); open > 0 {
 			s.rt.admission.RequestFlush() // the snapshot may wait for earlier writes
 		}
@@ -129,5 +139,6 @@ func (s *contextSaver) restore() {
 		if err := s.rt.contexts.Restore(s.rt.inbox.State()); err != nil {
 			s.rt.log.Error("saved context cannot be read, so it starts empty", "error", err)
 		}
+		s.rt.queues.restored()
 	})
 }

@@ -21,15 +21,15 @@ type graph struct {
 	report     Report
 	generation uint64
 
-	nodes       []*Node // in the file's order, subflows expanded
-	configs     []*Node // those that are used, in the order in which they were built
-	byID        map[string]*Node
-	global      *scope
-	removed     map[string]*Node // on the loop
-	routes      []Route
-	runGroups   []*runGroup
-	owners      map[string]*runGroup // by the key of a context
-	hasCommands bool
+	nodes     []*Node // in the file's order, subflows expanded
+	configs   []*Node // those that are used, in the order in which they were built
+	byID      map[string]*Node
+	global    *scope
+	removed   map[string]*Node // on the loop
+	routes    []Route
+	runGroups []*runGroup
+	owners    map[string]*runGroup // by the key of a context
+	commands  []*Node              // the commanding nodes that flow or global context may feed
 
 	draining      atomic.Bool
 	cancelRunners context.CancelFunc
@@ -266,17 +266,22 @@ func (g *graph) markPathsToCommands() {
 		if command.commands == nil {
 			continue
 		}
-		g.hasCommands = true
+		shares := false
 		for n := range g.upstream(command) {
-			n.commandsAfter = append(n.commandsAfter, command)
+			n.commandsAfter, shares = append(n.commandsAfter, command), shares || n.sharesContext()
+		}
+		if shares {
+			g.commands = append(g.commands, command)
 		}
 	}
 }
 
 // mayQueueCommands reports whether what n puts into context may come out as a command.
 func (n *Node) mayQueueCommands() bool {
-	return len(n.commandsAfter) > 0 || n.graph.hasCommands && (n.usesFlow || n.usesGlobal)
+	return len(n.commandsAfter) > 0 || len(n.graph.commands) > 0 && n.sharesContext()
 }
+
+func (n *Node) sharesContext() bool { return n.usesFlow || n.usesGlobal }
 
 // mayTakeCommands reports whether what n takes out of context may go on as a command. A commanding node counts among its own.
 func (n *Node) mayTakeCommands() bool {

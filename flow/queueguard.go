@@ -9,19 +9,21 @@ import (
 	"github.com/parqflow/parqflow/flow/value"
 )
 
-// takenKey is the context that counts what each node has taken out of context on the way to a command.
+// takenKey is the context that counts what has been taken out of each queue on the way to a command.
 const takenKey = "taken"
 
 // queueGuard keeps what has left a queue in context from giving its command twice. A queue is an array, or any
 // other value that a timer clears.
 //
-// The counts of what the nodes have taken are part of context, so a crash sets them back with the queues. Before a
-// command goes ahead of the save of context, they are also written by themselves. What a node takes while its count is
-// below the written one, it has taken before. The guard's methods run on the loop.
+// The counts of what has been taken are part of context, so a crash sets them back with the queues. Before a
+// command goes ahead of the save of context, they are also written by themselves. What leaves a queue while its count is
+// below the written one has left it before. The guard's methods run on the loop.
 type queueGuard struct {
 	rt *Runtime
 	// written has the counts that are on disk by themselves, or on their way there.
 	written map[string]int64
+	// behind has those of them that the counts in context have yet to reach.
+	behind map[string]int64
 	// lastTake is the latest change to context that no write covers, and whose message no replay would mark.
 	lastTake uint64
 	// writing are the commands that wait for the write that is under way, and waiting those that came since.
@@ -30,7 +32,7 @@ type queueGuard struct {
 
 // queueRun is one run of the code of a node that leads to a command.
 type queueRun struct {
-	before queuelevel.Levels
+	before *queuelevel.Levels
 	// repeats says that it took something for the second time, so that what it sent is a repeat.
 	repeats bool
 }
@@ -42,6 +44,9 @@ func (q *queueGuard) load() {
 	}
 }
 
+// restored follows a restore of context, which may have set the counts back.
+func (q *queueGuard) restored() { q.behind = maps.Clone(q.written) }
+
 // begin comes before n's code runs, for m if that is set.
 func (q *queueGuard) begin(n *Node, m *Msg) {
 	byTimer := m == nil || !slices.ContainsFunc(m.roots, (*outcome).sourced)
@@ -50,39 +55,39 @@ func (q *queueGuard) begin(n *Node, m *Msg) {
 
 // end counts what the run has taken.
 func (q *queueGuard) end(n *Node, m *Msg, run *queueRun) {
-	before := run.before
-	var items, flags int64
-	if len(before.Items)+len(before.Flags) > 0 {
-		after := measureQueues(n, before.Flags != nil)
-		items, flags = before.Items.Drop(after.Items), before.Flags.Drop(after.Flags)
+	q.catchUp(run.before)
+	if run.before.IsEmpty() {
+		return
 	}
-	run.repeats = q.count(n.id, items, len(before.Items) == 0)
-	if before.Flags != nil && q.count(n.id+" flags", flags, flags == 0) {
-		run.repeats = true
+	taken := run.before.Drops(measureQueues(n, run.before.WithFlags))
+	for name, drop := range taken {
+		count := q.count(name)
+		run.repeats = run.repeats || count < q.behind[name]
+		q.rt.contexts.Values(takenKey).Set(name, count+drop)
 	}
 	replayed := m != nil && slices.ContainsFunc(m.roots, func(o *outcome) bool { return o.seq != 0 && !o.syncing })
-	if items+flags > 0 && !replayed {
+	if len(taken) > 0 && !replayed {
 		q.lastTake = q.rt.contexts.MarkChanged()
 	}
 }
 
-// count adds to a count, and reports whether that was behind. A node that finds nothing left once the replay is over
-// has caught up: the rest came by a way that no replay repeats.
-func (q *queueGuard) count(name string, taken int64, nothingLeft bool) (repeats bool) {
-	if taken == 0 && q.written[name] == 0 {
-		return false
+func (q *queueGuard) count(name string) int64 {
+	count, _ := q.rt.contexts.Values(takenKey).Peek(name)
+	return int64(value.Float(count))
+}
+
+// catchUp raises the counts of the queues that are empty once the replay is over. What they lack came by a way that no
+// replay repeats.
+func (q *queueGuard) catchUp(levels *queuelevel.Levels) {
+	for name, written := range q.behind {
+		switch {
+		case q.count(name) >= written:
+			delete(q.behind, name)
+		case levels.FindsEmpty(name) && !q.replayMayQueue():
+			q.rt.contexts.Values(takenKey).Set(name, written)
+			q.rt.contexts.MarkChanged()
+		}
 	}
-	counts := q.rt.contexts.Values(takenKey)
-	saved, _ := counts.Peek(name)
-	count := int64(value.Float(saved))
-	behind := q.written[name] - count
-	if behind > 0 && nothingLeft && !q.replayMayQueue() {
-		counts.Set(name, q.written[name])
-		q.rt.contexts.MarkChanged()
-	} else if taken > 0 {
-		counts.Set(name, count+taken)
-	}
-	return taken > 0 && behind > 0
 }
 
 // replayMayQueue reports whether a replayed message may be on its way to a queue.
@@ -97,8 +102,8 @@ func (q *queueGuard) replayMayQueue() bool {
 	return q.rt.replays.Load() > 0
 }
 
-func measureQueues(n *Node, withFlags bool) queuelevel.Levels {
-	levels := queuelevel.New(withFlags)
+func measureQueues(n *Node, withFlags bool) *queuelevel.Levels {
+	levels := &queuelevel.Levels{WithFlags: withFlags}
 	measure := func(c *Context) { levels.Measure(c.key, c.Read()) }
 	measure(n.Context(ScopeNode))
 	if n.usesGlobal {

@@ -85,6 +85,7 @@ type Runtime struct {
 	replays  atomic.Int64
 	oldest   atomic.Int64  // when the oldest unsettled inbox entry arrived, in Unix nanoseconds
 	urgent   chan struct{} // asks for a checkpoint now
+	saveNow  chan struct{} // asks for a save of context that does not wait for the next tick
 	stopping atomic.Bool
 	ctx      context.Context // ends with the runtime
 	cancel   context.CancelFunc
@@ -98,7 +99,7 @@ func Start(flows []byte, options Options) (*Runtime, error) {
 	options.FS = cmp.Or(options.FS, disk.OS)
 	options.MemoryLimit = cmp.Or(options.MemoryLimit, defaultMemoryLimit)
 	options.Stall = cmp.Or(options.Stall, 3*time.Second)
-	rt := &Runtime{options: options, log: options.Log, workQueues: map[string]*workQueue{}, urgent: make(chan struct{}, 1)}
+	rt := &Runtime{options: options, log: options.Log, workQueues: map[string]*workQueue{}, urgent: make(chan struct{}, 1), saveNow: make(chan struct{}, 1)}
 	rt.dispatcher.rt, rt.deployer.rt, rt.saver.rt, rt.stager.rt, rt.queues.rt = rt, rt, rt, rt, rt
 	rt.deployer.kept.byKey = map[string]keptResource{}
 	g := compile(flows, options.File, rt)

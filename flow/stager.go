@@ -25,7 +25,7 @@ var errWriterGone = errors.New("the node that was to write these rows is no long
 // The write therefore moves into context itself, and waits until that is saved. From then on it can be repeated with
 // the same receipt. It leaves context once it is published.
 //
-// A command that a timer has taken from context waits for the save too, but is not kept, so that it does not come twice.
+// A command that a timer has taken from context waits for the save too, so that it does not come twice.
 // Where one from a queue cannot wait, [queueGuard] takes over.
 // The stager's methods run on the loop.
 type stager struct{ rt *Runtime }
@@ -43,24 +43,32 @@ func (s stager) needed(m *Msg) bool {
 }
 
 // stage ends m, whose rows are now in context, and queues the write that takes its place.
-func (s stager) stage(m *Msg) {
+func (s stager) stage(m *Msg) { s.replace(m, s.keep(m)) }
+
+// keep puts m into context, and returns the message that stands for it.
+func (s stager) keep(m *Msg) *Msg {
 	n := m.node
 	w := contextstore.StagedWrite{Node: n.id, Position: s.rt.counter.Next(), Received: m.Received(), Properties: m.Object, Among: m.among}
 	w.Number = s.rt.contexts.Stage(w, m.roots[0].epoch)
-	s.replace(m, s.message(n, w))
+	return s.message(n, w)
 }
 
 // neededForCommand reports whether a kill might bring m back, because a timer took it from context that is not saved yet.
-// One that leads to a file cannot wait, since the save would end it and lose its rows.
 func (s stager) neededForCommand(m *Msg) bool {
-	n, o := m.node, m.roots[0]
-	byTimer := len(m.roots) == 1 && !o.sourced() && o.staged == 0
-	return byTimer && !m.route.repeated && !n.leadsToFile && !s.rt.contexts.IsSaved(n.lastChange) && !n.graph.draining.Load() && n.commands.Allow()
+	n := m.node
+	byTimer := len(m.roots) == 1 && !m.roots[0].sourced() && !m.Repeated()
+	return byTimer && !s.rt.contexts.IsSaved(n.lastChange) && !n.graph.draining.Load() && n.commands.Allow()
 }
 
+// stageCommand keeps a command that leads to a file, since it may hold rows. After a kill it is a repeat, and is set aside.
 func (s stager) stageCommand(m *Msg) {
-	command := s.message(m.node, contextstore.StagedWrite{Number: s.rt.contexts.RequestSave(), Received: m.Received(), Properties: m.Object})
-	command.route = m.route
+	var command *Msg
+	if m.node.leadsToFile {
+		command = s.keep(m)
+	} else {
+		command = s.message(m.node, contextstore.StagedWrite{Number: s.rt.contexts.RequestSave(), Received: m.Received(), Properties: m.Object})
+	}
+	command.route, s.rt.saver.commandWaits = m.route, true
 	s.replace(m, command)
 }
 
@@ -114,7 +122,7 @@ func (s stager) repeat(g *graph) {
 	run := s.rt.counter.Next()
 	for _, w := range s.rt.contexts.Recover() {
 		n, e := g.byID[w.Node], event{kind: eventDeliver}
-		if n == nil || !n.stores {
+		if n == nil || !n.stores && n.commands == nil {
 			n, e = g.missing(w.Node), event{kind: eventFail, err: errWriterGone}
 			n.leadsToFile = true
 		}

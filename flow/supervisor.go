@@ -68,6 +68,8 @@ func (s *supervisor) run() {
 			urgent = nil // until the next tick
 			s.saver.save(len(s.inbox.State()) < contextstore.BytesPerSecond)
 			s.noteFault("checkpoint", s.inbox.Checkpoint())
+		case <-s.saveNow:
+			s.saver.save(false)
 		case <-s.ctx.Done():
 			return
 		}

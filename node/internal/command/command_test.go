@@ -53,6 +53,10 @@ type queue struct {
 	name, put, take, onStart string
 	// slot says that it holds one command at a time.
 	slot bool
+	// keepsItems says that only a save of context tells what has been sent.
+	keepsItems bool
+	// onAnswer is the code of a second node that takes from it, 30 ms after each command.
+	onAnswer string
 }
 
 const (
@@ -69,13 +73,18 @@ var queues = []queue{
 		put:  `const s = global.get('s') || {line: {q: []}}; s.line.q.push({n: msg.payload}); global.set('s', s)`,
 		take: `const s = global.get('s'); if (s && s.line.q.length) { s.busy = !s.busy; return {payload: s.line.q.shift().n} }`,
 	},
+	{name: "two takers", put: push, take: shift, onAnswer: `if (msg.payload % 3) {` + shift + `}`},
+	{
+		name: "with an index", put: push, keepsItems: true,
+		take: `const q = flow.get('q') || [], i = flow.get('i') || 0; if (i < q.length) { flow.set('i', i + 1); return {payload: q[i]} }`,
+	},
 	{name: "slot", put: `flow.set('next', msg.payload)`, take: `const payload = flow.get('next'); if (payload) { flow.set('next', null); return {payload} }`, slot: true},
 }
 
 // surroundings are what the machine and the source are wired to.
 var surroundings = []struct{ name, afterMachine, besideQueue string }{
 	{name: "alone"},
-	{name: "with a log", afterMachine: `"file"`},
+	{name: "with a log", afterMachine: `, "file"`},
 	{name: "while a file holds up every save", besideQueue: `, "stuck"`},
 }
 
@@ -85,9 +94,11 @@ func start(t *testing.T, q queue, afterMachine, besideQueue string) (*flowtest.F
 		{"id": "in", "z": "tab", "type": "test in", "wires": [["put" %s]]}, {"id": "put", "z": "tab", "type": "function", "func": %q},
 		{"id": "tick", "z": "tab", "type": "inject", "repeat": "0.1", "wires": [["take"]]},
 		{"id": "take", "z": "tab", "type": "function", "func": %q, "initialize": %q, "wires": [["machine"]]},
-		{"id": "machine", "z": "tab", "type": "machine", "wires": [[%s]]},
+		{"id": "machine", "z": "tab", "type": "machine", "wires": [["wait" %s]]},
+		{"id": "wait", "z": "tab", "type": "function", "func": "setTimeout(() => node.send(msg), 30)", "wires": [["next"]]},
+		{"id": "next", "z": "tab", "type": "function", "func": %q, "wires": [["machine"]]},
 		{"id": "file", "z": "tab", "type": "test out", "stores": true}, {"id": "stuck", "z": "tab", "type": "test out", "stores": true, "hold": true}]`,
-		besideQueue, q.put, q.take, q.onStart, afterMachine)
+		besideQueue, q.put, q.take, q.onStart, afterMachine, q.onAnswer)
 	return flowtest.StartWith(t, flows, flow.Options{Services: []any{plant}, Log: slog.New(slog.DiscardHandler)}), plant
 }
 
@@ -95,6 +106,9 @@ func TestACrashRepeatsNoCommandFromAQueue(t *testing.T) {
 	const crashes = 4
 	for seed, q := range queues {
 		for _, around := range surroundings {
+			if q.keepsItems && around.besideQueue != "" {
+				continue
+			}
 			t.Run(q.name+" "+around.name, func(t *testing.T) {
 				t.Parallel()
 				synctest.Test(t, func(t *testing.T) {
@@ -134,15 +148,15 @@ func TestACrashRepeatsNoCommandFromAQueue(t *testing.T) {
 
 func TestANewCommandIsNotTakenForOneThatACrashDropped(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		f, plant := start(t, queues[0], `"stuck"`, "")
+		f, plant := start(t, queues[0], `, "stuck"`, `, "stuck"`)
 		f.Accept("in", `{"payload": 1}`)
-		time.Sleep(time.Second)
+		time.Sleep(2 * time.Second)
 		f.Node("in").Send(flow.NewMsg("payload", 2)) // as a button does, so that no replay brings it back
 		time.Sleep(time.Second)
 		f.Crash()
 		time.Sleep(time.Second)
 		f.Accept("in", `{"payload": 3}`)
-		time.Sleep(time.Second)
+		time.Sleep(2 * time.Second)
 		f.Abort()
 		if got := fmt.Sprint(plant.done); got != "map[1:1 2:1 3:1]" {
 			t.Errorf("the machine did %s", got)
