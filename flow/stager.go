@@ -13,8 +13,10 @@ const (
 	// stagingTimeout is how long a staged write or command waits for its save, which other messages may hold up.
 	stagingTimeout = time.Second
 	// These bound the saves for one node's commands, so that a control loop does not wear out the disk.
-	commandSaveBurst = 100
-	commandSaveEvery = 10 * time.Second
+	commandSaveBurst = 1000
+	commandSaveEvery = time.Second
+	// costlySave is how many saves one counts for if context is large, or files must be published first.
+	costlySave = 10
 )
 
 var errWriterGone = errors.New("the node that was to write these rows is no longer in the flows")
@@ -57,7 +59,18 @@ func (s stager) keep(m *Msg) *Msg {
 func (s stager) neededForCommand(m *Msg) bool {
 	n := m.node
 	byTimer := len(m.roots) == 1 && !m.roots[0].sourced() && !m.Repeated()
-	return byTimer && !s.rt.contexts.IsSaved(n.lastChange) && !n.graph.draining.Load() && n.commands.Allow()
+	return byTimer && !s.rt.contexts.IsSaved(n.lastChange) && !n.graph.draining.Load() && n.commands.AllowN(time.Now(), s.saveCost(m))
+}
+
+func (s stager) saveCost(m *Msg) int {
+	_, others := s.rt.contexts.Waiting()
+	if m.roots[0].epoch != 0 {
+		others--
+	}
+	if others > 0 || s.rt.contexts.IsLarge() {
+		return costlySave
+	}
+	return 1
 }
 
 // stageCommand keeps a command that leads to a file, since it may hold rows. After a kill it is a repeat, and is set aside.

@@ -33,6 +33,9 @@ func (s *Store) interval() time.Duration {
 	return min(time.Second*time.Duration(1+s.lastSize/BytesPerSecond), maxInterval)
 }
 
+// IsLarge reports whether the last snapshot was too large to be saved every second.
+func (s *Store) IsLarge() bool { return s.lastSize >= BytesPerSecond }
+
 // RequestSnapshot asks for a snapshot ahead of its time, if anything has changed.
 func (s *Store) RequestSnapshot() { s.requested = s.requested || s.dirty }
 
