@@ -42,6 +42,8 @@ type route struct {
 	retried bool
 	// repeated says that it reports on a message for which [Msg.Repeated] holds, or that a crash put it back in a queue.
 	repeated bool
+	// newRows is as [Msg.MarkNewRows].
+	newRows bool
 	// heldFrom is when a node first held it on the way to a file.
 	heldFrom order.Position
 }
@@ -77,6 +79,7 @@ func Merge(properties *value.Object, inputs ...*Msg) *Msg {
 		merged.route.heldFrom = order.Latest(merged.route.heldFrom, input.route.heldFrom)
 		merged.route.retried = merged.route.retried || input.route.retried
 		merged.route.repeated = merged.route.repeated || input.route.repeated
+		merged.route.newRows = merged.route.newRows || input.route.newRows
 		merged.route.stored = merged.route.stored && input.route.stored
 		for _, o := range input.roots {
 			if _, twice := seen[o]; !twice {
@@ -146,18 +149,6 @@ func (m *Msg) Replies() []any {
 	return replies
 }
 
-// Attach gives this run of the source message a value that later nodes find, whatever becomes of the properties.
-// Call it in Unpack.
-func (m *Msg) Attach(v any) { m.roots[0].attachment = v }
-
-// Attachment returns what [Msg.Attach] gave m's source message. It is nil if m derives from several.
-func (m *Msg) Attachment() any {
-	if len(m.roots) != 1 {
-		return nil
-	}
-	return m.roots[0].attachment
-}
-
 // MarkRetained says that the source message is an old one that a broker has sent again. Call it in Unpack.
 func (m *Msg) MarkRetained() { m.roots[0].retained = true }
 
@@ -174,10 +165,13 @@ func (m *Msg) Retained() bool {
 // MarkRestating says that the source may have sent the message's rows before. Call it in Unpack.
 func (m *Msg) MarkRestating() { m.roots[0].restates = true }
 
+// MarkNewRows undoes [Msg.MarkRestating] for m and what derives from it, since it has only rows that were not sent before.
+func (m *Msg) MarkNewRows() { m.route.newRows = true }
+
 // Restates reports whether m derives only from messages that are retained or have the mark of [Msg.MarkRestating].
 // Its rows must not undo a delete.
 func (m *Msg) Restates() bool {
-	return len(m.roots) > 0 && !slices.ContainsFunc(m.roots, func(o *outcome) bool { return !o.retained && !o.restates })
+	return len(m.roots) > 0 && !m.route.newRows && !slices.ContainsFunc(m.roots, func(o *outcome) bool { return !o.retained && !o.restates })
 }
 
 // NewID returns a random id in the form that Node-RED gives to messages and nodes.

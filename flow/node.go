@@ -59,7 +59,7 @@ type wiring struct {
 type traits struct {
 	stores, retainsNothing, slow    bool
 	usesFlow, usesGlobal, usesClock bool
-	timeless                        bool
+	timeless, keepsNoRows           bool
 	watch                           *watch.Filter
 	commands                        *rate.Limiter // of the saves that its commands wait for; nil unless it is commanding
 }
@@ -141,6 +141,9 @@ func (n *Node) MarkCommanding() {
 
 // MarkRetainsNothing says that the node keeps no part of a message once it is done with it. Call it in build.
 func (n *Node) MarkRetainsNothing() { n.retainsNothing = true }
+
+// MarkKeepsNoRows says that the context of this source has only notes of what it has sent. Call it in build.
+func (n *Node) MarkKeepsNoRows() { n.keepsNoRows = true }
 
 // LeadsToFile reports whether this node stores, or its messages can reach one that does.
 // It is known from Check and Start on.

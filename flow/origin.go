@@ -51,16 +51,17 @@ func (m *Msg) mayComeFromContext(o *outcome) bool {
 	if _, isFile := m.Payload().(interface{ Filename() string }); isFile {
 		return false // its rows have not been read yet
 	}
-	return o.epoch != 0 && m.node.afterCollector && m.transformed() && (o.gathered || value.Kind(m.Payload()) == "array") && !m.onlySourceCollects(o)
+	return o.epoch != 0 && m.node.afterCollector && m.transformed() && (o.gathered || value.Kind(m.Payload()) == "array") && !m.passedOnlyNotes(o)
 }
 
-// onlySourceCollects reports whether the only context on m's way is that in which a watch node notes its files.
-func (m *Msg) onlySourceCollects(o *outcome) bool {
-	if m.Attachment() == nil {
+// passedOnlyNotes reports whether the only context on m's way is that of nodes with [Node.MarkKeepsNoRows], such as its source.
+func (m *Msg) passedOnlyNotes(o *outcome) bool {
+	g := m.node.graph
+	if source := g.byID[o.source]; source == nil || !source.keepsNoRows {
 		return false
 	}
-	for n := range m.node.graph.upstream(m.node) {
-		if n.collects && n.id != o.source {
+	for n := range g.upstream(m.node) {
+		if n.collects && !n.keepsNoRows {
 			return false
 		}
 	}

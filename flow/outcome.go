@@ -23,19 +23,18 @@ type outcome struct {
 	awaited     atomic.Bool
 
 	// These are fixed before the first message is sent.
-	retained   bool
-	restates   bool
-	resent     bool           // its sender may have delivered it before
-	retried    bool           // it is a retry, or the replay of one
-	run        order.Position // marks a replay or retry, and is zero otherwise
-	retry      *retryRun
-	received   time.Time
-	source     string
-	size       int64
-	staged     uint64 // the number of the staged write that it is for, or 0
-	ticket     *Ticket
-	reply      any
-	attachment any
+	retained bool
+	restates bool
+	resent   bool           // its sender may have delivered it before
+	retried  bool           // it is a retry, or the replay of one
+	run      order.Position // marks a replay or retry, and is zero otherwise
+	retry    *retryRun
+	received time.Time
+	source   string
+	size     int64
+	staged   uint64 // the number of the staged write that it is for, or 0
+	ticket   *Ticket
+	reply    any
 
 	// The rest belongs to the loop.
 	over, syncing bool

@@ -12,7 +12,6 @@ import (
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/value"
 	"github.com/parqflow/parqflow/internal/memlimit"
-	"github.com/parqflow/parqflow/node/internal/loaded"
 )
 
 func init() {
@@ -21,13 +20,14 @@ func init() {
 		Help: "Reads a file into `msg.payload`.\n\n" +
 			"The format `utf8` gives text, blank gives a buffer, `lines` a message for each line, and `stream` one for each 64 KiB. " +
 			"`rows` gives the rows of a CSV, XLSX, JSON or line-protocol file: a `parquet file` node then streams it, whatever its size. " +
-			"Other nodes see all its rows as an array of objects, or only the name if the file is larger than 8 MiB.",
+			"Other nodes see its rows as an array of objects, or only the name if the file is larger than 8 MiB.",
 	}, newFileReader)
 }
 
 type fileInConfig struct {
 	plainFileConfig
 	Format    string `flow:"format" label:"Format" choices:"utf8,,lines,stream,rows"`
+	NewRows   *bool  `flow:"newRows" label:"Only new rows" help:"For the format rows: pass on only what a watched file has gained."`
 	AllProps  bool   `flow:"allProps" label:"Copy all properties" help:"Into each line or piece. Otherwise they get only topic and filename."`
 	SendError bool   `flow:"sendError" label:"Send errors on" help:"A failure also sends the message, with error and without payload." default:"true"`
 }
@@ -41,6 +41,8 @@ type fileReader struct {
 	plainFile
 	config *fileInConfig
 	codec  textCodec
+	// onlyNew is givesNewRows, from Start on.
+	onlyNew bool
 }
 
 func newFileReader(n *flow.Node, c *fileInConfig) (r *fileReader, err error) {
@@ -51,6 +53,17 @@ func newFileReader(n *flow.Node, c *fileInConfig) (r *fileReader, err error) {
 	}
 	r.codec, err = textCodecNamed(c.Encoding)
 	return r, err
+}
+
+// Check implements [flow.Checker].
+func (r *fileReader) Check() {
+	r.plainFile.Check()
+	r.checkGrowth()
+}
+
+func (r *fileReader) Start() error {
+	r.onlyNew = r.givesNewRows()
+	return nil
 }
 
 func (r *fileReader) Input(m *flow.Msg) error {
@@ -121,15 +134,20 @@ func (r *fileReader) read(m *flow.Msg, name string) error {
 }
 
 func (r *fileReader) sendRows(m *flow.Msg, path, name string) error {
-	rows := &fileRows{path, name, reportIn(m.Text(reportProperty), name)}
+	rows := &fileRows{path: path, name: name, report: reportIn(m.Text(reportProperty), name)}
+	rows.onlyNew = r.onlyNew && rows.HasGrown()
 	m.Delete(reportProperty)
-	file, _, err := rows.open()
+	file, size, err := rows.open()
 	if err != nil {
 		return err
 	}
+	unchanged := rows.onlyNew && addsNothing(file, size, rows.report.known)
 	_ = file.Close() // it was only read
-	if rows.report.content != "" {
-		loaded.MarkRead(m, r.node)
+	if unchanged {
+		return nil
+	}
+	if rows.onlyNew {
+		m.MarkNewRows()
 	}
 	m.Set("payload", rows)
 	r.node.Send(m)

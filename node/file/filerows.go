@@ -43,6 +43,8 @@ type fileRows struct {
 	path, name string
 	// report is zero for a file that is not watched.
 	report report
+	// onlyNew says that the payload stands for the added rows alone.
+	onlyNew bool
 }
 
 var (
@@ -82,6 +84,9 @@ func (f *fileRows) open() (openFile, int64, error) {
 
 // Source streams the file.
 func (f *fileRows) Source(from schema.Origin, o *schema.Options) (schema.Source, error) {
+	if f.onlyNew {
+		return f.Added(from, o)
+	}
 	return f.stream(0, from, o)
 }
 
@@ -144,7 +149,13 @@ func (f *fileRows) content() []byte {
 }
 
 // Value is the rows as objects. Of a file that is too large for that, or gone, it is the name.
+// Where the added rows cannot be had it is that of the whole file, so that none is lost.
 func (f *fileRows) Value() any {
+	if f.onlyNew {
+		if added, ok := f.addedValue(); ok {
+			return added
+		}
+	}
 	if data := f.content(); data != nil {
 		return (&rowdata.Body{Data: data, Name: f.name}).Value()
 	}

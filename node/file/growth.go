@@ -13,7 +13,6 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/parqflow/parqflow/internal/watch"
-	"github.com/parqflow/parqflow/node/internal/loaded"
 )
 
 // A last line without its line end may be half written. These say how long its file must rest for it to count as whole:
@@ -22,6 +21,9 @@ const (
 	newFileSettles  = 5
 	growingFileRest = time.Hour
 )
+
+// blanks are the bytes that make no row of a line. They include the zero of UTF-16 and the end mark of DOS.
+const blanks = " \t\x00\x1a"
 
 // mostMoved bounds the contents that are kept from one scan to the next, in a folder that is never at rest.
 const mostMoved = 10_000
@@ -32,17 +34,13 @@ type growth struct {
 	logf   func(level slog.Level, format string, args ...any)
 	// contents has what each file held at its last report, by [watch.Key].
 	contents map[string]fingerprint
-	ids      map[string]loaded.FileID
 	// moved has contents that may turn up under another name.
 	moved map[fingerprint]location
 	// held has the files whose last line waits.
 	held map[string]heldFile
 }
 
-type location struct {
-	name, path string
-	id         loaded.FileID
-}
+type location struct{ name, path string }
 
 type heldFile struct {
 	version string
@@ -51,31 +49,19 @@ type heldFile struct {
 }
 
 func newGrowth(settle time.Duration, logf func(slog.Level, string, ...any)) growth {
-	return growth{settle, logf, map[string]fingerprint{}, map[string]loaded.FileID{}, map[fingerprint]location{}, map[string]heldFile{}}
+	return growth{settle, logf, map[string]fingerprint{}, map[fingerprint]location{}, map[string]heldFile{}}
 }
 
 // mayHaveMoved notes a file that has changed or is gone.
 func (g *growth) mayHaveMoved(name, path string) {
 	key := watch.Key(name)
 	if content := g.contents[key]; content.size() > 0 {
-		g.moved[content] = location{name, path, g.ids[key]}
+		g.moved[content] = location{name, path}
 	}
 	if held, waits := g.held[key]; waits && !held.content.beginsPath(path) {
 		delete(g.held, key)
 		g.logf(slog.LevelWarn, "%s was removed or replaced while it waited for the end of its last line; unless it was renamed, what waited is not stored", name)
 	}
-}
-
-// watched returns the ids of the files that may be loaded again.
-func (g *growth) watched() map[loaded.FileID]bool {
-	ids := map[loaded.FileID]bool{}
-	for _, id := range g.ids {
-		ids[id] = true
-	}
-	for _, from := range g.moved {
-		ids[from.id] = true
-	}
-	return ids
 }
 
 // describe fills in what is new in a file. It reports false if that is only a line that may be half written.
@@ -95,9 +81,9 @@ func (g *growth) describe(e *watchEntry, path string, quiet time.Duration) (read
 	before := g.contents[key]
 	grown := before.begins(file)
 	if grown {
-		e.Known, e.ID = before.size(), g.ids[key]
+		e.Known = before.size()
 	}
-	g.continueMoved(e, fromStart(file))
+	e.Known = g.knownFromMoved(name, fromStart(file), e.Known)
 	e.Rewritten = before != "" && !grown
 	if e.Known < e.Size && !isLineEnd(file, e.Known) {
 		if whole := wholeLines(file, e.Known); whole < e.Known {
@@ -122,11 +108,7 @@ func (g *growth) describe(e *watchEntry, path string, quiet time.Duration) (read
 	}
 	e.Content = fingerprintsOf(file, e.Size)[0]
 	if unpacked, err := gzip.NewReader(fromStart(file)); err == nil {
-		e.Known = unpackedSize(file, e.Known)
-		g.continueMoved(e, unpacked)
-	}
-	if e.ID == "" {
-		e.ID = loaded.NewFileID()
+		e.Known = g.knownFromMoved(name, unpacked, unpackedSize(file, e.Known))
 	}
 	if e.Rewritten && e.Known == 0 {
 		g.logf(slog.LevelInfo, "%s no longer begins as it did, so it is loaded like a new file", name)
@@ -145,9 +127,8 @@ func unpackedSize(file io.ReaderAt, packedSize int64) (size int64) {
 	return size
 }
 
-// continueMoved lets an entry go on from the longest content that its file begins with, and that the old name no longer has.
-func (g *growth) continueMoved(e *watchEntry, file io.Reader) {
-	name, known := string(e.Name), e.Known
+// knownFromMoved raises known to the size of the longest content that a file begins with, and that its old name no longer has.
+func (g *growth) knownFromMoved(name string, file io.Reader, known int64) int64 {
 	contents := slices.DeleteFunc(slices.Collect(maps.Keys(g.moved)), func(f fingerprint) bool { return f.size() <= known || g.moved[f].name == name })
 	slices.SortFunc(contents, func(a, b fingerprint) int { return cmp.Compare(a.size(), b.size()) })
 	sizes := make([]int64, len(contents))
@@ -157,10 +138,10 @@ func (g *growth) continueMoved(e *watchEntry, file io.Reader) {
 	for i, own := range slices.Backward(fingerprintsRead(file, sizes)) {
 		if from := g.moved[own]; own == contents[i] && !own.beginsPath(from.path) {
 			g.logf(slog.LevelInfo, "%s was %s, so only its new rows are appended", name, from.name)
-			e.Known, e.ID = own.size(), from.id
-			return
+			return own.size()
 		}
 	}
+	return known
 }
 
 // reported takes note of an entry that is in the inbox.
@@ -170,10 +151,9 @@ func (g *growth) reported(e *watchEntry) {
 		delete(g.moved, g.contents[key])
 	}
 	delete(g.contents, key)
-	delete(g.ids, key)
 	delete(g.held, key)
 	if e.Content != "" {
-		g.contents[key], g.ids[key] = e.Content, e.ID
+		g.contents[key] = e.Content
 	}
 	if e.held.version != "" {
 		g.held[key] = e.held
@@ -201,7 +181,7 @@ func wholeLines(file io.ReaderAt, size int64) int64 {
 	if string(head) == "\xff\xfe" { // in UTF-16, the other byte of the line end follows
 		end = min(end+1, len(tail))
 	}
-	line := bytes.Trim(tail[end:], " \t\x00\x1a")
+	line := bytes.Trim(tail[end:], blanks)
 	closes := bytes.HasSuffix(line, []byte("}")) || bytes.HasSuffix(line, []byte("]"))
 	if len(line) == 0 || closes && bytes.Count(line, []byte("{")) <= bytes.Count(line, []byte("}")) {
 		return size

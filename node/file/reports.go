@@ -7,36 +7,36 @@ import (
 
 	"github.com/parqflow/parqflow/flow/value"
 	"github.com/parqflow/parqflow/internal/watch"
-	"github.com/parqflow/parqflow/node/internal/loaded"
 )
 
 // movedPrefix starts the key of a content that may turn up under another name. No [watch.Key] starts so.
 const movedPrefix = "\x00\x00"
 
 // reports is a watch node's context. It has each file's last report by [watch.Key], and that of a file of rows which
-// was since removed or replaced by movedPrefix, its id and that key, so that a crash does not make a renamed file new.
+// was since removed or replaced by movedPrefix, its content and that key, so that a crash does not make a renamed file new.
 type reports struct{ *value.Object }
 
-// savedReport is VERSION CONTENT ID, of which the last two may be absent.
+// savedReport is VERSION CONTENT, of which the last may be absent.
 type savedReport struct {
 	version string
 	content fingerprint
-	id      loaded.FileID
 }
 
 func (r reports) at(key string) (saved savedReport) {
-	_, _ = fmt.Sscan(r.Text(key), &saved.version, &saved.content, &saved.id) // what is absent stays empty
+	_, _ = fmt.Sscan(r.Text(key), &saved.version, &saved.content) // what is absent stays empty
 	return saved
 }
 
+// noteMoved keeps a file's last report under a key that no later file of its name takes.
+func (r reports) noteMoved(key string) {
+	r.Set(movedPrefix+string(r.at(key).content)+" "+key, r.Text(key))
+}
+
 func (r reports) note(key string, change *watchEntry) {
-	if before := r.at(key); before.id != "" && (change.Version == "" || change.Rewritten) {
-		r.Set(movedPrefix+string(before.id)+" "+key, r.Text(key))
-	}
 	if change.Version == "" {
 		r.Delete(key)
 	} else {
-		r.Set(key, strings.TrimSpace(fmt.Sprintf("%s %s %s", change.Version, change.Content, change.ID)))
+		r.Set(key, strings.TrimSpace(change.Version+" "+string(change.Content)))
 	}
 }
 

@@ -10,10 +10,8 @@ import (
 
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/value"
-	"github.com/parqflow/parqflow/internal/store/paths"
 	"github.com/parqflow/parqflow/internal/textfmt"
 	"github.com/parqflow/parqflow/internal/watch"
-	"github.com/parqflow/parqflow/node/internal/loaded"
 	"github.com/parqflow/parqflow/node/internal/timeutil"
 	"github.com/parqflow/parqflow/store"
 )
@@ -27,7 +25,7 @@ func init() {
 			"`type` is `file`, `directory` or `none`, and `size` is in bytes. " +
 			"Hidden files and unfinished downloads (`.tmp`, `.part`, `.filepart`, `.crdownload`, `~$`) are passed over. " +
 			"A file that is named itself, such as a log, is reported at each change. " +
-			"Through `file in` with the format `rows`, a `parquet file` node appends [each row once](inputs.md#watched-files).",
+			"Through `file in` with `newRows`, a `parquet file` node appends [each row once](inputs.md#watched-files).",
 	}, newWatcher)
 }
 
@@ -48,10 +46,8 @@ type watcher struct {
 	known  map[string]string
 	// readsRows says that the messages reach a file in node with the format rows.
 	readsRows bool
-	loads     *loaded.Folder
 	// The rest belongs to Run.
-	growth  growth
-	sweptAt time.Time
+	growth growth
 	// savedMoved says that the context may have files that were removed or replaced.
 	savedMoved bool
 	// sawRemoval is for the present scan, which may have missed the new name of a file that was renamed meanwhile.
@@ -64,6 +60,7 @@ func newWatcher(n *flow.Node, c *watchConfig) (*watcher, error) {
 			return nil, fmt.Errorf(`property "pattern": %q: %w`, pattern, err)
 		}
 	}
+	n.MarkKeepsNoRows()
 	w := &watcher{node: n, config: c, known: map[string]string{}}
 	w.store, _ = flow.Service[*store.Store](n)
 	return w, nil
@@ -77,11 +74,7 @@ func (w *watcher) Start() error {
 	}
 	w.readsRows = w.node.Reaches(isRowReader)
 	w.growth = newGrowth(timeutil.Scale(w.config.Settle, time.Second), w.node.Logf)
-	state, fsys := w.node.StateDir()
-	dir := filepath.Join(state, "loaded", paths.Escape(w.node.ID()))
-	var err error
-	w.loads, err = flow.Keep(w.node, dir, func() (*loaded.Folder, error) { return loaded.NewFolder(fsys, dir), nil })
-	return err
+	return nil
 }
 
 // recall reads what has been reported. The context has all of that only once the inbox has been replayed.
@@ -102,11 +95,11 @@ func (w *watcher) recall(ctx context.Context) error {
 
 func (w *watcher) restore(name string, saved savedReport, moved bool) {
 	if key := watch.Key(name); !moved {
-		w.known[key], w.growth.contents[key], w.growth.ids[key] = saved.version, saved.content, saved.id
+		w.known[key], w.growth.contents[key] = saved.version, saved.content
 		return
 	}
 	path, _ := w.store.Resolve(name) // a name that is refused no longer has the content
-	w.growth.moved[saved.content], w.savedMoved = location{name, path, saved.id}, true
+	w.growth.moved[saved.content], w.savedMoved = location{name, path}, true
 }
 
 func isRowReader(n *flow.Node) bool {
@@ -151,12 +144,17 @@ func (w *watcher) accept(ctx context.Context, change watch.Change) error {
 		return err
 	}
 	w.sawRemoval = w.sawRemoval || entry.Version == ""
-	w.savedMoved = w.savedMoved || w.growth.ids[key] != "" && (entry.Version == "" || entry.Rewritten)
+	w.savedMoved = w.savedMoved || w.mayMove(w.growth.contents[key], &entry)
 	w.growth.reported(&entry)
 	if entry.Version != change.Version {
 		return watch.ErrUnfinished
 	}
 	return nil
+}
+
+// mayMove reports whether a change takes from a file of rows the content that it had, which may then turn up under another name.
+func (w *watcher) mayMove(had fingerprint, change *watchEntry) bool {
+	return w.readsRows && had != "" && (change.Version == "" || change.Rewritten)
 }
 
 func (w *watcher) deliver(ctx context.Context, entry *watchEntry) error {
@@ -174,10 +172,6 @@ func (w *watcher) tidy(ctx context.Context, allReported bool) {
 		w.savedMoved = w.savedMoved && w.deliver(ctx, &watchEntry{ForgetMoved: true}) != nil
 	}
 	w.sawRemoval = false
-	if time.Since(w.sweptAt) > time.Hour {
-		w.loads.Sweep(w.growth.watched())
-		w.sweptAt = time.Now()
-	}
 }
 
 // watchEntry is a change in the inbox. A file's name need not be UTF-8.
@@ -191,8 +185,6 @@ type watchEntry struct {
 	Rewritten bool        `json:",omitempty"`
 	// Known counts the first bytes, unpacked, which were reported before.
 	Known int64 `json:",omitempty"`
-	// ID is set where the file's rows are read.
-	ID loaded.FileID `json:",omitempty"`
 	// ForgetMoved marks an entry that is no change, and only clears the context of files that are gone.
 	ForgetMoved bool `json:",omitempty"`
 	// held is set where a last line was left out.
@@ -245,9 +237,6 @@ func (w *watcher) Unpack(m *flow.Msg, data []byte) error {
 	if kind == "file" && w.readsRows {
 		m.Set(reportProperty, report{change.Content, change.Known}.text(name))
 	}
-	if change.ID != "" {
-		m.Attach(w.loads.NewLoad(change.ID))
-	}
 	w.node.Send(m)
 	return nil
 }
@@ -255,12 +244,15 @@ func (w *watcher) Unpack(m *flow.Msg, data []byte) error {
 // remember puts a change into the context, and reports whether it is new.
 func (w *watcher) remember(m *flow.Msg, change *watchEntry) bool {
 	key, seen := watch.Key(string(change.Name)), w.node.Context(flow.ScopeNode)
-	before := reports{seen.Read()}.at(key).version
-	if before == change.Version {
+	before := reports{seen.Read()}.at(key)
+	if before.version == change.Version {
 		return false
 	}
-	if before != "" && !change.Rewritten {
+	if before.version != "" && !change.Rewritten {
 		m.MarkRestating()
+	}
+	if w.mayMove(before.content, change) {
+		reports{seen.Write()}.noteMoved(key)
 	}
 	reports{seen.Write()}.note(key, change)
 	return true

@@ -17,16 +17,12 @@ var valueEncoder = value.Encoder{KeepFloats: true}
 
 // rowsToWrite is rowsOfPayload, but of a file that has grown an append takes only the new rows. Those restate nothing.
 func rowsToWrite(payload any, w *store.Write) (schema.Source, error) {
-	from := originOf(w)
+	from := schema.Origin{Topic: w.Topic, Received: w.Received, Bare: true}
 	if file, ok := payload.(rowdata.File); ok && w.Action == store.Append && file.HasGrown() {
 		w.Restates = false
 		return file.Added(from, &w.Options.Options)
 	}
 	return rowsOfPayload(payload, from, &w.Options.Options)
-}
-
-func originOf(w *store.Write) schema.Origin {
-	return schema.Origin{Topic: w.Topic, Received: w.Received, Bare: true}
 }
 
 // rowsOfPayload returns a source that is an [io.Closer], unless it is a node's own.

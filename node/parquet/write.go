@@ -16,7 +16,6 @@ import (
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/value"
 	"github.com/parqflow/parqflow/internal/node"
-	"github.com/parqflow/parqflow/node/internal/loaded"
 	"github.com/parqflow/parqflow/node/internal/rowdata"
 	"github.com/parqflow/parqflow/schema"
 	"github.com/parqflow/parqflow/store"
@@ -49,8 +48,6 @@ func (p *writePlan) set(name, text string) error {
 type parquetWriter struct {
 	*parquetTarget
 	own *writePlan
-	// besideWatcher spares other flows the search for a load.
-	besideWatcher bool
 	// waits is showWait, and waitLog keeps it from repeating itself at every try.
 	waits   func(error)
 	waitLog *rate.Limiter
@@ -68,7 +65,6 @@ func newParquetWriter(target *parquetTarget, options *store.Options) (*parquetWr
 	target.node.MarkRetainsNothing()
 	own := &writePlan{action: store.Action(slices.Index(store.ActionNames, target.Action)), options: options}
 	p := &parquetWriter{parquetTarget: target, own: own, plans: map[string]*writePlan{}, allowed: map[string]bool{}}
-	p.besideWatcher = len(target.node.Peers("watch")) > 0
 	p.waits, p.waitLog = p.showWait, rate.NewLimiter(rate.Every(time.Minute), 1)
 	sample := store.Write{Name: p.Filename, Template: p.namesTemplate(), Action: own.action, Options: options}
 	return p, sample.Check()
@@ -86,6 +82,9 @@ func (p *parquetWriter) Check() {
 		}
 	}
 }
+
+// Appends implements [rowdata.Writer].
+func (p *parquetWriter) Appends() bool { return p.own.action == store.Append }
 
 // plan is safe from any goroutine.
 func (p *parquetWriter) plan(properties *value.Object) (*writePlan, error) {
@@ -142,39 +141,15 @@ func (p *parquetWriter) Input(m *flow.Msg) error {
 	}
 	// A write that waits on disk is not sent on, so no later file may depend on it.
 	w.Deferrable = w.Receipt.KeepsPlace && hasBytes(m.Payload()) && !slices.ContainsFunc(p.node.Wired(0), (*flow.Node).LeadsToFile)
-	load := p.loadToCompare(m, w)
-	p.node.Offload(m, func() {
-		p.keepSample(m, w)
-		if load != nil {
-			p.submitNewRows(m, w, load)
-			return
-		}
-		rows := writePart{payload: m.Payload()}
-		p.submit(w, &rows, func(result store.Result, err error) { p.finish(m, w, m.Payload(), result, err) })
-	})
+	p.node.Offload(m, func() { p.submit(m, w) })
 	return nil
 }
 
-// loadToCompare returns the load of a watched file if w is to take only the rows that no other load has given, and else nil.
-func (p *parquetWriter) loadToCompare(m *flow.Msg, w *store.Write) *loaded.Load {
-	if !p.besideWatcher {
-		return nil
-	}
-	load := loaded.Of(m, p.node)
-	switch {
-	case load == nil:
-	case w.Action == store.Overwrite:
-		load.MarkOverwritten(w.Name)
-	case w.Action == store.Append && hasBytes(m.Payload()) && !load.HasOverwritten(w.Name):
-		return load
-	}
-	return nil
-}
-
-func (p *parquetWriter) submit(w *store.Write, rows *writePart, done func(store.Result, error)) {
-	source, err := rows.source(w)
+func (p *parquetWriter) submit(m *flow.Msg, w *store.Write) {
+	p.keepSample(m, w)
+	source, err := rowsToWrite(m.Payload(), w)
 	if err != nil {
-		done(store.Result{}, err)
+		p.fail(m, w, err)
 		return
 	}
 	w.Source = source
@@ -183,41 +158,14 @@ func (p *parquetWriter) submit(w *store.Write, rows *writePart, done func(store.
 		if closer != nil {
 			_ = closer.Close() // it was only read
 		}
-		done(result, err)
-	})
-}
-
-// submitNewRows appends what no other load of a watched file has given. Its message is done only once that is remembered.
-func (p *parquetWriter) submitNewRows(m *flow.Msg, w *store.Write, load *loaded.Load) {
-	rows, err := newRowsOf(m.Payload(), load, w)
-	if err != nil {
-		m.Done(p.failed(err, false))
-		return
-	}
-	p.submit(w, &rows, func(result store.Result, err error) {
-		remember := func() {
-			if err == nil || isFinal(err) {
-				if err := rows.comparison.Finish(); err != nil {
-					m.Done(p.failed(err, false))
-					return
-				}
-			}
-			p.finish(m, w, rows.payload, result, err)
+		if err != nil {
+			p.fail(m, w, err)
+			return
 		}
-		p.node.Post(func() { p.node.OffloadAlone(m, remember) }) // a save must not hold up the store
+		p.report(m, w.Name, result)
+		m.Done(nil)
 	})
 }
-
-func (p *parquetWriter) finish(m *flow.Msg, w *store.Write, payload any, result store.Result, err error) {
-	if err != nil {
-		p.fail(m, w, payload, err)
-		return
-	}
-	p.report(m, w.Name, result)
-	m.Done(nil)
-}
-
-func isFinal(err error) bool { return store.IsPermanent(err) || errors.Is(err, store.ErrDeferred) }
 
 func (p *parquetWriter) namesTemplate() bool { return p.lookup == nil && p.Filename != "" }
 
@@ -231,16 +179,16 @@ func (p *parquetWriter) showWait(err error) {
 }
 
 // fail tells the flow what to set aside: the payload with the write's target and options, so that a retry needs no flow.
-func (p *parquetWriter) fail(m *flow.Msg, w *store.Write, payload any, err error) {
-	final := isFinal(err)
-	file, isFile := payload.(rowdata.File)
+func (p *parquetWriter) fail(m *flow.Msg, w *store.Write, err error) {
+	final := store.IsPermanent(err) || errors.Is(err, store.ErrDeferred)
+	file, isFile := m.Payload().(rowdata.File)
 	switch {
 	case !final || !w.Receipt.KeepsPlace || errors.Is(err, store.ErrSetAside):
 	case isFile:
 		err = &store.RejectionError{Err: err, Message: fileRejection(p.store.RejectionOf(w, err), file)}
-	case hasBytes(payload):
+	case hasBytes(m.Payload()):
 		aside := p.store.RejectionOf(w, err)
-		aside.Payload, aside.ContentType, aside.Bare = bytesOf(payload)
+		aside.Payload, aside.ContentType, aside.Bare = bytesOf(m.Payload())
 		err = &store.RejectionError{Err: err, Message: aside}
 	}
 	m.Done(p.failed(err, final))

@@ -98,10 +98,15 @@ func (l *logger) run() {
 }
 
 func TestRotatedLogIsStoredOnceThroughCrashes(t *testing.T) {
+	all := map[string][]byte{"direct without newRows": watchingWith(nil, []node{file()})}
 	for name, way := range waysOfRows {
+		all[name] = watching(via(way, file()))
+	}
+	all["stamped"] = watching(via(waysOfRows["stamped"], file("key", "id"))) // a replay gives other stamps, so only a key tells its rows
+	for name, flows := range all {
 		for seed := range *rotationSeeds {
 			t.Run(fmt.Sprint(name, "/", seed), func(t *testing.T) {
-				watchScenario(t, watching(via(way, file())), func(g *gateway) {
+				watchScenario(t, flows, func(g *gateway) {
 					l := &logger{gateway: g, dice: rand.New(rand.NewPCG(uint64(seed), uint64(len(name))))}
 					l.run()
 					want := make([]string, l.lines)

@@ -4,17 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
 	"github.com/fsnotify/fsnotify"
 
-	"github.com/parqflow/parqflow/internal/disk/disktest"
 	"github.com/parqflow/parqflow/internal/watch"
 )
 
@@ -24,6 +21,7 @@ const addColumn = "return {payload: msg.payload.map(r => ({...r, twice: 2 * r.v}
 var waysOfRows = map[string][]node{
 	"direct":   nil,
 	"function": {function(addColumn)},
+	"stamped":  {function("return {payload: msg.payload.map(r => ({...r, loaded: Date.now(), source: msg.filename}))}")},
 	"reversed": {function("msg.payload.reverse(); return msg")},
 	"split":    {{"type": "split"}},
 	"rejoined": {{"type": "split"}, {"type": "join", "mode": "auto"}},
@@ -32,11 +30,14 @@ var waysOfRows = map[string][]node{
 	"csv":      {function(addColumn), {"type": "csv", "hdrout": "all"}},
 }
 
-// watching is a flow that leads from the rows of the files in the folder "in" through each of the branches.
-func watching(branches ...[]node) []byte {
+// watching is a flow that leads from the new rows of the files in the folder "in" through each of the branches.
+func watching(branches ...[]node) []byte { return watchingWith(true, branches...) }
+
+// watchingWith is watching with another value for newRows, where nil leaves it unset.
+func watchingWith(newRows any, branches ...[]node) []byte {
 	f := newFlowFile()
 	_, reader := chain(node{"type": "watch", "files": "in/", "settle": 1, "filesOnly": true},
-		node{"type": "file in", "format": "rows", "filename": "filename", "filenameType": "msg", "sendError": false})(f)
+		node{"type": "file in", "format": "rows", "newRows": newRows, "filename": "filename", "filenameType": "msg", "sendError": false})(f)
 	for _, branch := range branches {
 		first, _ := chain(branch...)(f)
 		f.wire(reader, first)
@@ -111,16 +112,73 @@ func TestEqualRowsOfAGrowingFileAllCount(t *testing.T) {
 	}
 }
 
-func TestSummaryAndOverwriteGetTheWholeOfAGrowingFile(t *testing.T) {
-	sum := function("return {payload: {id: 0, v: msg.payload.reduce((sum, r) => sum + r.v, 0)}}")
-	overwrite := file("filename", "copy.parquet", "action", "overwrite")
-	watchScenario(t, watching([]node{sum, file("key", "id")}, []node{function(addColumn), overwrite}), func(g *gateway) {
-		for _, step := range [][2]string{{"1,5\n", "5"}, {"2,3\n", "8"}, {"3,-3\n", "5"}} {
-			g.load("log.csv", step[0])
-			g.holds("out.parquet", "v", step[1])
-		}
-		g.holds("copy.parquet", "id", "1 2 3")
+func TestEqualReadingsOfAGrowingFileAllCount(t *testing.T) {
+	last := function("return {payload: {v: msg.payload.at(-1).v}}")
+	ownPlace := function(`const done = context.get("done") || 0; context.set("done", msg.payload.length)
+		return {payload: msg.payload.slice(done).map(r => ({v: r.v}))}`)
+	for name, flows := range map[string][]byte{
+		"last of the new rows":        watching([]node{last, file()}),
+		"last of the whole file":      watchingWith(nil, []node{last, file()}),
+		"own place in the whole file": watchingWith(nil, []node{ownPlace, file()}),
+	} {
+		t.Run(name, func(t *testing.T) {
+			watchScenario(t, flows, func(g *gateway) {
+				for id, v := range []int{1, 1, 1, 2, 2} {
+					g.load("log.csv", fmt.Sprintf("%d,%d\n", id, v))
+				}
+				g.holds("out.parquet", "v", "1 1 1 2 2")
+			})
+		})
+	}
+}
+
+func TestEditedFunctionGetsNoOldRowsOfAGrowingFile(t *testing.T) {
+	watchScenario(t, watching([]node{function(addColumn), file()}), func(g *gateway) {
+		g.load("log.csv", "1,1\n2,2\n")
+		g.deploy(watching([]node{function("return {payload: msg.payload.map(r => ({...r, site: 'A'}))}"), file()}))
+		g.load("log.csv", "3,3\n")
+		g.holds("out.parquet", "id", "1 2 3")
 	})
+}
+
+func TestGrowingFileWithoutNewRowsSendsNothing(t *testing.T) {
+	watchScenario(t, watching([]node{function("return {payload: {v: msg.payload.length}}"), file()}), func(g *gateway) {
+		g.load("log.csv", "1,1\n2,2\n")
+		g.load("log.csv", "\r\n")
+		l := &logger{gateway: g}
+		g.check(g.disk.Rename(g.path("in/log.csv"), g.path(l.lastRotated())))
+		time.Sleep(time.Minute)
+		l.pack()
+		time.Sleep(time.Minute)
+		g.holds("out.parquet", "v", "2")
+	})
+}
+
+func TestSummaryGetsTheWholeOfAGrowingFile(t *testing.T) {
+	sum := function("return {payload: {id: 0, v: msg.payload.reduce((sum, r) => sum + r.v, 0)}}")
+	for _, newRows := range []any{nil, false} {
+		t.Run(fmt.Sprint(newRows), func(t *testing.T) {
+			watchScenario(t, watchingWith(newRows, []node{sum, file()}, []node{file("filename", "direct.parquet")}), func(g *gateway) {
+				for _, line := range []string{"1,5\n", "2,0\n", "3,3\n"} {
+					g.load("log.csv", line)
+				}
+				g.holds("out.parquet", "v", "5 5 8")
+				g.holds("direct.parquet", "id", "1 2 3")
+			})
+		})
+	}
+}
+
+func TestOverwriteGetsTheWholeOfAGrowingFile(t *testing.T) {
+	for _, way := range []string{"direct", "function"} {
+		t.Run(way, func(t *testing.T) {
+			watchScenario(t, watching(via(waysOfRows[way], file("action", "overwrite"))), func(g *gateway) {
+				g.load("log.csv", "1,1\n2,2\n")
+				g.load("log.csv", "3,3\n")
+				g.holds("out.parquet", "id", "1 2 3")
+			})
+		})
+	}
 }
 
 func TestAppendAfterAnOverwriteGetsTheWholeOfAGrowingFile(t *testing.T) {
@@ -141,17 +199,6 @@ func TestBranchThatReadsNoRowsHearsOfEachChangeOfAGrowingFile(t *testing.T) {
 		g.load("log.csv", "1,1\n")
 		g.load("log.csv", "2,2\n")
 		g.holds("changes.parquet", "file", "log.csv log.csv")
-	})
-}
-
-func TestWriterAddedLaterGetsAllOfAGrowingFile(t *testing.T) {
-	first := []node{function(addColumn), file()}
-	watchScenario(t, watching(first), func(g *gateway) {
-		g.load("log.csv", "1,1\n")
-		g.deploy(watching(first, []node{function(addColumn), file("filename", "later.parquet")}))
-		g.load("log.csv", "2,2\n")
-		g.holds("out.parquet", "id", "1 2")
-		g.holds("later.parquet", "id", "1 2")
 	})
 }
 
@@ -195,49 +242,4 @@ func TestRefusedWriteKeepsOnlyTheNewRowsOfAGrowingFile(t *testing.T) {
 			})
 		})
 	}
-}
-
-func TestLoadOfAGrowingFileWaitsUntilItCanBeRemembered(t *testing.T) {
-	watchScenario(t, watching([]node{function(addColumn), file()}), func(g *gateway) {
-		g.load("log.csv", "1,1\n")
-		g.refuse(func(op disktest.Op) error {
-			if strings.Contains(op.Name, "/loaded/") {
-				return syscall.ENOSPC
-			}
-			return nil
-		})
-		g.load("log.csv", "1,1\n")
-		g.holds("out.parquet", "id", "1 1")
-		g.kill() // between the write and its record
-		g.refuse(nil)
-		g.start()
-		g.load("log.csv", "2,2\n")
-		g.holds("out.parquet", "id", "1 1 2")
-	})
-}
-
-func TestEarlierRowsOfAGrowingFileHelpToReadNewOnes(t *testing.T) {
-	local := function("return {payload: msg.payload.map(r => ({t: '2026-10-25 02:' + r.v}))}")
-	watchScenario(t, watching([]node{local, file("timezone", "Europe/Berlin", "timeColumn", "t")}), func(g *gateway) {
-		g.load("log.csv", "1,45\n")
-		g.load("log.csv", "2,15\n")
-		first := time.Date(2026, 10, 25, 0, 45, 0, 0, time.UTC)
-		g.holds("out.parquet", "t", fmt.Sprint(first.UnixMicro(), first.Add(30*time.Minute).UnixMicro()))
-	})
-}
-
-func TestRecordOfAGrowingFileLastsWhileThatIsWatched(t *testing.T) {
-	g := newGateway(t, watching([]node{function(addColumn), file()}))
-	withoutNotifications(t)
-	g.at(today, func() {
-		g.load("log.csv", "1,1\n")
-		g.load("gone.csv", "2,2\n")
-		g.check(g.disk.Remove(g.path("in/gone.csv")))
-		time.Sleep(time.Minute)
-	})
-	g.at(today.AddDate(0, 0, 8), func() {
-		g.load("log.csv", "3,3\n")
-		g.holds("out.parquet", "id", "1 2 3")
-		expect(g.t, "records", len(must(filepath.Glob(g.path(".parqflow/loaded/*/*-*")))), 1)
-	})
 }

@@ -14,6 +14,8 @@ type Writer interface {
 	DecodeAhead(properties *value.Object, received time.Time) (answered func())
 	// Vet returns a fault for which the write is sure to fail, for a sender that will not wait for it.
 	Vet(Request) error
+	// Appends reports whether the node's own action is append.
+	Appends() bool
 }
 
 // Request is a message that its source has not sent yet.
