@@ -12,6 +12,7 @@ import (
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/value"
 	"github.com/parqflow/parqflow/internal/memlimit"
+	"github.com/parqflow/parqflow/schema"
 )
 
 func init() {
@@ -43,6 +44,9 @@ type fileReader struct {
 	codec  textCodec
 	// onlyNew is givesNewRows, from Start on.
 	onlyNew bool
+	// passesNodes is appendsWholeFile, and objectOptions is appendOptions.
+	passesNodes   bool
+	objectOptions *schema.Options
 }
 
 func newFileReader(n *flow.Node, c *fileInConfig) (r *fileReader, err error) {
@@ -62,7 +66,7 @@ func (r *fileReader) Check() {
 }
 
 func (r *fileReader) Start() error {
-	r.onlyNew = r.givesNewRows()
+	r.onlyNew, r.passesNodes, r.objectOptions = r.givesNewRows(), r.appendsWholeFile(), r.appendOptions()
 	return nil
 }
 
@@ -148,6 +152,9 @@ func (r *fileReader) sendRows(m *flow.Msg, path, name string) error {
 	}
 	if rows.onlyNew {
 		m.MarkNewRows()
+	}
+	if r.onlyNew {
+		rows.objects = r.newObjectReading(m)
 	}
 	m.Set("payload", rows)
 	r.node.Send(m)

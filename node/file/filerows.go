@@ -45,6 +45,8 @@ type fileRows struct {
 	report report
 	// onlyNew says that the payload stands for the added rows alone.
 	onlyNew bool
+	// objects is nil unless newRows takes effect.
+	objects *objectReading
 }
 
 var (
@@ -148,14 +150,24 @@ func (f *fileRows) content() []byte {
 	return data
 }
 
-// Value is the rows as objects. Of a file that is too large for that, or gone, it is the name.
-// Where the added rows cannot be had it is that of the whole file, so that none is lost.
+// Value is the rows as objects, or a JSON document as it is.
 func (f *fileRows) Value() any {
-	if f.onlyNew {
-		if added, ok := f.addedValue(); ok {
-			return added
-		}
+	if f.objects == nil {
+		return f.wholeValue()
 	}
+	if document, err := value.Parse(f.Keep()); err == nil {
+		return document
+	}
+	added, err := f.addedValue()
+	if err != nil {
+		f.objects.refuse(err)
+		return []any{}
+	}
+	return added
+}
+
+// wholeValue is the name for a file that is too large, or gone, and the text for one that has no rows.
+func (f *fileRows) wholeValue() any {
 	if data := f.content(); data != nil {
 		return (&rowdata.Body{Data: data, Name: f.name}).Value()
 	}

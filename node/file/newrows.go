@@ -2,9 +2,14 @@ package file
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
+	"fmt"
 	"io"
+	"reflect"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/klauspost/compress/gzip"
 
@@ -86,33 +91,91 @@ func addsNothing(file io.ReaderAt, size, known int64) bool {
 	}
 }
 
-// addedValue is the added rows as objects. It reports false if they are too many for that, or if one cannot be read.
-func (f *fileRows) addedValue() (any, bool) {
-	if f.report.content.size()-f.report.known > maxRowsInMemory {
-		return nil, false
+// objectReading says how a file's new rows become objects, for the nodes that look at them.
+type objectReading struct {
+	options  *schema.Options
+	received time.Time
+	// refuse sets the message aside. Those nodes then get no rows, since they would take any other payload for data.
+	refuse func(error)
+}
+
+// appendOptions returns the options for reading that all appends after the node share, or else the defaults.
+func (r *fileReader) appendOptions() *schema.Options {
+	var shared *schema.Options
+	differ := r.node.Reaches(func(n *flow.Node) bool {
+		if !isAppender(n) {
+			return false
+		}
+		own := n.Impl().(rowdata.Writer).Options().ForReading()
+		shared = cmp.Or(shared, &own)
+		return !reflect.DeepEqual(shared, &own)
+	})
+	if differ || shared == nil {
+		return new(schema.Options)
 	}
-	source, err := f.stream(f.report.known, schema.Origin{}, new(schema.Options))
+	return shared
+}
+
+func (r *fileReader) newObjectReading(m *flow.Msg) *objectReading {
+	asSent := m.Clone()
+	var once sync.Once
+	refuse := func(err error) {
+		if r.passesNodes {
+			r.node.Fail(asSent, err)
+		} else { // no stored row depends on it
+			r.node.Report(asSent.Object, err)
+		}
+	}
+	return &objectReading{r.objectOptions, m.Received(), func(err error) { once.Do(func() { refuse(err) }) }}
+}
+
+var errTooManyRows = fmt.Errorf("over %d MiB of it are new, which is too much for nodes to look at; wire a parquet file node straight to file in", maxRowsInMemory>>20)
+
+// addedValue is the added rows as objects.
+func (f *fileRows) addedValue() (any, error) {
+	if f.report.content.size()-f.report.known > maxRowsInMemory {
+		return nil, fileFailure(f.name, errTooManyRows)
+	}
+	source, err := f.stream(f.report.known, schema.Origin{Received: f.objects.received}, f.objects.options)
 	if err != nil {
-		return nil, false
+		return nil, err
 	}
 	defer source.(io.Closer).Close()
-	var batches []*schema.Batch
+	added := []any{}
 	for size := 0; size <= maxWholeFile(); { // a packed file may hold far more than its size
 		rows, err := source.Next()
 		switch {
 		case errors.Is(err, io.EOF):
-			return value.Raw(rowdata.AppendJSON(nil, batches...)).Value(), true
+			return added, nil
 		case errors.Is(err, schema.ErrRestart):
-			batches, size = nil, 0
+			added, size = added[:0], 0
 			continue
 		case err != nil:
-			return nil, false
+			return nil, err
 		}
-		bound, err := rows.Bind(nil, nil)
-		if err != nil || len(bound.Rejected) > 0 {
-			return nil, false
+		objects, err := objectsOf(rows, f.objects.options)
+		if err != nil {
+			return nil, fileFailure(f.name, err)
 		}
-		batches, size = append(batches, bound.Batch), size+rows.Size()
+		added, size = append(added, objects...), size+rows.Size()
 	}
-	return nil, false
+	return nil, fileFailure(f.name, errTooManyRows)
+}
+
+// objectsOf gives the invalid rows last, as they are spelled. A node may mend them, or else the write sets them aside.
+func objectsOf(rows *schema.Rows, options *schema.Options) (objects []any, err error) {
+	var rejected []schema.Rejected
+	bound, err := rows.Bind(nil, options)
+	if invalid, all := errors.AsType[*schema.AllInvalidError](err); all {
+		rejected = invalid.Rejected
+	} else if err != nil {
+		return nil, err
+	} else {
+		objects, _ = value.Raw(rowdata.AppendJSON(nil, bound.Batch)).Value().([]any)
+		rejected = bound.Rejected
+	}
+	for _, r := range rejected {
+		objects = append(objects, value.Raw(r.Row).Value())
+	}
+	return objects, nil
 }

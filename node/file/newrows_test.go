@@ -9,6 +9,7 @@ import (
 
 	"github.com/parqflow/parqflow/flow"
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/schema"
 )
 
 // grownFile returns the payload for a file that had the known text at an earlier report.
@@ -18,7 +19,8 @@ func grownFile(t *testing.T, name, known, added string) *fileRows {
 		t.Fatal(err)
 	}
 	content := fingerprintsOf(strings.NewReader(text), int64(len(text)))[0]
-	return &fileRows{path: path, name: name, report: report{content, int64(len(known))}, onlyNew: true}
+	objects := &objectReading{options: new(schema.Options), refuse: func(err error) { t.Error(err) }}
+	return &fileRows{path: path, name: name, report: report{content, int64(len(known))}, onlyNew: true, objects: objects}
 }
 
 func TestNewRowsAreReadAsInTheWholeFile(t *testing.T) {
@@ -32,7 +34,7 @@ func TestNewRowsAreReadAsInTheWholeFile(t *testing.T) {
 	} {
 		rows := grownFile(t, c.name, c.known, c.added)
 		got := string(rows.AppendJSON(nil))
-		rows.onlyNew = false
+		rows.objects = nil
 		whole, _ := rows.Value().([]any)
 		if want := string(value.AppendJSON(nil, whole[max(0, len(whole)-2):])); got != want {
 			t.Errorf("%s: got %.200s, want %s", c.name, got, want)
@@ -44,13 +46,6 @@ func TestNewRowsOfALargeFileBecomeObjects(t *testing.T) {
 	known := "n,note\n" + strings.Repeat("1,"+strings.Repeat("x", 1021)+"\n", maxRowsInMemory>>10)
 	if got := string(grownFile(t, "a.csv", known, "2,y\n").AppendJSON(nil)); got != `[{"n":2,"note":"y"}]` {
 		t.Errorf("got %.200s", got)
-	}
-}
-
-func TestUnreadableNewRowsGiveTheWholeText(t *testing.T) {
-	known, added := "n,v\n1,1\n", "2,\"open\n"
-	if got := grownFile(t, "a.csv", known, added).Value(); got != known+added {
-		t.Errorf("got %v", got)
 	}
 }
 

@@ -86,6 +86,9 @@ func (p *parquetWriter) Check() {
 // Appends implements [rowdata.Writer].
 func (p *parquetWriter) Appends() bool { return p.own.action == store.Append }
 
+// Options implements [rowdata.Writer].
+func (p *parquetWriter) Options() *schema.Options { return &p.own.options.Options }
+
 // plan is safe from any goroutine.
 func (p *parquetWriter) plan(properties *value.Object) (*writePlan, error) {
 	if !p.Query {

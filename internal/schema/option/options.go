@@ -110,6 +110,21 @@ func (o *Options) ForRejected() Options {
 	return flat
 }
 
+// ForReading returns those options that say what an input's text means, and none that choose or demand columns.
+// Times stay local, since only a write can set aside the row that one from the repeated hour displaces.
+func (o *Options) ForReading() Options {
+	reading := Options{
+		Types:      slices.DeleteFunc(slices.Clone(o.Types), func(f columnar.Field) bool { return f.Type != columnar.String }),
+		NullValues: o.NullValues, SplitValue: o.SplitValue,
+		InputFormat: o.InputFormat, Encoding: o.Encoding, Sheet: o.Sheet, Delimiter: o.Delimiter, Decimal: o.Decimal,
+		HeaderRow: o.HeaderRow, DataRow: o.DataRow, FooterRows: o.FooterRows, KeepWords: o.KeepWords, Limits: o.Limits,
+	}
+	if o.TimeFormat == "dmy" || o.TimeFormat == "mdy" {
+		reading.TimeFormat = o.TimeFormat
+	}
+	return reading
+}
+
 // Declared returns the type that the options give a column, or 0.
 func (o *Options) Declared(name string) columnar.Type {
 	if i := columnar.IndexOf(o.Schema, name); i >= 0 {

@@ -243,3 +243,51 @@ func TestRefusedWriteKeepsOnlyTheNewRowsOfAGrowingFile(t *testing.T) {
 		})
 	}
 }
+
+var keepPositive = function("const kept = []; for (const r of msg.payload) if (r.v >= 0) kept.push(r); return {payload: kept}")
+
+func TestNewRowsThatCannotBeReadAreSetAsideUntilAnOptionSettlesThem(t *testing.T) {
+	for name, way := range map[string][]node{"filter": {keepPositive}, "split": {{"type": "split"}}} {
+		t.Run(name, func(t *testing.T) {
+			watchScenario(t, watching(via(way, file())), func(g *gateway) {
+				g.overwriteFile("in/log.csv", "id;v\n")
+				g.load("log.csv", "1;1.250\n")
+				g.load("log.csv", "2;2.500\n")
+				expect(g.t, "rejected", len(g.rejected()), 2)
+				g.deploy(watching(via(way, file("decimal", "comma"))))
+				g.retry("")
+				g.holdsInAnyOrder("out.parquet", "v", "1250 2500")
+				expect(g.t, "rejected after the retry", len(g.rejected()), 0)
+			})
+		})
+	}
+}
+
+func TestNodesGetNewRowsAsTheAppendWouldReadThem(t *testing.T) {
+	writer := func() node {
+		return file("key", "t", "timezone", "Europe/Berlin", "timeFormat", "dmy", "types", "id:string", "splitValue", "*")
+	}
+	stored := map[string]string{}
+	for name, way := range map[string][]node{"direct": nil, "function": {function("return {payload: msg.payload.slice()}")}} {
+		watchScenario(t, watching(via(way, writer())), func(g *gateway) {
+			g.overwriteFile("in/log.csv", "t,id,v\n")
+			g.load("log.csv", "02/10/2026 02:00,1.10,1\n")
+			g.load("log.csv", "03/10/2026 02:00,1.20,2\n03/10/2026 02:30,1.30,3\n")
+			g.load("log.csv", "26/10/2026 02:00,1.40,OVER\n26/10/2026 03:00,1.50,5\n")
+			g.holds("out.parquet", "id", "1.10 1.20 1.30 1.40 1.50")
+			stored[name] = fmt.Sprint(g.values("out.parquet", "t"), g.values("out.parquet", "v"), g.values("out.parquet", "v_text"))
+		})
+	}
+	expect(t, "the rows through a function", stored["function"], stored["direct"])
+}
+
+func TestAnInvalidNewRowCostsOnlyItself(t *testing.T) {
+	watchScenario(t, watching(via(waysOfRows["function"], file("key", "t"))), func(g *gateway) {
+		g.overwriteFile("in/log.csv", "t,v\n")
+		g.load("log.csv", "2026-07-14 10:00:00,1\n2026-07-14 10:01:00,2\n2026-07-14 10:02:00,3\n")
+		g.load("log.csv", "2026-07-14 25:61:00,4\n2026-07-14 10:04:00,5\n")
+		g.load("log.csv", "2026-07-14 25:62:00,6\n")
+		g.holds("out.parquet", "v", "1 2 3 5")
+		expect(g.t, "rejected", len(g.rejected()), 2)
+	})
+}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/parqflow/parqflow/flow/value"
+	"github.com/parqflow/parqflow/schema"
 )
 
 // Writer is a node that stores rows, and can work on a request's body before the message is sent.
@@ -16,6 +17,8 @@ type Writer interface {
 	Vet(Request) error
 	// Appends reports whether the node's own action is append.
 	Appends() bool
+	// Options returns the node's own options, which must not be changed.
+	Options() *schema.Options
 }
 
 // Request is a message that its source has not sent yet.
