@@ -109,7 +109,7 @@ func (c *Client) Close() {
 	defer func() { <-c.turn }()
 	c.closed = true
 	if c.session != nil {
-		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+		ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
 		defer cancel()
 		_, _ = Call[*ua.CloseSessionResponse](ctx, c.session, &ua.CloseSessionRequest{DeleteSubscriptions: true}) // else it times out
 		c.session.Drop(context.Canceled)

@@ -112,16 +112,31 @@ func Call[R ua.Response](ctx context.Context, s *Session, request ua.Request) (R
 
 // CallWithin is Call with a timeout. Any failure but the server's refusal of this request drops the connection.
 func CallWithin[R ua.Response](ctx context.Context, s *Session, request ua.Request, timeout time.Duration) (response R, err error) {
-	err = s.await(ctx, func(ctx context.Context) error {
-		return s.channel.SendRequestWithTimeout(ctx, request, s.token, timeout, func(got ua.Response) error {
-			var ok bool
-			response, ok = got.(R)
-			if !ok {
-				return fmt.Errorf("it answers %T with %T", request, got)
-			}
-			return nil
+	if ctx.Err() != nil {
+		return response, explain(ctx.Err())
+	}
+	// Ctx ends only the wait. A request that is cancelled as it is sent leaves a gap in the channel's sequence numbers,
+	// for which the server closes the connection.
+	var answer R
+	token, done := s.token, make(chan error, 1)
+	go func() {
+		done <- s.await(context.WithoutCancel(ctx), func(ctx context.Context) error {
+			return s.channel.SendRequestWithTimeout(ctx, request, token, timeout, func(got ua.Response) error {
+				var ok bool
+				answer, ok = got.(R)
+				if !ok {
+					return fmt.Errorf("it answers %T with %T", request, got)
+				}
+				return nil
+			})
 		})
-	})
+	}()
+	select {
+	case err = <-done:
+		response = answer
+	case <-ctx.Done():
+		return response, explain(ctx.Err())
+	}
 	_, refused := errors.AsType[StatusError](err)
 	sessionLost := s.Ticket.Token != "" && isSessionFault(err)
 	if err != nil && ctx.Err() == nil && (!refused || sessionLost || IsAny(err, ua.StatusBadTimeout)) {
