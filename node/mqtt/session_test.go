@@ -2,6 +2,7 @@ package mqtt_test
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -318,8 +319,8 @@ func TestFullInboxSlowsTheBrokerAndKeepsTheConnection(t *testing.T) {
 		for until := time.Now().Add(7 * time.Second); time.Now().Before(until); time.Sleep(50 * time.Millisecond) {
 			held = append(held, r.Take("in>")...)
 		}
-		if len(held) > 200 {
-			t.Fatalf("%d messages got past an inbox that holds 100", len(held))
+		if len(held) > 110 {
+			t.Errorf("%d messages got past an inbox that holds 100", len(held))
 		}
 		for i, want := range payloads {
 			if i == len(held) {
@@ -350,10 +351,14 @@ func TestMessagesThatTheBrokerLeftOutDuringAStallAreFetched(t *testing.T) {
 	fsys.Lock()
 	r.say("a", payloads...)
 	fsys.Unlock()
-	if !strings.Contains(r.broker.Log(), "being dropped") {
-		t.Skip("this broker kept all its packets")
+	heard := make([]string, len(payloads))
+	for i := range heard {
+		heard[i] = strings.TrimSpace(value.Text(r.Next("in>").Payload()))
 	}
-	r.hear("in", payloads...)
+	// Those that were left out come after any newer ones that the broker did send.
+	if want := numbers(0, len(payloads)); !slices.Equal(slices.Sorted(slices.Values(heard)), slices.Sorted(slices.Values(want))) {
+		t.Errorf("not every message came once: %v", heard)
+	}
 }
 
 func TestMQTT31(t *testing.T) {

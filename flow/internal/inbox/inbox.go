@@ -91,6 +91,7 @@ type Inbox struct {
 	synced      uint64     // entries below it have been written or have failed
 	floor       order.Position
 	queue       batch
+	committing  int64     // the bytes of the commit under way
 	lingerUntil time.Time // before which the queue is left to grow; zero while it is empty or due
 	committed   time.Time // when the last commit began
 	changed     bool      // since the last checkpoint
@@ -129,7 +130,7 @@ func (in *Inbox) Append(ctx context.Context, e Entry, retry bool, synced func(er
 		return err
 	}
 	in.mu.Lock()
-	for !in.closed && (in.queue.size >= maxQueued || in.size()+in.queue.size >= in.Limit) {
+	for !in.closed && (in.queue.size >= maxQueued || in.size()+in.committing+in.queue.size >= in.Limit) {
 		if in.room == nil {
 			in.room = make(chan struct{})
 		}

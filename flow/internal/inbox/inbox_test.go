@@ -183,6 +183,30 @@ func TestFullInboxWaitsForRetirement(t *testing.T) {
 	}
 }
 
+func TestCommitUnderWayCountsTowardsTheLimit(t *testing.T) {
+	root := t.TempDir()
+	fsys, err := disktest.New(root)
+	must(t, err)
+	in := open(t, configFor(fsys, root, 8<<10))
+	writing, resume := make(chan struct{}), make(chan struct{})
+	defer close(resume)
+	stall := sync.OnceFunc(func() {
+		close(writing)
+		<-resume
+	})
+	fsys.Before(func(disktest.Op) error {
+		stall()
+		return nil
+	})
+	must(t, in.Append(t.Context(), entryOf(strings.Repeat("x", 8<<10)), false, func(error) {}))
+	<-writing
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
+	defer cancel()
+	if err := in.Append(ctx, entryOf("more"), false, func(error) {}); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("append to a full inbox: %v", err)
+	}
+}
+
 func TestOnlyLaterReadersSeeAdoptedEntries(t *testing.T) {
 	in := open(t, configFor(disk.OS, t.TempDir(), 0))
 	reader := in.NewReader()

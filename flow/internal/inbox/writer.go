@@ -40,6 +40,7 @@ func (w *writer) run() {
 			continue
 		}
 		b, w.queue, w.lingerUntil = w.queue, b, time.Time{}
+		w.committing = b.size
 		if len(b.waiters) > 0 {
 			w.committed = time.Now()
 		}
