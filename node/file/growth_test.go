@@ -188,6 +188,19 @@ func TestNewRowsThatAWriteRefusesAreRetried(t *testing.T) {
 	d.expect("1,1.5", "2,", "3,3.5")
 }
 
+func TestAFileGoesOnAfterADamagedLine(t *testing.T) {
+	d := newDropFolder(t, "")
+	d.add("a.csv", "n,v\n1,1.5\n")
+	d.expect("1,1.5")
+	d.add("a.csv", "2,2.\x00\x00\n")
+	d.awaitRejected(1)
+	d.add("a.csv", "3,3.5\n")
+	d.expect("1,1.5", "3,3.5")
+	d.add("a.csv", "4,4.5\n")
+	d.expect("1,1.5", "3,3.5", "4,4.5")
+	d.awaitRejected(1)
+}
+
 func TestARefusedFileOutlastsItsRemoval(t *testing.T) {
 	d := newDropFolder(t, "")
 	d.add("a.csv", "t;\xb0C\n02/12/2026 08:00;1,5\n")

@@ -42,6 +42,35 @@ func TestNewRowsAreReadAsInTheWholeFile(t *testing.T) {
 	}
 }
 
+func TestADamagedLineRefusesNoLaterRow(t *testing.T) {
+	utf16 := func(text string) string { return strings.Join(strings.Split(text, ""), "\x00") + "\x00" }
+	const csv, json, want = "8,8.5\n9,9.5\n", `{"n":8,"v":8.5}` + "\n" + `{"n":9,"v":9.5}` + "\n", `[{"n":8,"v":8.5},{"n":9,"v":9.5}]`
+	for _, c := range []struct{ name, known, added string }{
+		{"joined.csv", "n,v\n1,1.5\n2,2.3,3.5\n", csv},
+		{"several.csv", "Logger 7\r\n\r\nn,v\r\n1,1.5\r\n2,2.3,3.5\r\n4,4.5\r\n\x00\x00\x005,5.5\r\n6,6.5\r\n", csv},
+		{"zeros.csv", "n,v\n1,1.5\n2,\x00\x00\x003,3.5\n4,4.5\n", csv},
+		{"quote.csv", "n,v\n1,1.5\n\"2,2.5\n", csv},
+		{"long.csv", "n,v\n" + strings.Repeat("1,1.5\n", 400_000) + "2,2.3,3.5\n" + strings.Repeat("4,4.5\n", 400_000), csv},
+		{"wide.csv", "\xff\xfe" + utf16("n,v\n1,1.5\n2,2.3,3.5\n4,4.5\n"), utf16(csv)},
+		{"joined.jsonl", `{"n":1,"v":1.5}` + "\n" + `{"n":2,{"n":3,"v":3.5}` + "\n", json},
+		{"cut.jsonl", `{"n":1,"v":1.5}` + "\n" + `{"n":2,` + "\n" + `{"n":3,"v":3.5}` + "\n", json},
+		{"last.jsonl", `{"n":1,"v":1.5}` + "\n" + `{"n":2,` + "\n", json},
+	} {
+		if got := string(grownFile(t, c.name, c.known, c.added).AppendJSON(nil)); got != want {
+			t.Errorf("%s: got %.200s", c.name, got)
+		}
+	}
+	if got := string(grownFile(t, "a.lp", "m v=1.5 1\nm v=m v=2.5 2\n", "m v=9.5 9\n").AppendJSON(nil)); strings.Count(got, `"v":`) != 1 || !strings.Contains(got, `"v":9.5`) {
+		t.Errorf("line protocol: got %s", got)
+	}
+	if got := string(grownFile(t, "a.csv", "n,v\n1,a\n2,\"b\n", "c\"\n").AppendJSON(nil)); !strings.Contains(got, `{"n":2,"v":"b\nc"}`) {
+		t.Errorf("a row of two lines: got %s", got)
+	}
+	if _, err := grownFile(t, "a.csv", "n,v\n1,1.5\n2,2.3,3.5\n4,4.5\n", "5,5.6,6.5\n").addedValue(); err == nil || !strings.Contains(err.Error(), "line 5 ") {
+		t.Errorf("a new damaged line: got %v", err)
+	}
+}
+
 func TestNewRowsOfALargeFileBecomeObjects(t *testing.T) {
 	known := "n,note\n" + strings.Repeat("1,"+strings.Repeat("x", 1021)+"\n", maxRowsInMemory>>10)
 	if got := string(grownFile(t, "a.csv", known, "2,y\n").AppendJSON(nil)); got != `[{"n":2,"note":"y"}]` {

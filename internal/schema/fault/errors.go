@@ -2,6 +2,7 @@
 package fault
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -29,6 +30,28 @@ func (e *DataError) Unwrap() []error { return []error{e.kind, e.cause} }
 // Errorf formats an error that matches kind, such as [ErrMalformed], without printing it.
 func Errorf(kind error, format string, args ...any) error {
 	return &DataError{kind, fmt.Errorf(format, args...)}
+}
+
+// lineError is an error that one line of a text causes.
+type lineError struct {
+	error
+	line int
+}
+
+func (e lineError) Unwrap() error { return e.error }
+
+func (e lineError) BadLine() int { return e.line }
+
+// OnLine marks an error with the line that causes it, counted from 1.
+func OnLine(line int, err error) error { return lineError{err, line} }
+
+// LineOf returns the line that causes an error, or 0. An error tells it by a method BadLine.
+func LineOf(err error) int {
+	var marked interface{ BadLine() int }
+	if errors.As(err, &marked) {
+		return marked.BadLine()
+	}
+	return 0
 }
 
 // ListNames joins names for a message, and only counts those past the first hundred.

@@ -32,6 +32,9 @@ func (e *LineError) Error() string {
 	return "unable to parse '" + strings.ToValidUTF8(text, "?") + "': " + e.Reason.Error() + " (line " + strconv.Itoa(e.Line) + ")"
 }
 
+// BadLine returns Line.
+func (e *LineError) BadLine() int { return e.Line }
+
 func (e *LineError) Unwrap() error { return schema.ErrMalformed }
 
 var (

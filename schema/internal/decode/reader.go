@@ -24,9 +24,11 @@ import (
 // reader is one input being read, by [Decode] as a whole or by a [Stream] in chunks.
 type reader struct {
 	// upTo, unless it is 0, is how many bytes are read, counted once they are unpacked.
-	upTo    int64
-	from    option.Origin
-	options *option.Options
+	upTo int64
+	// skipping has the gap that is left in the text, if any.
+	skipping gapReader
+	from     option.Origin
+	options  *option.Options
 	// take receives the rows: once, unless chunked is set.
 	take    func(*rowset.Rows) error
 	chunked bool
@@ -104,6 +106,10 @@ func (r *reader) read(source io.ReaderAt, size int64) error {
 	text, err := r.asUTF8(raw)
 	if err != nil {
 		return err
+	}
+	if r.skipping.firstLine > 0 {
+		r.skipping = gapReader{text: text, gap: r.skipping.gap}
+		text = &r.skipping
 	}
 	if r.isBody && packed {
 		text = &boundedReader{Reader: text, limit: limit}

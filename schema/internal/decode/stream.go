@@ -1,7 +1,6 @@
 package decode
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -124,7 +123,7 @@ func (s *streamState) run() {
 	}
 	planner := &planner{options: s.options, send: s.send}
 	if len(s.inputs) > 0 && s.inputs[0].Known > 0 {
-		planner.known = s.countKnown(s.inputs[0])
+		planner.known, readings[0].skipping.gap = s.readKnown(s.inputs[0])
 	}
 	for {
 		err := s.pass(readings, planner)
@@ -144,20 +143,6 @@ func (s *streamState) run() {
 			return
 		}
 	}
-}
-
-// countKnown counts the rows in the known part of an input. One that cannot be read by itself has none, so that no row is lost.
-func (s *streamState) countKnown(input Input) (count int) {
-	options := *s.options
-	options.Decimal = cmp.Or(options.Decimal, '.') // only a later number may have settled it
-	r := reader{from: input.Origin, options: &options, chunked: true, upTo: input.Known, take: func(rows *rowset.Rows) error {
-		count += rows.N
-		return nil
-	}}
-	if r.read(&watchedReader{input.Reader, s}, input.Size) != nil {
-		return 0
-	}
-	return count
 }
 
 // pass reads every input once. An input that must be read again spoils the pass only if it has given rows.

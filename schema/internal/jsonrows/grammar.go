@@ -57,7 +57,7 @@ func (j *scanner) position(i int) (line, column int) {
 
 func (j *scanner) fail(kind error, i int, problem string) int {
 	line, column := j.position(i)
-	j.failure = fault.Errorf(kind, "JSON line %d, column %d: %s", line+1, column+1, problem)
+	j.failure = fault.OnLine(line+1, fault.Errorf(kind, "JSON line %d, column %d: %s", line+1, column+1, problem))
 	return -1
 }
 

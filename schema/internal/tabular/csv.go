@@ -126,7 +126,7 @@ func sampleRows(file *csvfile.File, o *option.Options) (rows []table.Row, err er
 			return nil, fault.TooManyColumns(limit)
 		}
 		if record.Err != nil && err == nil {
-			err = fault.Errorf(fault.ErrMalformed, "CSV line %d: %w", record.Line, record.Err)
+			err = badLine(record.Line, ": %w", record.Err)
 		}
 		record.Fields = record.Fields[:min(len(record.Fields), limit)]
 		row := rowOf(record)

@@ -1,6 +1,7 @@
 package tabular
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -57,7 +58,7 @@ func (p *csvParser) Parse(block textblock.Block) {
 
 func (p *csvParser) records() (*rowset.Rows, error) {
 	if at := strings.IndexByte(p.Text, 0); at >= 0 {
-		return nil, fault.Errorf(fault.ErrMalformed, "CSV line %d holds a NUL byte: the file is binary, or was damaged, as by a power cut", p.block.LineAt(at))
+		return nil, badLine(p.block.LineAt(at), " holds a NUL byte: the file is binary, or was damaged, as by a power cut")
 	}
 	if p.block.Last {
 		p.cutFooter()
@@ -86,9 +87,14 @@ func (p *csvParser) records() (*rowset.Rows, error) {
 		}
 	}
 	if p.Err != nil {
-		return nil, fault.Errorf(fault.ErrMalformed, "CSV line %d: %w", p.block.LineAt(p.At), p.Err)
+		return nil, badLine(p.block.LineAt(p.At), ": %w", p.Err)
 	}
 	return p.builder.Rows()
+}
+
+// badLine is the error for a malformed line. Its text goes on after the line's number.
+func badLine(line int, format string, args ...any) error {
+	return fault.OnLine(line, fault.Errorf(fault.ErrMalformed, "CSV line %d%w", line, fmt.Errorf(format, args...)))
 }
 
 func (p *csvParser) chooseNewline() {
@@ -189,8 +195,8 @@ func (p *csvParser) record() error {
 		var field string
 		field, last = p.Field()
 		if field != "" {
-			return fault.Errorf(fault.ErrMalformed, "CSV line %d has too many fields: field %d is %s, but there are %s. Put quotes around values that hold %q, or set delimiter or headerRow",
-				p.block.LineAt(start), extra, fault.Quote(field), fault.Plural(len(p.cells), "column"), p.delimiter)
+			return badLine(p.block.LineAt(start), " has too many fields: field %d is %s, but there are %s. Put quotes around values that hold %q, or set delimiter or headerRow",
+				extra, fault.Quote(field), fault.Plural(len(p.cells), "column"), p.delimiter)
 		}
 	}
 	return p.builder.EndRow()
