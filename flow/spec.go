@@ -105,6 +105,7 @@ var registry = map[string]*nodeType{}
 // A field may be a string, bool, integer, float64, any (a value), *value.Object, struct, or a slice of or
 // pointer to one of those. Numbers and booleans may be written as strings, and strings as numbers.
 // The default applies where a property is absent or null, or is blank and the field is not free text.
+// The editor gives a new node its default, or else the value of a tag initial.
 //
 // Build checks the config and returns the node. It must have no side effect, because check calls it
 // too, and a deploy does so while the old flows run.

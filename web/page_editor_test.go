@@ -3,6 +3,7 @@ package web_test
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -24,6 +25,15 @@ func wire(page *browser.Page, from, to string) {
 func deploy(page *browser.Page) {
 	page.Click(".bar button:enabled", "Deploy")
 	page.See(".bar button:disabled", "Deploy")
+}
+
+func TestANewFileInNodePassesOnOnlyNewRows(t *testing.T) {
+	bed, page := openPage(t, testbed.Config{Flow: `[]`})
+	page.Click(".piece", "file in")
+	deploy(page)
+	if flows := string(bed.Expect(200, "GET", "/flows", "").Body); !regexp.MustCompile(`"newRows":\s*true`).MatchString(flows) {
+		t.Errorf("deployed %s", flows)
+	}
 }
 
 func TestPageEditsFromTheKeyboard(t *testing.T) {

@@ -21,14 +21,14 @@ func init() {
 		Help: "Reads a file into `msg.payload`.\n\n" +
 			"The format `utf8` gives text, blank gives a buffer, `lines` a message for each line, and `stream` one for each 64 KiB. " +
 			"`rows` gives the rows of a CSV, XLSX, JSON or line-protocol file: a `parquet file` node then streams it, whatever its size. " +
-			"Other nodes see its rows as an array of objects, or only the name if the file is larger than 8 MiB.",
+			"Other nodes see its rows as an array of objects, up to 8 MiB of them. A larger file is set aside with `newRows`, and otherwise they get only its name.",
 	}, newFileReader)
 }
 
 type fileInConfig struct {
 	plainFileConfig
 	Format    string `flow:"format" label:"Format" choices:"utf8,,lines,stream,rows"`
-	NewRows   *bool  `flow:"newRows" label:"Only new rows" help:"For the format rows: pass on only what a watched file has gained."`
+	NewRows   *bool  `flow:"newRows" label:"Only new rows" help:"For the format rows: pass on only what a watched file has gained." initial:"true"`
 	AllProps  bool   `flow:"allProps" label:"Copy all properties" help:"Into each line or piece. Otherwise they get only topic and filename."`
 	SendError bool   `flow:"sendError" label:"Send errors on" help:"A failure also sends the message, with error and without payload." default:"true"`
 }
@@ -66,7 +66,10 @@ func (r *fileReader) Check() {
 }
 
 func (r *fileReader) Start() error {
-	r.onlyNew, r.passesNodes, r.objectOptions = r.givesNewRows(), r.appendsWholeFile(), r.appendOptions()
+	r.onlyNew = r.givesNewRows()
+	if r.onlyNew {
+		r.passesNodes, r.objectOptions = r.appendsWholeFile(), r.appendOptions()
+	}
 	return nil
 }
 

@@ -24,6 +24,8 @@ type Property struct {
 	Help    string   `json:"help,omitempty"`
 	Default string   `json:"default,omitempty"`
 	Choices []string `json:"choices,omitempty"`
+	// Initial is what the editor gives a new node, where that is not the default.
+	Initial string `json:"initial,omitempty"`
 	// Fields are the properties of an object, or of each object in a list.
 	Fields []Property `json:"fields,omitempty"`
 	// Required properties may not be blank.
@@ -67,7 +69,7 @@ func propertyOf(field reflect.StructField) Property {
 	options := strings.Split(field.Tag.Get("flow"), ",")
 	p := Property{
 		Name: options[0], Kind: kindOf(field.Type),
-		Label: field.Tag.Get("label"), Help: field.Tag.Get("help"), Default: field.Tag.Get("default"),
+		Label: field.Tag.Get("label"), Help: field.Tag.Get("help"), Default: field.Tag.Get("default"), Initial: field.Tag.Get("initial"),
 	}
 	if choices := field.Tag.Get("choices"); choices != "" {
 		p.Choices = strings.Split(choices, ",")

@@ -13,6 +13,7 @@ import { portType } from "./format.js";
  * @property {string} [label]
  * @property {string} [help]
  * @property {string} [default]
+ * @property {string} [initial]
  * @property {string[]} [choices]
  * @property {Property[]} [fields]
  * @property {boolean} [required]
@@ -141,7 +142,8 @@ export function labelOf(node, spec) {
 export function defaultsOf(spec) {
   /** @type {Record<string, unknown>} */
   const values = {};
-  for (const { name, kind, default: text, hidden, credential } of spec.type === "parquet file" ? [] : spec.properties) {
+  for (const { name, kind, default: fallback, initial, hidden, credential } of spec.type === "parquet file" ? [] : spec.properties) {
+    const text = initial ?? fallback;
     if (text && !hidden && !credential) values[name] = defaultValue(kind, text);
   }
   return values;
