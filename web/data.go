@@ -1,15 +1,31 @@
 package web
 
 import (
+	"context"
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-chi/chi/v5"
 
 	"github.com/parqflow/parqflow/web/internal/explore"
 	"github.com/parqflow/parqflow/web/internal/load"
 )
+
+// prepareAfter leaves the first seconds to the replay of the inbox.
+const prepareAfter = 3 * time.Second
+
+// prepareData reads ahead what the first queries would otherwise wait for.
+func (s *Server) prepareData(ctx context.Context) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(prepareAfter):
+		began := time.Now()
+		files := (&explore.API{Store: s.Store, Query: s.Query}).Prepare(ctx)
+		s.Log.Debug("read ahead for queries", "files", files, "took", time.Since(began))
+	}
+}
 
 // dataAPI is what the Data view calls.
 func (s *Server) dataAPI(r chi.Router) {

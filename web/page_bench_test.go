@@ -18,7 +18,7 @@ import (
 // largePlant has 1,000 datasets, one of them a year of hourly files (8 series, 4,204,800 rows), and 100,000 rejected rows
 // of 40 causes. It is kept between runs in the folder that PARQFLOW_BENCH_HOME names, if that names one.
 func largePlant(b *testing.B) *testbed.Bed {
-	bed := testbed.Start(b, testbed.Config{Home: cmp.Or(os.Getenv("PARQFLOW_BENCH_HOME"), b.TempDir())})
+	bed := testbed.Start(b, testbed.Config{Home: cmp.Or(os.Getenv("PARQFLOW_BENCH_HOME"), b.TempDir()), Args: []string{"--log-level", "debug"}})
 	if _, err := os.Stat(filepath.Join(bed.Data, "year")); err == nil {
 		return bed
 	}
@@ -39,8 +39,8 @@ func largePlant(b *testing.B) *testbed.Bed {
 // BenchmarkViews times each view in Chromium, from the change of address in an open page until all of it is drawn.
 // The aim is half a second. Each figure is a median over several starts of the server:
 //
-//	cold-ms   the view is the first after the start, so it reads every footer
-//	first-ms  it follows the list of datasets
+//	cold-ms   the view is asked for at once after the start, before the server has read ahead
+//	first-ms  it is the first that is asked for, once the server has read ahead
 //	again-ms  it has been shown before
 func BenchmarkViews(b *testing.B) {
 	bed := largePlant(b)
@@ -55,9 +55,8 @@ func BenchmarkViews(b *testing.B) {
 	}
 	page.OnError = func(err error) { b.Fatal(err) }
 	explored := []string{".datasets a", ".plot .series", ".latest td", ".rows td"}
-	list := pageView{"datasets", "#/data", explored}
 	for _, view := range []pageView{
-		list,
+		{"datasets", "#/data", explored},
 		{"year/opened", "#/data/year/m.parquet", explored}, // at its last week
 		{"year/whole", "#/data/year/m.parquet?timezone=UTC", explored},
 		{"year/day", "#/data/year/m.parquet?from=2026-07-13&to=2026-07-14", explored},
@@ -81,7 +80,7 @@ func BenchmarkViews(b *testing.B) {
 					restart()
 					cold = append(cold, view.time(page, bed))
 					restart()
-					list.time(page, bed)
+					awaitReadAhead(b, bed)
 					first = append(first, view.time(page, bed))
 					again = append(again, view.time(page, bed), view.time(page, bed), view.time(page, bed))
 				}
@@ -91,6 +90,27 @@ func BenchmarkViews(b *testing.B) {
 				b.ReportMetric(slices.Sorted(slices.Values(took))[len(took)/2], unit)
 			}
 		})
+	}
+}
+
+// awaitReadAhead waits until the server has read ahead since its last start.
+func awaitReadAhead(t testing.TB, bed *testbed.Bed) {
+	const done = "read ahead for queries"
+	before := strings.Count(bed.Log(), done)
+	testbed.Eventually(t, done, func() bool { return strings.Count(bed.Log(), done) > before })
+}
+
+func TestTheServerReadsAheadAndStillSeesLaterRows(t *testing.T) {
+	t.Parallel()
+	bed := testbed.Start(t, testbed.Config{Args: []string{"--log-level", "debug"}})
+	load(t, bed, "plant", "hour", 2, 240, time.Hour)
+	if err := bed.Restart(); err != nil {
+		t.Fatal(err)
+	}
+	testbed.Eventually(t, "240 files to be read", func() bool { return strings.Contains(bed.Log(), `"read ahead for queries" files=240`) })
+	load(t, bed, "plant", "hour", 3, 1, time.Hour)
+	if got := bed.Expect(200, "GET", "/_api/latest?name=plant/m.parquet", ""); !strings.Contains(string(got.Body), `"series":3`) {
+		t.Errorf("got %s", got.Body)
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 )
 
 // load appends readings of several series, one of each at every step, from the start of 2026.
-func load(b *testing.B, bed *testbed.Bed, name, partition string, series, steps int, step time.Duration) {
+func load(b testing.TB, bed *testbed.Bed, name, partition string, series, steps int, step time.Duration) {
 	var rows strings.Builder
 	rows.WriteString("time,device,v\n")
 	for n := range steps {

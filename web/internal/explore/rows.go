@@ -2,6 +2,7 @@ package explore
 
 import (
 	"cmp"
+	"context"
 	"math"
 	"net/http"
 	"net/url"
@@ -101,6 +102,10 @@ func (a *API) Latest(r *http.Request) (*Latest, error) {
 	if err != nil {
 		return nil, err
 	}
+	return a.latest(r.Context(), chosen)
+}
+
+func (a *API) latest(ctx context.Context, chosen *selection.Selection) (*Latest, error) {
 	if chosen.NoTime != nil {
 		return nil, schema.Errorf(schema.ErrUnusable, "no row is the latest, since %w", chosen.NoTime)
 	}
@@ -113,7 +118,7 @@ func (a *API) Latest(r *http.Request) (*Latest, error) {
 		"where": {chosen.Where()}, "latest": {"true"}, "by": {selection.List(chosen.By)}, "columns": {selection.List(columns)}, "order": {"asc"},
 	}
 	latest := &Latest{Table: NewTable(chosen.Zone), Ages: []float64{}}
-	return latest, chosen.Read(r.Context(), a.Query, asked, func(batch *schema.Batch) {
+	return latest, chosen.Read(ctx, a.Query, asked, func(batch *schema.Batch) {
 		latest.Series += batch.Len
 		batch = batch.Slice(0, min(batch.Len, maxLatest-len(latest.Rows)))
 		latest.Add(batch)
