@@ -13,16 +13,16 @@ import (
 	"github.com/parqflow/parqflow/web/internal/load"
 )
 
-// prepareAfter leaves the first seconds to the replay of the inbox.
-const prepareAfter = 3 * time.Second
+// readAheadAfter leaves the first seconds to the replay of the inbox.
+const readAheadAfter = 3 * time.Second
 
-// prepareData reads ahead what the first queries would otherwise wait for.
-func (s *Server) prepareData(ctx context.Context) {
+// readAhead reads what the first queries would otherwise wait for.
+func (s *Server) readAhead(ctx context.Context) {
 	select {
 	case <-ctx.Done():
-	case <-time.After(prepareAfter):
+	case <-time.After(readAheadAfter):
 		began := time.Now()
-		files := (&explore.API{Store: s.Store, Query: s.Query}).Prepare(ctx)
+		files := (&explore.API{Store: s.Store, Query: s.Query}).ReadAhead(ctx)
 		s.Log.Debug("read ahead for queries", "files", files, "took", time.Since(began))
 	}
 }

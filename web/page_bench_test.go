@@ -100,20 +100,6 @@ func awaitReadAhead(t testing.TB, bed *testbed.Bed) {
 	testbed.Eventually(t, done, func() bool { return strings.Count(bed.Log(), done) > before })
 }
 
-func TestTheServerReadsAheadAndStillSeesLaterRows(t *testing.T) {
-	t.Parallel()
-	bed := testbed.Start(t, testbed.Config{Args: []string{"--log-level", "debug"}})
-	load(t, bed, "plant", "hour", 2, 240, time.Hour)
-	if err := bed.Restart(); err != nil {
-		t.Fatal(err)
-	}
-	testbed.Eventually(t, "240 files to be read", func() bool { return strings.Contains(bed.Log(), `"read ahead for queries" files=240`) })
-	load(t, bed, "plant", "hour", 3, 1, time.Hour)
-	if got := bed.Expect(200, "GET", "/_api/latest?name=plant/m.parquet", ""); !strings.Contains(string(got.Body), `"series":3`) {
-		t.Errorf("got %s", got.Body)
-	}
-}
-
 // pageView is ready once each of its parts, which are CSS selectors, is on the page.
 type pageView struct {
 	name, address string

@@ -106,11 +106,11 @@ func (s *Server) Serve(ctx context.Context) error {
 	if s.tls != nil {
 		socket = tls.NewListener(socket, s.tls)
 	}
-	var preparing sync.WaitGroup
-	defer preparing.Wait()
+	var background sync.WaitGroup
+	defer background.Wait()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	preparing.Go(func() { s.prepareData(ctx) })
+	background.Go(func() { s.readAhead(ctx) })
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(socket) }()
 	select {
