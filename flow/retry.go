@@ -43,7 +43,29 @@ type retryRun struct {
 type rerunLog struct {
 	mu      sync.Mutex
 	run     order.Position
+	began   time.Time
 	tickets map[rerunKey]*Ticket
+}
+
+// deadline is when the latest retry stops waiting for messages that are safe in the inbox. Most are through
+// by then, so that it can report those that fail again.
+func (l *rerunLog) deadline() time.Time {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.began.Add(time.Second)
+}
+
+func (t *Ticket) resolvesBy(deadline time.Time) bool {
+	select {
+	case <-t.Done():
+	case <-time.After(time.Until(deadline)):
+	}
+	select {
+	case <-t.Done():
+		return true
+	default:
+		return false
+	}
 }
 
 type rerunKey struct {
@@ -64,6 +86,9 @@ func (l *rerunLog) add(run order.Position, key rerunKey, t *Ticket) {
 	const remembered = 4096 // the rejections of one message lie close together
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if l.run != run {
+		l.began = time.Now()
+	}
 	if l.tickets == nil || l.run != run || len(l.tickets) >= remembered {
 		l.run, l.tickets = run, map[rerunKey]*Ticket{}
 	}
@@ -78,15 +103,12 @@ func (rt *Runtime) Retry(ctx context.Context, r Retry) (wait func() error) {
 		run.graph, run.path = target.graph, target.graph.upstream(target)
 	}
 	tickets, err := rt.resend(ctx, run, target)
+	deadline := rt.reruns.deadline()
 	return func() error {
 		held, reached := false, false
 		for _, t := range tickets {
 			err = worseFailure(err, t.Secure(ctx))
-			select {
-			case <-t.Done():
-			default:
-				held = true
-			}
+			held = !t.resolvesBy(deadline) || held
 			reached = reached || t.retry.reached.Load()
 		}
 		if err == nil && !held && target != nil && !reached {
