@@ -44,10 +44,24 @@ func TestPageKeepsTypedAndImportedSecretsOutOfAllThatItHandsOut(t *testing.T) {
 	page.Type(".inspector [name=password]", "s3cret-typed")
 	page.Type(".inspector [name=url]", "http://me:s3cret-url@127.0.0.1/")
 	importFlows(page, `[{"id":"b","type":"mqtt-broker","broker":"127.0.0.1","autoConnect":false,"credentials":{"user":"plain","password":"s3cret-imported"}},
+		{"id":"ask","type":"http request","url":"http://me:s3cret-both@127.0.0.1/query?u=me&p=s3cret-p&key=time&api_key=s3cret-key&token={{token}}"},
+		{"id":"set","type":"change","z":"tab","x":400,"y":300,"rules":[{"t":"set","p":"headers.Authorization","pt":"msg","to":"Bearer s3cret-rule","tot":"str"}]},
 		{"id":"odd","type":"cloud","apiKey":"s3cret-unknown","credentials":{"pin":"s3cret-pin"}}]`)
 	expectNoSecret()
 	deploy(page)
 	expectSaved(t, bed, `"s3cret-env"`, `"s3cret-typed"`, ":s3cret-url@", `"s3cret-imported"`, `"s3cret-unknown"`, `"s3cret-pin"`)
+	rename(page, "r", "again")
+	pick(page, "set")
+	page.Type(".inspector .rule [name=to]", "Bearer s3cret-retyped-rule")
+	expectNoSecret()
+	deploy(page)
+	expectSaved(t, bed, "again", ":s3cret-both@", "p=s3cret-p&", "api_key=s3cret-key&", `s3cret-retyped-rule"`)
+	served := bed.Expect(200, "GET", "/flows", "").String()
+	expectMention(t, served, "key=time")
+	expectMention(t, served, "token={{token}}")
+	if strings.Contains(served, "s3cret") {
+		t.Errorf("a secret shows in %s", served)
+	}
 	if got, want := strings.Count(export(page), "__PWRD__"), strings.Count(bed.Expect(200, "GET", "/flows", "").String(), "__PWRD__"); got != want {
 		t.Errorf("the page masks %d values, and the server %d", got, want)
 	}

@@ -31,24 +31,23 @@ func (f *File) Masked(types Types) []byte {
 type secretLocation struct {
 	holder    *value.Object
 	key, name string
-	// inURL says that the secret is only the password of a URL.
-	inURL bool
+	// inURL, where the secret is only a part of a URL, divides that into what comes before, the secret, and the rest.
+	inURL *regexp.Regexp
 }
 
-// urlPassword divides a URL into what comes before its password, the password, and the rest.
 var urlPassword = regexp.MustCompile(`^(\w[\w.+-]*://[^/\s:]*:)([^/\s]+)(@\S*)$`)
 
 func (p secretLocation) get() any {
-	if p.inURL {
-		return urlPassword.FindStringSubmatch(p.holder.Text(p.key))[2]
+	if p.inURL != nil {
+		return p.inURL.FindStringSubmatch(p.holder.Text(p.key))[2]
 	}
 	v, _ := p.holder.Get(p.key)
 	return v
 }
 
 func (p secretLocation) set(secret any) {
-	if p.inURL {
-		parts := urlPassword.FindStringSubmatch(p.holder.Text(p.key))
+	if p.inURL != nil {
+		parts := p.inURL.FindStringSubmatch(p.holder.Text(p.key))
 		secret = parts[1] + value.Text(secret) + parts[3]
 	}
 	p.holder.Set(p.key, secret)
@@ -60,7 +59,7 @@ func secretsOf(definition *value.Object, types Types) (places []secretLocation) 
 	if properties, known := types(definition.Text("type")); known {
 		for _, p := range properties {
 			if p.Secret && definition.Has(p.Name) {
-				places = append(places, secretLocation{definition, p.Name, p.Name, false})
+				places = append(places, secretLocation{definition, p.Name, p.Name, nil})
 			} else if p.Credential && !p.Secret {
 				public = append(public, p.Name)
 			}
@@ -68,28 +67,74 @@ func secretsOf(definition *value.Object, types Types) (places []secretLocation) 
 	} else {
 		for _, key := range definition.Keys() {
 			if looksSecret(key) {
-				places = append(places, secretLocation{definition, key, key, false})
+				places = append(places, secretLocation{definition, key, key, nil})
 			}
 		}
 	}
 	for key, v := range definition.All() {
-		text, _ := v.(string)
-		if urlPassword.MatchString(text) && !slices.ContainsFunc(places, func(p secretLocation) bool { return p.key == key }) {
-			places = append(places, secretLocation{definition, key, "password in " + key, true})
+		if text, _ := v.(string); !slices.ContainsFunc(places, func(p secretLocation) bool { return p.key == key }) {
+			places = append(places, secretsInURL(definition, key, text)...)
 		}
 	}
 	credentials := definition.Child("credentials")
 	for _, key := range credentials.Keys() {
 		if !slices.Contains(public, key) {
-			places = append(places, secretLocation{credentials, key, key, false})
+			places = append(places, secretLocation{credentials, key, key, nil})
 		}
 	}
 	for _, item := range definition.List("env") {
 		if variable := value.AsObject(item); variable.Text("type") == "cred" {
-			places = append(places, secretLocation{variable, "value", "env " + variable.Text("name"), false})
+			places = append(places, secretLocation{variable, "value", "env " + variable.Text("name"), nil})
 		}
 	}
-	return append(places, secretHeaders(definition.List("headers"))...)
+	return slices.Concat(places, secretHeaders(definition.List("headers")), secretRules(definition.List("rules")))
+}
+
+var (
+	urlWithQuery = regexp.MustCompile(`^\w[\w.+-]*://\S*\?\S*$`)
+	// urlParameter leaves out the values that are filled in from a message or a variable.
+	urlParameter    = regexp.MustCompile(`[?&]([\w.-]+)=([^&#{$][^&#]*)`)
+	secretParameter = regexp.MustCompile(`(?i)(^auth|api.?key|password|secret|token)$`)
+	influxURL       = regexp.MustCompile(`/(query|write)\?`)
+)
+
+// secretsInURL finds the password, and the parameters that carry credentials, of a property that is a URL.
+func secretsInURL(definition *value.Object, key, text string) (places []secretLocation) {
+	if urlPassword.MatchString(text) {
+		places = append(places, secretLocation{definition, key, "password in " + key, urlPassword})
+	}
+	if !urlWithQuery.MatchString(text) {
+		return places
+	}
+	for _, found := range urlParameter.FindAllStringSubmatch(text, -1) {
+		if name := found[1]; secretParameter.MatchString(name) || name == "p" && influxURL.MatchString(text) || found[2] == secretMask {
+			divide := regexp.MustCompile(`^(.*?[?&]` + regexp.QuoteMeta(name) + `=)([^&#]*)(.*)$`)
+			places = append(places, secretLocation{definition, key, name + " in " + key, divide})
+		}
+	}
+	return places
+}
+
+// secretRules finds the rules of a change node that set a header with credentials to a fixed text.
+func secretRules(rules []any) (places []secretLocation) {
+	seen := map[string]int{}
+	for _, item := range rules {
+		rule := value.AsObject(item)
+		target := rule.Text("p")
+		if strings.HasPrefix(target, "headers") && secretHeader.MatchString(target) && rule.Text("tot") == "str" || rule.Text("to") == secretMask {
+			places = append(places, secretLocation{rule, "to", numbered(seen, target), nil})
+		}
+	}
+	return places
+}
+
+// numbered tells a name from the equal ones that were seen before.
+func numbered(seen map[string]int, name string) string {
+	seen[name]++
+	if seen[name] > 1 {
+		return name + " " + strconv.Itoa(seen[name])
+	}
+	return name
 }
 
 // secretHeader matches the names of HTTP headers that carry credentials.
@@ -114,11 +159,7 @@ func secretHeaders(headers []any) (places []secretLocation) {
 		if !secretHeader.MatchString(name) && header.Text(key) != secretMask {
 			continue
 		}
-		seen[name]++
-		if seen[name] > 1 {
-			name += " " + strconv.Itoa(seen[name])
-		}
-		places = append(places, secretLocation{header, key, "header " + name, false})
+		places = append(places, secretLocation{header, key, "header " + numbered(seen, name), nil})
 	}
 	return places
 }

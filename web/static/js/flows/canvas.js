@@ -265,7 +265,7 @@ export class Canvas {
       };
       const { fill: colour, shape, text = "" } = failure ?? live.nodes[id] ?? {};
       element.toggleAttribute("data-failing", Boolean(error));
-      const room = Math.floor(width / 6) + 10;
+      const room = Math.floor(width / 6) + 6;
       if (status.dataset.fill !== colour || status.dataset.shape !== shape)
         set(status, { "data-fill": colour, "data-shape": shape });
       setText(status.children[1], text.length > room ? `${text.slice(0, room - 1)}…` : text);

@@ -32,6 +32,8 @@ export const isLost = (value) => isSealed(value) && value !== mask && !typed.has
  */
 export const unseal = (value) => typed.get(value) ?? value;
 
+const secretHeader = /auth|cookie|key|passw|secret|token/i;
+
 /** @type {(holder: Record<string, unknown>, key: string, name?: string) => Place} */
 const placeIn = (holder, key, name = key) => ({ name, text: holder[key], set: (text) => (holder[key] = text) });
 
@@ -44,7 +46,45 @@ function secretOfHeader(header) {
   if (!header || ["msg", "env"].includes(header.valueType)) return [];
   const name = header.keyType === "other" ? header.keyValue : header.keyType;
   const place = placeIn(header, header.valueType === "other" ? "valueValue" : "valueType", `header ${name}`);
-  return /auth|cookie|key|passw|secret|token/i.test(name) || isSealed(place.text) ? [place] : [];
+  return secretHeader.test(name) || isSealed(place.text) ? [place] : [];
+}
+
+/**
+ * The place of the text that a change node's rule sets, if that is a credential in a header.
+ * @param {Record<string, any> | null} rule
+ * @returns {Place[]}
+ */
+function secretOfRule(rule) {
+  if (!rule) return [];
+  const isSecret = String(rule.p).startsWith("headers") && secretHeader.test(rule.p) && rule.tot === "str";
+  return isSecret || isSealed(rule.to) ? [placeIn(rule, "to", rule.p)] : [];
+}
+
+/**
+ * The places of the password, and of the parameters that carry credentials, in a property that is a URL.
+ * @param {FlowNode} node
+ * @param {string} key
+ * @param {string} url
+ * @returns {Place[]}
+ */
+function secretsInURL(node, key, url) {
+  /** @type {(name: string, divide: RegExp) => Place[]} */
+  const part = (name, divide) => {
+    const set = (/** @type {unknown} */ text) =>
+      (node[key] = String(node[key]).replace(divide, (_all, before, _old, rest) => before + text + rest));
+    return divide.test(url) ? [{ name: `${name} in ${key}`, text: url.match(divide)?.[2], set }] : [];
+  };
+  const parameters = /^\w[\w.+-]*:\/\/\S*\?\S*$/.test(url) ? [...url.matchAll(/[?&]([\w.-]+)=([^&#{$][^&#]*)/g)] : [];
+  const secret = parameters.filter(
+    ([, name, text]) =>
+      /(^auth|api.?key|password|secret|token)$/i.test(name) ||
+      (name === "p" && /\/(query|write)\?/.test(url)) ||
+      isSealed(text),
+  );
+  return [
+    ...part("password", /^(\w[\w.+-]*:\/\/[^/\s:]*:)([^/\s]+)(@\S*)$/),
+    ...secret.flatMap(([, name]) => part(name, new RegExp(`^(.*?[?&]${name.replaceAll(".", "\\.")}=)([^&#]*)(.*)$`))),
+  ];
 }
 
 /**
@@ -61,10 +101,7 @@ function secretsOf(node) {
     // A list of variables that is not JSON yet may hold a secret anywhere.
     if (isUnparsed(value) && (isSealed(value.unparsed) || value.unparsed.includes('"cred"')))
       return placeIn(value, "unparsed", key);
-    const url = typeof value === "string" && value.match(/^(\w[\w.+-]*:\/\/[^/\s:]*:)([^/\s]+)(@\S*)$/);
-    if (!url) return [];
-    const set = (/** @type {unknown} */ text) => (node[key] = url[1] + text + url[3]);
-    return { name: `password in ${key}`, text: url[2], set };
+    return typeof value === "string" ? secretsInURL(node, key, value) : [];
   });
   const credentials = Object.keys(typeof node.credentials === "object" ? { ...node.credentials } : {})
     .filter((key) => !property(key)?.credential || property(key)?.secret)
@@ -73,8 +110,9 @@ function secretsOf(node) {
     .filter((variable) => variable?.type === "cred")
     .map((variable) => placeIn(variable, "value", `env ${variable.name}`));
   const headers = Array.isArray(node.headers) ? node.headers.flatMap(secretOfHeader) : [];
+  const rules = Array.isArray(node.rules) ? node.rules.flatMap(secretOfRule) : [];
   const isReference = (/** @type {unknown} */ text) => /^\$(\{[^\s{}()]+\}|\([^\s{}()]+\))$/.test(String(text));
-  return [...own, ...credentials, ...variables, ...headers].filter(
+  return [...own, ...credentials, ...variables, ...headers, ...rules].filter(
     ({ text }) => text != null && text !== "" && !isReference(text),
   );
 }

@@ -142,7 +142,9 @@ export function labelOf(node, spec) {
 export function defaultsOf(spec) {
   /** @type {Record<string, unknown>} */
   const values = {};
-  for (const { name, kind, default: fallback, initial, hidden, credential } of spec.type === "parquet file" ? [] : spec.properties) {
+  for (const { name, kind, default: fallback, initial, hidden, credential } of spec.type === "parquet file"
+    ? []
+    : spec.properties) {
     const text = initial ?? fallback;
     if (text && !hidden && !credential) values[name] = defaultValue(kind, text);
   }
