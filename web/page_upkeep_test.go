@@ -49,7 +49,13 @@ func TestUpkeepRenamesRetypesAndDropsColumns(t *testing.T) {
 	page.See("dialog .error", `"off"`)
 	chooseOption(page, "dialog [name=misfit]", "Make")
 	page.See("dialog .note", "1 value will become null")
+	postCSV(bed, "a.parquet", "id,pH\n1,broken")
 	page.Click(ready, "")
+	page.See("dialog .error", "Nothing was changed")
+	page.See("dialog .note", "2 values will become null")
+	postCSV(bed, "a.parquet", "id,\"PLC:temp, in\",pH\n1,70,6.5")
+	page.Click(ready, "")
+	page.See(".toast", "1 value became null")
 	page.See(".upkeep tr", "pH double")
 
 	page.Click(`[aria-label="Drop debug"]`, "")

@@ -72,7 +72,7 @@ func (a *API) Delete(r *http.Request) (*Deletion, error) {
 		return nil, err
 	}
 	if shown := r.URL.Query().Get("rows"); shown != strconv.FormatInt(deleted.RowsDeleted, 10) {
-		return nil, httpio.Errorf(http.StatusConflict, "nothing was deleted, since the selection now has %d rows and not %s", deleted.RowsDeleted, shown)
+		return nil, httpio.Errorf(http.StatusConflict, "nothing was deleted, since the selection no longer has %s rows", shown)
 	}
 	deleted, err = a.delete(context.WithoutCancel(r.Context()), chosen, false)
 	return &Deletion{Rows: deleted.RowsDeleted, Files: touched(deleted.Files)}, err

@@ -75,6 +75,18 @@ export function deleteSelection({ selection, dataset }) {
 export const alter = (name, alteration, signal) =>
   post("alter", {}, JSON.stringify({ name, ...alteration }), { signal, timeout: longTimeout });
 
+const outdated = "nothing was changed, since rows have come meanwhile; this is what would happen now";
+
+/**
+ * Whether an alteration would now take away more than was shown. Misfits may grow by a tenth, or a sensor that keeps
+ * sending them would hold it off for ever.
+ * @param {Altered} now
+ * @param {Altered} shown
+ */
+const takesMore = (now, shown) =>
+  (now.expiry?.rows ?? 0) > (shown.expiry?.rows ?? 0) ||
+  now.valuesNulled + now.rowsSkipped > 1.1 * (shown.valuesNulled + shown.rowsSkipped);
+
 /**
  * @param {Shown} shown
  * @param {Alteration} alteration
@@ -88,9 +100,11 @@ async function planAlteration({ dataset }, alteration, signal, describe, done) {
   return {
     effects: [describe(altered), fileList("will be written anew", altered.files)].flat(),
     async apply() {
-      await alter(dataset.whole, alteration);
+      if (takesMore(await alter(dataset.whole, { ...alteration, dryRun: true }), altered)) throw new Error(outdated);
+      const { valuesNulled, rowsSkipped } = await alter(dataset.whole, alteration);
       await poll();
-      return done;
+      const nulled = valuesNulled > 0 ? ` ${plural(valuesNulled, "value")} became null.` : "";
+      return done + nulled + (rowsSkipped > 0 ? ` ${plural(rowsSkipped, "row")} went to Problems.` : "");
     },
   };
 }

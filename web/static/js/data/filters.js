@@ -66,7 +66,7 @@ export function askFilter(shown) {
   let operator = "";
   const [suggestions, notice, tests] = [h("datalist", { id: "filter-values" }), h("p", { class: "error" }), h("div")];
   const value = h("input", { name: "value", list: suggestions.id, autocomplete: "off", oninput: suggest });
-  const valueField = labelled("Value", value);
+  const valueField = labelled("Value", value, "A row that has no value in the column is left out.");
   const askValues = latest();
 
   async function suggest() {

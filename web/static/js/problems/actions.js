@@ -17,6 +17,12 @@ import { remediesFor } from "./remedies.js";
  * @typedef {{ chosen: { id?: string, cause?: string, through?: string }, count: number, causes: Cause[] }} Batch
  */
 
+/**
+ * A message that reached no file may hold any number of rows.
+ * @param {Batch} batch
+ */
+const unitOf = ({ causes }) => (causes.some(({ target }) => target) ? "row" : "message");
+
 /** @param {Batch} batch */
 function targetList({ causes, count: total }) {
   const groups = [...Map.groupBy(causes, ({ target }) => target ?? "messages that reached no file")];
@@ -30,14 +36,14 @@ function targetList({ causes, count: total }) {
 
 /** @param {Batch} batch */
 export async function discard(batch) {
-  const rows = plural(batch.count, "row");
+  const rows = plural(batch.count, unitOf(batch));
   const agreed = await dialog(`Discard ${rows}?`, (close) => ({
     body: [targetList(batch), h("p", {}, "This cannot be undone. Rows that have been set aside since are kept.")],
     actions: button("Discard", () => close(true), { class: "danger" }),
   }));
   if (!agreed) return;
   const { discarded } = await post("discard", batch.chosen, undefined, { timeout: longTimeout });
-  toast(`Discarded ${plural(discarded, "row")}.`);
+  toast(`Discarded ${plural(discarded, unitOf(batch))}.`);
 }
 
 /**
@@ -84,7 +90,7 @@ export async function retry(batch) {
   let result = { stored: 0, kept: 0, reasons: [""] };
   let said = "";
   const done = await review({
-    title: `Retry ${plural(batch.count, "row")}`,
+    title: `Retry ${plural(batch.count, unitOf(batch))}`,
     verb: "Retry",
     fields: [
       choices.length > 1 && choices.map(({ element }) => element),
@@ -100,7 +106,7 @@ export async function retry(batch) {
         "If the flows have changed, a row's whole message passes through them again, with its other rejected rows.";
       return {
         effects: [
-          h("p", {}, "The rows go to these files. None replaces a newer row with the same key."),
+          h("p", {}, "These are sent again. No row replaces a newer one with the same key."),
           targetList(batch),
           ...(options.types ? await retypeEffects(cause, options.types, signal) : []),
           Object.keys(options).length === 0 && h("p", { class: "muted" }, rerun),
@@ -109,7 +115,7 @@ export async function retry(batch) {
           result = await post("retry", { ...batch.chosen, ...options }, undefined, { timeout: longTimeout });
           // What passes through the flows again may be turned away further on, for another cause.
           const isDirect = Object.keys(options).length > 0 && batch.causes.every(({ target }) => target);
-          const rows = plural(result.stored, "row");
+          const rows = plural(result.stored, unitOf(batch));
           said = isDirect ? `Stored ${rows}.` : `${rows} got past the cause. Any that met another are listed anew.`;
           return said;
         },
