@@ -6,8 +6,8 @@ import "slices"
 type Survey struct {
 	Seen Kinds
 	// examples holds the first value of each class, in the order of their rows.
-	examples              []Example
-	numbers, times, words int
+	examples                     []Example
+	numbers, times, words, texts int
 	// Complete stops the counting, for when the input is read again.
 	Complete bool
 }
@@ -35,7 +35,7 @@ func (s *Survey) Add(c *Column, first int) {
 	s.Seen |= c.Seen
 	if !s.Complete {
 		s.numbers, s.words = s.numbers+c.Count(KindsFinite), s.words+c.Count(1<<TagWord)
-		s.times += c.Count(KindsTime)
+		s.times, s.texts = s.times+c.Count(KindsTime), s.texts+c.Count(1<<TagText)
 	}
 }
 
@@ -62,9 +62,11 @@ func (s *Survey) HasFaultWords() bool {
 	return s.words > 0 && s.words <= wordsPerNumber*s.numbers && s.Seen&(1<<TagFloat) != 0 && s.Seen.Within(KindsNumber|KindsGap|1<<TagWord|KindsNumberText)
 }
 
-// HasWordsAmongTimes reports whether the column holds times, and no more words than those.
-func (s *Survey) HasWordsAmongTimes() bool {
-	return s.words > 0 && s.words <= s.times && s.Seen.Within(KindsTime|KindsGap|1<<TagWord)
+// HasStraysAmongTimes reports whether the column holds times, with no more words than those and a few pieces of damaged lines.
+func (s *Survey) HasStraysAmongTimes() bool {
+	const timesPerPiece = 4
+	pieces := s.numbers + s.texts
+	return s.words+pieces > 0 && s.words+timesPerPiece*pieces <= s.times && s.Seen.Within(KindsTime|KindsGap|KindsFinite|1<<TagWord|1<<TagText)
 }
 
 // Decider returns the value that made a column text, and whether the column also holds values that are not text.

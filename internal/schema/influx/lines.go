@@ -66,7 +66,7 @@ type lineParser struct {
 func (p *lineParser) next() (*series, error) {
 	for len(p.rest) > 0 {
 		p.line++
-		text := bytes.TrimLeft(p.rest, " \t\r")
+		text := bytes.TrimLeft(p.rest, " \t\r\x00")
 		var problem error
 		if len(text) > 0 && text[0] != '\n' && text[0] != '#' {
 			s, rest, err := p.point(text)

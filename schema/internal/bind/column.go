@@ -92,12 +92,12 @@ func (b *binder) settledField(name string, at int) (field columnar.Field, settle
 func (b *binder) inferField(c *cell.Column, at int, hasZone bool) columnar.Field {
 	seen, identifies := c.Everywhere(), b.options.Identifies(c.Name)
 	field := cell.Infer(c.Name, seen, identifies, hasZone)
+	// A stray value in place of the time that starts a table's rows is invalid, and does not cost the other rows their type.
+	if field.Type == columnar.String && b.rows.Headed && c.Name == b.rows.Columns[0].Name && c.Surveyed(b.rows.First).HasStraysAmongTimes() {
+		field = cell.Infer(c.Name, seen&(cell.KindsTime|cell.KindsGap), identifies, hasZone)
+	}
 	if field.Type == columnar.String && !identifies && b.keepsOnlyNumbers(c) {
 		field = cell.Infer(c.Name, seen&cell.KindsNumber, false, false)
-	}
-	// A word in place of the time that starts a table's rows is invalid, and does not cost the other rows their type.
-	if field.Type == columnar.String && b.rows.Headed && c.Name == b.rows.Columns[0].Name && c.Surveyed(b.rows.First).HasWordsAmongTimes() {
-		field = cell.Infer(c.Name, seen&^(1<<cell.TagWord), identifies, hasZone)
 	}
 	switch {
 	case at >= 0 && b.stored[at].Type == columnar.String && (identifies || seen&(cell.KindsFinite|cell.KindsTime|1<<cell.TagBool) == 0 || field.Type == columnar.String):

@@ -50,9 +50,9 @@ type columnPlan struct {
 
 // verdict is all that Bind concludes from a survey.
 type verdict struct {
-	plain, inTime                                columnar.Field
-	order                                        clock.Order
-	fraction, dated, faultWords, wordsAmongTimes bool
+	plain, inTime                                 columnar.Field
+	order                                         clock.Order
+	fraction, dated, faultWords, straysAmongTimes bool
 	// strays are the kinds that may need a column of their own.
 	strays cell.Kinds
 }
@@ -61,7 +61,7 @@ func (p *planner) verdict(c *columnPlan, survey *cell.Survey) verdict {
 	seen, hasZone := survey.Seen, p.options.Timezone != nil || c.stated.Zone != nil
 	v := verdict{plain: cell.Infer("", seen, false, hasZone), inTime: cell.Infer("", seen, true, hasZone), fraction: seen&cell.KindFraction != 0}
 	v.faultWords, v.strays = survey.HasFaultWords(), seen&(1<<cell.TagWord)
-	v.wordsAmongTimes = survey.HasWordsAmongTimes()
+	v.straysAmongTimes = survey.HasStraysAmongTimes()
 	if p.options.SplitsAll() {
 		v.strays = seen &^ cell.KindsNull
 	}
