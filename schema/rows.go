@@ -26,6 +26,9 @@ func FromBatch(b *Batch) *Rows { return &Rows{rowset.FromBatch(b)} }
 // Len is the number of rows.
 func (r *Rows) Len() int { return r.set.N }
 
+// Notes says what the reader guessed or left out. [Rows.Bind] repeats them among its warnings.
+func (r *Rows) Notes() []string { return r.set.Notes }
+
 // Size is about the number of bytes that the rows hold.
 func (r *Rows) Size() int { return r.set.Size() }
 

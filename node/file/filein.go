@@ -157,7 +157,7 @@ func (r *fileReader) sendRows(m *flow.Msg, path, name string) error {
 		m.MarkNewRows()
 	}
 	if r.onlyNew {
-		rows.objects = r.newObjectReading(m)
+		rows.objects = r.newObjectReading(m, rows)
 	}
 	m.Set("payload", rows)
 	r.node.Send(m)

@@ -133,6 +133,20 @@ func (f *fileRows) Keep() []byte {
 	return f.content()
 }
 
+// NewText implements [rowdata.File].
+func (f *fileRows) NewText() string {
+	file, size, err := f.open()
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	if isPacked(file) || size-f.report.known > maxRowsInMemory {
+		return ""
+	}
+	text, _ := io.ReadAll(io.NewSectionReader(file, f.report.known, size-f.report.known)) // what can be read is worth keeping
+	return string(text)
+}
+
 // content is nil for a file that is too large, or gone.
 func (f *fileRows) content() []byte {
 	file, size, err := f.open()

@@ -31,8 +31,12 @@ func watchExample(t *testing.T, properties string) string {
 }
 
 func newDropFolder(t *testing.T, properties string) dropFolder {
+	return startDropFolder(t, watchExample(t, properties))
+}
+
+func startDropFolder(t *testing.T, flow string) dropFolder {
 	t.Parallel()
-	d := dropFolder{testbed.Start(t, testbed.Config{Flow: watchExample(t, properties)}), t}
+	d := dropFolder{testbed.Start(t, testbed.Config{Flow: flow}), t}
 	d.must(os.MkdirAll(d.path(""), 0o777))
 	return d
 }
@@ -188,17 +192,48 @@ func TestNewRowsThatAWriteRefusesAreRetried(t *testing.T) {
 	d.expect("1,1.5", "2,", "3,3.5")
 }
 
+// onEachRoute runs a test on the example as it is, and with a function before its parquet file node.
+func onEachRoute(t *testing.T, properties string, test func(*testing.T, dropFolder)) {
+	t.Parallel()
+	direct := watchExample(t, properties)
+	const function = `"wires": [["copy"]]}, {"id": "copy", "type": "function", "z": "tab", "wires": [["file"]],
+		"func": "msg.payload = msg.payload.map(row => ({...row})); return msg"`
+	for name, flow := range map[string]string{"direct": direct, "function": strings.Replace(direct, `"wires": [["file"]]`, function, 1)} {
+		t.Run(name, func(t *testing.T) { test(t, startDropFolder(t, flow)) })
+	}
+}
+
 func TestAFileGoesOnAfterADamagedLine(t *testing.T) {
-	d := newDropFolder(t, "")
-	d.add("a.csv", "n,v\n1,1.5\n")
-	d.expect("1,1.5")
-	d.add("a.csv", "2,2.\x00\x00\n")
-	d.awaitRejected(1)
-	d.add("a.csv", "3,3.5\n")
-	d.expect("1,1.5", "3,3.5")
-	d.add("a.csv", "4,4.5\n")
-	d.expect("1,1.5", "3,3.5", "4,4.5")
-	d.awaitRejected(1)
+	onEachRoute(t, "", func(t *testing.T, d dropFolder) {
+		d.add("a.csv", "n,v\n1,1.5\n")
+		d.expect("1,1.5")
+		d.add("a.csv", "2,2.\x00\x00\n7,7.5\n")
+		d.awaitRejected(1)
+		d.add("a.csv", "3,3.5\n")
+		d.expect("1,1.5", "3,3.5")
+		d.add("a.csv", "4,4.5\n# restarted\n5,5.5\n")
+		d.expect("1,1.5", "3,3.5", "4,4.5", "5,5.5")
+		d.awaitLog("# restarted")
+		if retried := d.Expect(200, "POST", "/_api/retry", "").String(); !strings.Contains(retried, `"stored":0,"kept":1`) {
+			t.Errorf("a retry gave %s", retried)
+		}
+		d.must(os.Remove(d.path("a.csv")))
+		if kept := d.Run("rejected", "list"); !strings.Contains(kept, "7,7.5") || strings.Contains(kept, "1,1.5") {
+			t.Errorf("the rejection is not that of the refused lines: %s", kept)
+		}
+	})
+}
+
+func TestAPieceOfALineCostsNoOtherRowItsTime(t *testing.T) {
+	for _, piece := range []string{"5.25,1", "2026-07-13T02026-07-13T06:00:00Z,1"} {
+		t.Run(piece, func(t *testing.T) {
+			onEachRoute(t, ``, func(t *testing.T, d dropFolder) {
+				d.add("a.csv", "t,v\n"+piece+"\n2026-07-13T06:00:02Z,2\n2026-07-13T06:00:03Z,3\n2026-07-13T06:00:04Z,4\n2026-07-13T06:00:05Z,5\n")
+				text, _, _ := strings.Cut(piece, ",")
+				d.expect(","+text+",1", "2026-07-13T06:00:02.000000Z,,2", "2026-07-13T06:00:03.000000Z,,3", "2026-07-13T06:00:04.000000Z,,4", "2026-07-13T06:00:05.000000Z,,5")
+			})
+		})
+	}
 }
 
 func TestARefusedFileOutlastsItsRemoval(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"reflect"
 	"strings"
 	"sync"
@@ -97,6 +98,8 @@ type objectReading struct {
 	received time.Time
 	// refuse sets the message aside. Those nodes then get no rows, since they would take any other payload for data.
 	refuse func(error)
+	// warn logs what the reader guessed or left out.
+	warn func(note string)
 }
 
 // appendOptions returns the options for reading that all appends after the node share, or else the defaults.
@@ -116,17 +119,19 @@ func (r *fileReader) appendOptions() *schema.Options {
 	return shared
 }
 
-func (r *fileReader) newObjectReading(m *flow.Msg) *objectReading {
+func (r *fileReader) newObjectReading(m *flow.Msg, rows *fileRows) *objectReading {
 	asSent := m.Clone()
 	var once sync.Once
 	refuse := func(err error) {
 		if r.passesNodes {
+			asSent.Set("payload", cmp.Or(rows.NewText(), rows.name))
 			r.node.Fail(asSent, err)
 		} else { // no stored row depends on it
 			r.node.Report(asSent.Object, err)
 		}
 	}
-	return &objectReading{r.objectOptions, m.Received(), func(err error) { once.Do(func() { refuse(err) }) }}
+	warn := func(note string) { r.node.Logf(slog.LevelWarn, "%s: %s", rows.name, note) }
+	return &objectReading{r.objectOptions, m.Received(), func(err error) { once.Do(func() { refuse(err) }) }, warn}
 }
 
 var errTooManyRows = fmt.Errorf("over %d MiB of it are new, which is too much for nodes to look at; wire a parquet file node straight to file in", maxRowsInMemory>>20)
@@ -152,6 +157,9 @@ func (f *fileRows) addedValue() (any, error) {
 			continue
 		case err != nil:
 			return nil, err
+		}
+		for _, note := range rows.Notes() {
+			f.objects.warn(note)
 		}
 		objects, err := objectsOf(rows, f.objects.options)
 		if err != nil {

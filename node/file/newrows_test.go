@@ -19,7 +19,7 @@ func grownFile(t *testing.T, name, known, added string) *fileRows {
 		t.Fatal(err)
 	}
 	content := fingerprintsOf(strings.NewReader(text), int64(len(text)))[0]
-	objects := &objectReading{options: new(schema.Options), refuse: func(err error) { t.Error(err) }}
+	objects := &objectReading{options: new(schema.Options), refuse: func(err error) { t.Error(err) }, warn: func(note string) { t.Log(note) }}
 	return &fileRows{path: path, name: name, report: report{content, int64(len(known))}, onlyNew: true, objects: objects}
 }
 
@@ -60,7 +60,7 @@ func TestADamagedLineRefusesNoLaterRow(t *testing.T) {
 			t.Errorf("%s: got %.200s", c.name, got)
 		}
 	}
-	if got := string(grownFile(t, "a.lp", "m v=1.5 1\nm v=m v=2.5 2\n", "m v=9.5 9\n").AppendJSON(nil)); strings.Count(got, `"v":`) != 1 || !strings.Contains(got, `"v":9.5`) {
+	if got := string(grownFile(t, "a.lp", "m v=1.5 1\nm v=m v=2.5 2\n", "\x00\x00m v=9.5 9\n").AppendJSON(nil)); strings.Count(got, `"v":`) != 1 || !strings.Contains(got, `:"m"`) || !strings.Contains(got, `"v":9.5`) {
 		t.Errorf("line protocol: got %s", got)
 	}
 	if got := string(grownFile(t, "a.csv", "n,v\n1,a\n2,\"b\n", "c\"\n").AppendJSON(nil)); !strings.Contains(got, `{"n":2,"v":"b\nc"}`) {

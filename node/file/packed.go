@@ -19,6 +19,13 @@ type tempFile struct{ *os.File }
 
 func (t tempFile) Close() error { return errors.Join(t.File.Close(), os.Remove(t.Name())) }
 
+// isPacked reports whether a file is gzipped, or a workbook.
+func isPacked(file io.ReaderAt) bool {
+	head := make([]byte, 4)
+	_, _ = file.ReadAt(head, 0) // a short file is not
+	return string(head[:2]) == "\x1f\x8b" || string(head) == "PK\x03\x04"
+}
+
 // unpackFrom returns a copy of f's content if path is a gzip file that begins with it, and else nil.
 func (f fingerprint) unpackFrom(path string) (openFile, error) {
 	packed, _, err := openRegular(path)

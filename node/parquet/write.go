@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -205,7 +206,7 @@ func fileRejection(aside store.RejectedMessage, file rowdata.File) store.Rejecte
 		return aside
 	}
 	aside.Target, aside.Options = "", map[string]string{"filename": name}
-	aside.Payload, aside.ContentType = value.AppendJSON(nil, name), jsonType
+	aside.Payload, aside.ContentType = value.AppendJSON(nil, cmp.Or(file.NewText(), name)), jsonType
 	return aside
 }
 

@@ -35,6 +35,8 @@ type File interface {
 	Added(from schema.Origin, options *schema.Options) (schema.Source, error)
 	// Keep returns the content to set aside, or nil where a retry has to read the file again.
 	Keep() []byte
+	// NewText is what the file has gained, to be shown with a rejection. It is empty where that is no text, or too large.
+	NewText() string
 }
 
 // decodedBody is what has been made of a body under certain options: its rows, or the stream of a large one.
