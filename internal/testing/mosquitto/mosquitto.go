@@ -119,14 +119,17 @@ func (b *Broker) Start() error {
 
 // Stop ends the broker in good order, so that one with persistence saves its sessions.
 func (b *Broker) Stop() {
-	if b.process == nil {
-		return
+	// A broker that has only just begun to listen may miss the signal.
+	for b.process != nil {
+		if b.process.Process.Signal(syscall.SIGTERM) != nil {
+			_ = b.process.Process.Kill()
+		}
+		select {
+		case <-b.exited:
+			b.process = nil
+		case <-time.After(time.Second):
+		}
 	}
-	if b.process.Process.Signal(syscall.SIGTERM) != nil {
-		_ = b.process.Process.Kill()
-	}
-	<-b.exited
-	b.process = nil
 }
 
 // Log returns what the broker has logged since it last started.
