@@ -24,9 +24,10 @@ var (
 
 // dispatcher takes the loop's events to the nodes, and acts on their results. It belongs to the loop.
 type dispatcher struct {
-	rt      *Runtime
-	open    list[outcome] // unsettled outcomes, oldest first
-	current *Msg          // the message in Input
+	rt       *Runtime
+	open     list[outcome] // unsettled outcomes, oldest first
+	current  *Msg          // the message in Input
+	retiring []uint64      // gathers the entries of [Runtime.releaseTogether]
 }
 
 // route handles an event, unless its run group must wait.
@@ -276,7 +277,8 @@ func (d *dispatcher) conclude(m *Msg, err error) {
 		return
 	}
 	if n.stores && m.mayRegroup() {
-		signal(d.rt.urgent)
+		awaitSyncs(m.roots)
+		defer signal(d.rt.urgent)
 	}
 	n.retries.passed(m)
 	if watchers := n.watchers[watch.Completions]; watchers != nil {

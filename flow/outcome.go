@@ -43,10 +43,11 @@ type outcome struct {
 	gathered      bool           // it has changed the context of a node that keeps messages back
 	position      order.Position // zero until it is needed
 	pack          func() []byte
-	data          []byte // of its inbox entry
-	seq           uint64 // of its inbox entry, or 0
-	loggedAt      uint64 // how many outcomes had settled when that entry was new
-	epoch         uint64 // in which the context store began to track it, or 0
+	data          []byte     // of its inbox entry
+	seq           uint64     // of its inbox entry, or 0
+	loggedAt      uint64     // how many outcomes had settled when that entry was new
+	epoch         uint64     // in which the context store began to track it, or 0
+	waitForSync   []*outcome // those that stay open until its entry is synced
 	link          link[outcome]
 }
 
@@ -77,7 +78,38 @@ func (o *outcome) retain(count int) bool {
 	}
 }
 
-func (o *outcome) release() {
+func (o *outcome) release() { o.rt.releaseTogether(o.self[:]) }
+
+// releaseTogether retires the entries of the outcomes that settle in one step. If a checkpoint had only some of
+// those whose rows were written together, a replay would put the others into a write that the store does not know.
+func (rt *Runtime) releaseTogether(outcomes []*outcome) {
+	for _, o := range outcomes {
+		o.countDown()
+	}
+	if d := &rt.dispatcher; len(d.retiring) > 0 {
+		rt.inbox.Retire(d.retiring...)
+		d.retiring = d.retiring[:0]
+	}
+}
+
+// awaitSyncs keeps outcomes open until the entries of them all are synced, so that they can settle together.
+func awaitSyncs(outcomes []*outcome) {
+	var last *outcome
+	for _, o := range outcomes {
+		if o.syncing && (last == nil || o.seq > last.seq) {
+			last = o
+		}
+	}
+	if last == nil {
+		return
+	}
+	for _, o := range outcomes {
+		o.pending.Add(1)
+	}
+	last.waitForSync = append(last.waitForSync, outcomes...)
+}
+
+func (o *outcome) countDown() {
 	if o.over {
 		return
 	}
@@ -93,7 +125,7 @@ func (o *outcome) release() {
 	if o.epoch != 0 {
 		o.rt.contexts.Settle(o.epoch, o.seq)
 	} else if o.seq != 0 {
-		o.rt.inbox.Retire(o.seq)
+		o.rt.dispatcher.retiring = append(o.rt.dispatcher.retiring, o.seq)
 	}
 	o.rt.settled.Add(1)
 	o.end()
@@ -158,7 +190,12 @@ func (o *outcome) log() {
 				o.ticket.resolve()
 			}
 		}
-		o.release()
+		waited := o.waitForSync
+		o.waitForSync = nil
+		rt.releaseTogether(append(waited, o))
+		if waited != nil {
+			signal(rt.urgent)
+		}
 	}
 	o.syncing, o.loggedAt = true, rt.settled.Load()
 	o.pending.Add(1)

@@ -136,7 +136,5 @@ func (m *Msg) count(change int32) {
 func (m *Msg) finish() {
 	m.state = msgFinished
 	m.count(-1)
-	for _, o := range m.roots {
-		o.release()
-	}
+	m.node.rt.releaseTogether(m.roots)
 }

@@ -98,9 +98,10 @@ func expect350(t *testing.T, server *testbed.Bed) {
 		t.Fatal(err)
 	}
 	ids := awaitRows(t, server, "joined", 0)
+	asStored := slices.Clone(ids)
 	slices.Sort(ids)
 	if stored, distinct := len(ids), len(slices.Compact(ids)); stored != 350 || distinct != 350 {
-		t.Errorf("stored %d rows, of which %d differ", stored, distinct)
+		t.Errorf("stored %d rows, of which %d differ: %v", stored, distinct, asStored)
 	}
 }
 
